@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- service_account.yaml
+- role.yaml
+- reader_role.yaml
+- leader_election_role.yaml
+- user_roles.yaml
