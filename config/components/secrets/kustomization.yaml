@@ -1,0 +1,13 @@
+# Checks references to Secrets as those to ConfigMaps are checked. Sluice may then read every Secret.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - rbac.yaml
+patches:
+  - target:
+      kind: Deployment
+      name: sluice
+    patch: |-
+      - op: add
+        path: /spec/template/spec/containers/0/args/-
+        value: --watch-secrets

@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - priority_class.yaml
+  - deployment.yaml
+  - disruption_budget.yaml
