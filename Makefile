@@ -1,0 +1,75 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+# The image to build or deploy.
+IMG ?= sluice:dev
+# Names from config/components to deploy as well, such as "secrets".
+COMPONENTS ?=
+CONTAINER_TOOL ?= docker
+export KUBECTL ?= kubectl
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# Starts a recipe that needs etcd, kube-apiserver and kubectl.
+WITH_ASSETS := KUBEBUILDER_ASSETS=$$(hack/assets.sh); export KUBEBUILDER_ASSETS;
+
+.PHONY: help generate verify-generated build test lint vet demo e2e bench docker-build install deploy undeploy uninstall dist
+
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-18s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+generate: ## Write the deep-copy code and the CRDs from api/.
+	go tool controller-gen object crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:dir=config/crd/bases
+
+verify-generated: ## Fail if the generated files are out of date.
+	hack/verify-generated.sh
+
+build: ## Build the programs of cmd/ into bin/.
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+# Not cached: Go does not see that the suites read config/ in TestMain.
+test: ## Run the unit tests, and the integration tests on a real API server.
+	$(WITH_ASSETS) go test -count 1 -p 2 ./...
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint.
+	$(GOLANGCI_LINT) run
+
+vet: ## Run go vet, on tagged tests too.
+	go vet -tags e2e,shared,bench ./...
+
+demo: ## Show Sluice at work on a throwaway API server. KEEP=1 leaves it up.
+	@$(WITH_ASSETS) go build -o bin/demo/ ./cmd/webhook ./hack/demo; \
+		exec bin/demo/demo --webhook bin/demo/webhook $(if $(filter-out 0,$(KEEP)),--keep)
+
+e2e: ## Deploy IMG to the cluster of E2E_KUBECONFIG, and run the end-to-end tests there.
+	$(if $(E2E_KUBECONFIG),,$(error set E2E_KUBECONFIG to the kubeconfig of a cluster that the tests may break))
+	KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) $(MAKE) deploy
+	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) go test -tags e2e -count 1 -p 1 -timeout 30m ./test/e2e/...
+
+bench: ## Run the benchmarks.
+	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+
+docker-build: ## Build the image IMG.
+	$(CONTAINER_TOOL) build --tag $(IMG) .
+
+install: ## Apply the CRDs to the current cluster.
+	$(KUBECTL) apply --kustomize config/crd
+	$(KUBECTL) wait --for condition=Established --timeout 60s --kustomize config/crd
+
+deploy: install ## Deploy IMG to the current cluster, and wait until it answers.
+	hack/deploy.sh $(IMG) $(COMPONENTS)
+
+undeploy: ## Remove Sluice but for its CRDs. Every held Pod starts; no running workload stops.
+	go run ./hack/undeploy
+
+uninstall: undeploy ## Remove Sluice with its CRDs, and so with every object of its kinds.
+	$(KUBECTL) delete --ignore-not-found --kustomize config/crd
+
+dist: ## Write dist/install.yaml, one manifest that installs IMG.
+	mkdir -p dist
+	{ $(KUBECTL) kustomize config/crd; echo ---; hack/render.sh $(IMG) $(COMPONENTS); } >dist/install.yaml
+
+bin/golangci-lint-%/golangci-lint:
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Usage: deploy.sh IMAGE [COMPONENT...]
+# Applies config/default to the current cluster, and waits until Sluice answers the API server.
+set -euo pipefail
+
+kubectl=${KUBECTL:-kubectl}
+seconds=${DEPLOY_TIMEOUT_SECONDS:-300}
+
+manifests=$("$(dirname "$0")/render.sh" "$@")
+if [[ -z $("$kubectl" get crd certificates.cert-manager.io --ignore-not-found --output name) ]]; then
+  echo "Sluice needs cert-manager for its serving certificate; install cert-manager first" >&2
+  exit 1
+fi
+
+"$kubectl" apply --filename - <<<"$manifests"
+"$kubectl" --namespace sluice-system wait --for condition=Ready certificate/sluice-webhook --timeout "${seconds}s"
+"$kubectl" --namespace sluice-system rollout status deployment/sluice --timeout "${seconds}s"
+
+# Ready replicas are not enough: the CA must be injected and the Service routed. Calls for a Dataset
+# fail closed, so a dry run of one passes only once both webhooks answer.
+probe='{"apiVersion": "sluice.dev/v1alpha1", "kind": "Dataset", "metadata": {"generateName": "probe-"}, "spec": {}}'
+deadline=$((SECONDS + seconds))
+until answer=$("$kubectl" --namespace default create --dry-run=server --filename - <<<"$probe" 2>&1); do
+  if ((SECONDS >= deadline)); then
+    echo "Sluice runs, but the API server gets no answer from it: $answer" >&2
+    exit 1
+  fi
+  sleep 1
+done
+echo "Sluice is ready."

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Usage: render.sh IMAGE [COMPONENT...]
+# Prints config/default with that image and those of config/components. It works on a copy of config/.
+set -euo pipefail
+
+image=${1:?usage: render.sh IMAGE [COMPONENT...]}
+shift
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$(dirname "$0")/../config" "$work/config"
+
+components=
+for component; do
+  if [[ ! -d $work/config/components/$component ]]; then
+    echo "config/components has no $component; choose from: $(cd "$work/config/components" && echo *)" >&2
+    exit 1
+  fi
+  components+="config/components/$component, "
+done
+
+cat >"$work/kustomization.yaml" <<YAML
+resources: [config/default]
+components: [$components]
+images: [{name: sluice, newName: "$image"}]
+YAML
+"${KUBECTL:-kubectl}" kustomize "$work"

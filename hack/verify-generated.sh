@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Fails if `make generate` would change anything. It works on a copy, and leaves the tree alone.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir "$work/config"
+cp -R Makefile go.mod go.sum api "$work"
+make --silent --directory "$work" generate
+
+if ! { diff -ru api "$work/api" && diff -ru config/crd/bases "$work/config/crd/bases"; }; then
+  echo "generated files are out of date; run 'make generate'" >&2
+  exit 1
+fi
