@@ -35,7 +35,7 @@ type Dataset struct {
 
 // DatasetSpec says where the data is and how conflicts are treated.
 //
-// +kubebuilder:validation:XValidation:rule="self.?claimName.orValue('') == oldSelf.?claimName.orValue('')",fieldPath=".claimName",message="[invalid] claimName is immutable; create another Dataset for another claim"
+// +kubebuilder:validation:XValidation:rule="has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName) || self.claimName == oldSelf.claimName)",fieldPath=".claimName",message="[invalid] claimName is immutable; create another Dataset for another claim"
 type DatasetSpec struct {
 	// ClaimName is the PersistentVolumeClaim that holds the data. A workload that mounts it without a lock is reported.
 	// It is immutable, and a claim has at most one Dataset.

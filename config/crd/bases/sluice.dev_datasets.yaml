@@ -315,7 +315,8 @@ spec:
             - fieldPath: .claimName
               message: '[invalid] claimName is immutable; create another Dataset for
                 another claim'
-              rule: self.?claimName.orValue('') == oldSelf.?claimName.orValue('')
+              rule: has(self.claimName) == has(oldSelf.claimName) && (!has(self.claimName)
+                || self.claimName == oldSelf.claimName)
           status:
             default: {}
             description: Status says who holds the Dataset and who waits for it.

@@ -1,0 +1,76 @@
+// Package lock decides who gets a dataset next.
+package lock
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// HolderRef returns a reference to a holder of a Dataset in the given namespace.
+func HolderRef(namespace string, h v1alpha1.Holder) ref.Ref {
+	kind, err := ref.ParseKind(h.Kind)
+	if err != nil {
+		kind = ref.Kind{Name: h.Kind}
+	}
+	return ref.To(kind, namespace, h.Name)
+}
+
+// Conflicts reports whether two accesses exclude each other.
+func Conflicts(a, b v1alpha1.Access) bool {
+	return a == v1alpha1.Write || b == v1alpha1.Write
+}
+
+// Barred reports whether a manual lock keeps out a writer that goes by the given names: its own and its owners'.
+func Barred(dataset *v1alpha1.Dataset, names []ref.Ref) bool {
+	manual := dataset.Spec.ManualLock
+	return manual != nil && !slices.ContainsFunc(manual.Except, func(entry string) bool {
+		except, err := ref.Parse(dataset.Namespace, entry)
+		return err == nil && slices.ContainsFunc(names, func(name ref.Ref) bool {
+			return except.Name == name.Name && except.Kind.Spells(name.Kind)
+		})
+	})
+}
+
+// DescribeManualLock says why and since when, as in `is locked by hand ("audit") since ...`.
+func DescribeManualLock(dataset *v1alpha1.Dataset) string {
+	text := "is locked by hand"
+	if reason := dataset.Spec.ManualLock.Reason; reason != "" {
+		text += " (" + ref.Quote(reason) + ")"
+	}
+	if at := dataset.Status.ManualLockSince; at != nil {
+		text += since(*at)
+	}
+	return text
+}
+
+// DescribeHolders says who, why and since when, as in "is being written by job/load since ...".
+func DescribeHolders(namespace string, holders []v1alpha1.Holder) string {
+	const mostNamed = 3
+	verb := "read"
+	var names []string
+	for _, h := range holders[:min(len(holders), mostNamed)] {
+		if h.Access == v1alpha1.Write {
+			verb = "written"
+		}
+		names = append(names, HolderRef(namespace, h).String()+since(h.Since))
+	}
+	text := "is being " + verb + " by " + strings.Join(names, ", ")
+	if len(holders) > mostNamed {
+		text += fmt.Sprintf(" and %d more", len(holders)-mostNamed)
+	}
+	return text
+}
+
+func since(t metav1.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return " since " + t.UTC().Format(time.RFC3339)
+}

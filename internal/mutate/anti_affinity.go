@@ -1,0 +1,60 @@
+package mutate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// antiAffinity spreads a new service's Pods over nodes. An UPDATE only ever keeps the term: adding or dropping it
+// would cause a rollout.
+func antiAffinity(r Request) Patch {
+	w := r.Workload
+	if w.Ref.Kind != ref.Deployment && w.Ref.Kind != ref.StatefulSet || w.Selector == nil || !w.WantsSpread() {
+		return nil
+	}
+	pod, term := w.Pods[0], workload.SpreadTerm(w.Selector)
+	has, own := placement(pod, term)
+	wanted := r.Spread && w.Controller == nil && !own
+	if r.Old != nil {
+		had, hadOwn := placement(r.Old.Pods[0], term)
+		wanted = had && (!own || hadOwn)
+	}
+	if has || !wanted {
+		return nil
+	}
+	existing := 0
+	if a := pod.Affinity; a != nil {
+		existing = 1
+		if a.PodAntiAffinity != nil {
+			existing = 2 + present(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		}
+	}
+	return appendTo(pointer(pod.Field), []string{"affinity", "podAntiAffinity", preferredKey}, existing, term)
+}
+
+// placement reports whether a pod spec has the default term, and whether it places its Pods in a way of its own.
+func placement(pod *workload.Pod, term corev1.WeightedPodAffinityTerm) (hasTerm, own bool) {
+	rules := len(pod.TopologySpreadConstraints)
+	if pod.Affinity == nil {
+		return false, rules > 0
+	}
+	if a := pod.Affinity.PodAffinity; a != nil {
+		rules += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := pod.Affinity.PodAntiAffinity; a != nil {
+		rules += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
+		if hasTerm = contains(a.PreferredDuringSchedulingIgnoredDuringExecution, term); hasTerm {
+			rules--
+		}
+	}
+	return hasTerm, rules > 0
+}
+
+func contains[T any](list []T, item T) bool {
+	return slices.ContainsFunc(list, func(other T) bool { return equality.Semantic.DeepEqual(item, other) })
+}

@@ -1,0 +1,20 @@
+package mutate
+
+import (
+	"slices"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// finalizer is set on CREATE only, so that a user can always take it off.
+func finalizer(r Request) Patch {
+	w := r.Workload
+	if kind := w.Ref.Kind; r.Old != nil || kind != ref.Dataset && kind != ref.Operation && kind != ref.PoolSet {
+		return nil
+	}
+	if slices.Contains(w.Finalizers, v1alpha1.Finalizer) {
+		return nil
+	}
+	return appendTo("/metadata", []string{"finalizers"}, present(w.Finalizers), v1alpha1.Finalizer)
+}

@@ -1,0 +1,41 @@
+package mutate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// hold gates a new Pod that has something to wait for, and gives it its Datasets' node affinity.
+// A Pod whose annotations cannot be read is gated too: it may have meant to take a lock.
+func hold(r Request, s snapshot.Snapshot) Patch {
+	w := r.Workload
+	// The API server refuses a gate on a Pod that has a node.
+	if w.Ref.Kind != ref.Pod || r.Old != nil || !w.Any() && len(w.Faults) == 0 || w.Pods[0].NodeName != "" {
+		return nil
+	}
+	pod := w.Pods[0]
+	var gate Patch
+	if workload.GateIndex(pod.SchedulingGates) < 0 {
+		gate = appendTo("/spec", []string{"schedulingGates"}, present(pod.SchedulingGates), corev1.PodSchedulingGate{Name: v1alpha1.Gate})
+	}
+	placement := Place(pod.Affinity, Datasets(s, w.Needs), false)
+	// A Pod that was copied from another must not inherit that one's place in a queue.
+	notes := Annotate(w.Levels[0], placement.Annotation(nil), v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
+	return slices.Concat(gate, placement.Patch, notes)
+}
+
+// Datasets returns those of a workload's Datasets that are found.
+func Datasets(s snapshot.Snapshot, needs workload.Needs) (datasets []*v1alpha1.Dataset) {
+	for _, want := range needs.Locks() {
+		if dataset, answer := snapshot.Typed[*v1alpha1.Dataset](s, want.Ref); answer == snapshot.Found {
+			datasets = append(datasets, dataset)
+		}
+	}
+	return datasets
+}

@@ -1,0 +1,4 @@
+package mutate
+
+// poolSetDefaults are the defaults that apply to PoolSet alone.
+func poolSetDefaults(Request) Patch { return nil }

@@ -1,0 +1,67 @@
+package ready
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/upstream"
+)
+
+// conditions is ready when the status is current and each of the given conditions is True.
+func conditions(object metav1.Object, status v1alpha1.CommonStatus, types ...string) snapshot.State {
+	if status.ObservedGeneration < object.GetGeneration() {
+		return waiting(staleStatus)
+	}
+	for _, name := range types {
+		c := meta.FindStatusCondition(status.Conditions, name)
+		if c == nil {
+			return waiting("has no %s condition", name)
+		}
+		if c.Status != metav1.ConditionTrue {
+			return waiting("is not %s%s", strings.ToLower(name), detail(c.Reason, ""))
+		}
+	}
+	return isReady
+}
+
+// custom reads a kind that Sluice has no Go type for. A field of an unexpected type counts as absent.
+func custom(u *unstructured.Unstructured) snapshot.State {
+	if state, ok := upstream.State(u); ok {
+		return state
+	}
+	status := v1alpha1.CommonStatus{ObservedGeneration: u.GetGeneration()}
+	observe := func(fields map[string]any, path ...string) {
+		if generation, ok, _ := unstructured.NestedInt64(fields, path...); ok {
+			status.ObservedGeneration = min(status.ObservedGeneration, generation)
+		}
+	}
+	observe(u.Object, "status", "observedGeneration")
+	found, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+	list, _ := found.([]any)
+	for _, item := range list {
+		if c, _ := item.(map[string]any); c["type"] == v1alpha1.ConditionReady {
+			value, _ := c["status"].(string)
+			reason, _ := c["reason"].(string)
+			status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionStatus(value), Reason: reason}}
+			observe(c, "observedGeneration")
+		}
+	}
+	return conditions(u, status, v1alpha1.ConditionReady)
+}
+
+// detail spells another controller's reason and message in brackets.
+func detail(reason, message string) string {
+	if reason != "" && message != "" {
+		reason += ": "
+	}
+	if text := reason + message; text != "" {
+		return " (" + ref.Plain(text) + ")"
+	}
+	return ""
+}

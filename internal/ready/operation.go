@@ -1,0 +1,10 @@
+package ready
+
+import (
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+func operation(object *v1alpha1.Operation) snapshot.State {
+	return conditions(object, object.Status.CommonStatus, v1alpha1.ConditionReady)
+}

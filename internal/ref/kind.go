@@ -1,0 +1,118 @@
+package ref
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+)
+
+// Kind is an API group and a kind. A kind outside the fixed table keeps the user's spelling, in lower case.
+type Kind struct {
+	Group string
+	Name  string
+}
+
+// The kinds that a reference may name without a group.
+var (
+	ConfigMap   = Kind{"", "ConfigMap"}
+	Claim       = Kind{"", "PersistentVolumeClaim"}
+	Pod         = Kind{"", "Pod"}
+	Service     = Kind{"", "Service"}
+	DaemonSet   = Kind{"apps", "DaemonSet"}
+	Deployment  = Kind{"apps", "Deployment"}
+	StatefulSet = Kind{"apps", "StatefulSet"}
+	CronJob     = Kind{"batch", "CronJob"}
+	Job         = Kind{"batch", "Job"}
+	Dataset     = Kind{v1alpha1.Group, "Dataset"}
+	Operation   = Kind{v1alpha1.Group, "Operation"}
+	PoolSet     = Kind{v1alpha1.Group, "PoolSet"}
+	StatusCheck = Kind{v1alpha1.Group, "StatusCheck"}
+)
+
+// Kinds that Sluice looks up, but that are never ready and so are no targets.
+var (
+	Secret     = Kind{"", "Secret"}
+	ReplicaSet = Kind{"apps", "ReplicaSet"}
+	Clearance  = Kind{v1alpha1.Group, "Clearance"}
+)
+
+// spellings has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
+var spellings = map[Kind][]string{
+	ConfigMap:   {"configmaps", "cm"},
+	Claim:       {"persistentvolumeclaims", "pvc"},
+	Pod:         {"pods", "po"},
+	Service:     {"services", "svc"},
+	DaemonSet:   {"daemonsets", "ds"},
+	Deployment:  {"deployments", "deploy"},
+	StatefulSet: {"statefulsets", "sts"},
+	CronJob:     {"cronjobs", "cj"},
+	Job:         {"jobs"},
+	Dataset:     {"datasets", "dset"},
+	Operation:   {"operations", "op"},
+	PoolSet:     {"poolsets", "pset"},
+	StatusCheck: {"statuschecks", "check"},
+}
+
+var bySpelling = func() map[string]Kind {
+	kinds := map[string]Kind{}
+	for kind, names := range spellings {
+		suffixes := []string{"", "." + kind.Group, "." + kind.Version() + "." + kind.Group}
+		for _, name := range append([]string{strings.ToLower(kind.Name)}, names...) {
+			for _, suffix := range suffixes {
+				kinds[name+suffix] = kind
+			}
+		}
+	}
+	return kinds
+}()
+
+// KindOf returns the Kind of an object.
+func KindOf(gk schema.GroupKind) Kind {
+	if kind := (Kind{gk.Group, gk.Kind}); kind.Known() {
+		return kind
+	}
+	return Kind{gk.Group, strings.ToLower(gk.Kind)}
+}
+
+// Known reports whether the kind is built in or Sluice's own, and so has a fixed name and version.
+func (k Kind) Known() bool {
+	_, ok := spellings[k]
+	return ok || k == Secret || k == ReplicaSet || k == Clearance
+}
+
+// Version is the API version of a known kind.
+func (k Kind) Version() string {
+	if k.Group == v1alpha1.Group {
+		return v1alpha1.GroupVersion.Version
+	}
+	return "v1"
+}
+
+// GroupVersionKind is the full type of a known kind.
+func (k Kind) GroupVersionKind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: k.Group, Version: k.Version(), Kind: k.Name}
+}
+
+// IsService reports whether a workload of this kind never ends by itself.
+func (k Kind) IsService() bool {
+	return k == Deployment || k == StatefulSet || k == DaemonSet
+}
+
+// Spells reports whether k, as a user wrote it, is the singular or the regular plural of an object's kind.
+func (k Kind) Spells(other Kind) bool {
+	if k.Group != other.Group {
+		return false
+	}
+	stem, y := strings.CutSuffix(other.Name, "y")
+	return k.Name == other.Name || k.Name == other.Name+"s" || k.Name == other.Name+"es" || y && k.Name == stem+"ies"
+}
+
+// String is the kind as a reference spells it.
+func (k Kind) String() string {
+	if k.Known() || k.Group == "" {
+		return strings.ToLower(k.Name)
+	}
+	return k.Name + "." + k.Group
+}

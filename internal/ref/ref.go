@@ -1,0 +1,139 @@
+// Package ref parses and spells references to objects.
+package ref
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// MaxEntries is the most entries that a list may have.
+const MaxEntries = 64
+
+// Ref names an object and, optionally, the version label that it must carry.
+type Ref struct {
+	Kind      Kind
+	Namespace string
+	Name      string
+	Version   string
+}
+
+// To returns a reference without a version.
+func To(kind Kind, namespace, name string) Ref {
+	return Ref{Kind: kind, Namespace: namespace, Name: name}
+}
+
+// Owner returns a reference to the owner of an object in the given namespace.
+func Owner(namespace string, owner *metav1.OwnerReference) Ref {
+	return To(KindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()), namespace, owner.Name)
+}
+
+// Object returns the reference without its version, which identifies the object.
+func (r Ref) Object() Ref {
+	r.Version = ""
+	return r
+}
+
+// String spells the reference as kind[.group]/name[@version].
+func (r Ref) String() string {
+	s := r.Kind.String() + "/" + r.Name
+	if r.Version != "" {
+		s += "@" + r.Version
+	}
+	return s
+}
+
+// From spells the reference for a reader in the given namespace.
+func (r Ref) From(namespace string) string {
+	if r.Namespace == namespace {
+		return r.String()
+	}
+	return r.String() + " in namespace " + r.Namespace
+}
+
+// Split returns the entries of a list, without empty and repeated ones. It stops at the first entry too many.
+func Split(list string) ([]string, error) {
+	var entries []string
+	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if slices.Contains(entries, entry) {
+			continue
+		}
+		if len(entries) == MaxEntries {
+			return nil, fmt.Errorf("the list has more than %d entries; shorten it", MaxEntries)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Parse reads kind[.group]/name[@version]. An error names the cause and the way out.
+func Parse(namespace, text string) (Ref, error) {
+	spelling, rest, ok := strings.Cut(text, "/")
+	if !ok || spelling == "" {
+		return Ref{}, fmt.Errorf("%s has no kind; write kind/name, as in job/migrate", Quote(text))
+	}
+	if strings.Contains(rest, "/") {
+		return Ref{}, fmt.Errorf("%s has more than one slash; write kind/name, for an object of the same namespace", Quote(text))
+	}
+	kind, err := ParseKind(spelling)
+	if err != nil {
+		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+	}
+	name, version, versioned := strings.Cut(rest, "@")
+	if err := checkName(name); err != nil {
+		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+	}
+	if versioned && (version == "" || len(validation.IsValidLabelValue(version)) > 0) {
+		return Ref{}, fmt.Errorf("%s: the version must be a label value; use 1 to 63 letters, digits, '-', '_' and '.'", Quote(text))
+	}
+	return Ref{Kind: kind, Namespace: namespace, Name: name, Version: version}, nil
+}
+
+// ParseDataset reads name or dataset/name.
+func ParseDataset(namespace, text string) (Ref, error) {
+	name := text
+	if spelling, rest, ok := strings.Cut(text, "/"); ok {
+		if bySpelling[strings.ToLower(spelling)] != Dataset {
+			return Ref{}, fmt.Errorf("%s is not a Dataset; write name or dataset/name", Quote(text))
+		}
+		name = rest
+	}
+	if err := checkName(name); err != nil {
+		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+	}
+	return To(Dataset, namespace, name), nil
+}
+
+// ParseKind reads kind[.group].
+func ParseKind(spelling string) (Kind, error) {
+	spelling = strings.ToLower(spelling)
+	if kind, ok := bySpelling[spelling]; ok {
+		return kind, nil
+	}
+	name, group, _ := strings.Cut(spelling, ".")
+	// Only the built-in groups have no dot, and none of their other kinds has a Ready condition.
+	if !strings.Contains(group, ".") || group == Dataset.Group {
+		if nearest := Nearest(spelling, slices.Sorted(maps.Keys(bySpelling))); nearest != "" {
+			return Kind{}, fmt.Errorf("the kind is unknown; write %s, or kind.group for a custom kind", nearest)
+		}
+		return Kind{}, errors.New("the kind is not one that Sluice can wait for; a custom kind needs its group, as in kind.example.com/name")
+	}
+	if len(validation.IsDNS1035Label(name)) > 0 || len(validation.IsDNS1123Subdomain(group)) > 0 {
+		return Kind{}, errors.New("the kind is malformed; write kind.group, as in kind.example.com/name")
+	}
+	return Kind{Group: group, Name: name}, nil
+}
+
+func checkName(name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return errors.New("no object can have this name; use 1 to 253 lower-case letters, digits, '-' and '.'")
+	}
+	return nil
+}

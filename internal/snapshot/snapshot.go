@@ -1,0 +1,80 @@
+// Package snapshot is how pure code sees the objects around the one that it decides on.
+package snapshot
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Answer is the outcome of a look-up.
+type Answer int
+
+// Unknown is never proof of absence: the look-up failed, ran out of time or was not allowed.
+const (
+	Unknown Answer = iota
+	Found
+	Absent
+)
+
+// Snapshot answers questions about a cluster or a set of files. It repeats an answer that it has given.
+type Snapshot interface {
+	// Get looks one object up, ignoring the reference's version. The Object is nil unless it is Found.
+	Get(r ref.Ref) (*Object, Answer)
+	// Why explains an answer other than Found where there is more to say, such as a missing right or CRD.
+	Why(r ref.Ref) string
+	// List returns the objects of a known kind in a namespace, ordered by name.
+	List(kind ref.Kind, namespace string) []*Object
+	// DatasetsOf returns the Datasets whose claimName is the given claim, ordered by name.
+	DatasetsOf(claim ref.Ref) []*v1alpha1.Dataset
+	// Failures describes the look-ups that have failed so far.
+	Failures() []string
+}
+
+// Object is what is known of one object.
+type Object struct {
+	Ref ref.Ref
+	// Version is the object's app.kubernetes.io/version label.
+	Version string
+	State   State
+	workload.Needs
+	// Keys are the key names of a ConfigMap or Secret, in order.
+	Keys []string
+	// Raw is the object itself, typed or unstructured. It may be trimmed and is shared: never change it.
+	Raw metav1.Object
+}
+
+// UID is the object's UID.
+func (o *Object) UID() types.UID { return o.Raw.GetUID() }
+
+// Deleting reports whether the object is being deleted.
+func (o *Object) Deleting() bool { return o.Raw.GetDeletionTimestamp() != nil }
+
+// Phase is how far a target has come.
+type Phase int
+
+// Failed means failed for good.
+const (
+	Waiting Phase = iota
+	Ready
+	Failed
+)
+
+// State is a target's Phase and the reason for it.
+type State struct {
+	Phase Phase
+	// Reason follows the target's name in a sentence, as in "is scaled to zero". It is empty for Ready.
+	Reason string
+}
+
+// Typed looks an object up and returns it as its Go type, or the zero value unless it is Found.
+func Typed[T metav1.Object](s Snapshot, r ref.Ref) (typed T, answer Answer) {
+	object, answer := s.Get(r)
+	if answer == Found {
+		typed, _ = object.Raw.(T)
+	}
+	return typed, answer
+}

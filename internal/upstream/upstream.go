@@ -1,0 +1,19 @@
+// Package upstream turns other operators' objects into the view that the rules read.
+package upstream
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Handles reports whether an adapter knows the kind.
+func Handles(ref.Kind) bool { return false }
+
+// View returns the view of another operator's object, or nil for a kind or shape that no adapter knows.
+func View(*unstructured.Unstructured) *workload.Workload { return nil }
+
+// State returns the object's readiness, if an adapter knows its kind.
+func State(*unstructured.Unstructured) (snapshot.State, bool) { return snapshot.State{}, false }

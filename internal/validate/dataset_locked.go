@@ -1,0 +1,94 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// datasetLocked finds a manual lock or a holder that stands in the workload's way.
+func datasetLocked(in *input) (out []Finding) {
+	for _, want := range in.Locks() {
+		dataset, answer := snapshot.Typed[*v1alpha1.Dataset](in.snap, want.Ref)
+		if answer != snapshot.Found {
+			continue
+		}
+		if level, message := in.lockedOut(dataset, want); message != "" {
+			out = append(out, Finding{
+				Rule: DatasetLocked, Level: level, Field: want.Field, Subject: fmt.Sprint(want.Ref, " ", want.Access),
+				Message: want.Ref.String() + " " + message, Basis: []ref.Ref{want.Ref},
+			})
+		}
+	}
+	return out
+}
+
+func (in *input) lockedOut(dataset *v1alpha1.Dataset, want workload.Lock) (Level, string) {
+	holds := slices.ContainsFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool {
+		return in.is(h) && (h.Access == want.Access || h.Access == v1alpha1.Write)
+	})
+	others := in.inTheWay(dataset, want.Access)
+	switch {
+	case holds:
+		return Warning, ""
+	case want.Access == v1alpha1.Write && lock.Barred(dataset, in.names()):
+		return Error, fmt.Sprintf("%s; wait until its spec.manualLock is removed, or list %s under except there", lock.DescribeManualLock(dataset), in.Ref)
+	case len(others) > 0 && dataset.Spec.WhenLocked == v1alpha1.PolicyDeny:
+		return Error, lock.DescribeHolders(dataset.Namespace, others) + ", and has whenLocked: Deny; apply this again when it is free"
+	case dataset.DeletionTimestamp != nil:
+		return Warning, "is being deleted and takes no new holders; create it again when it has gone"
+	case len(others) > 0:
+		return Warning, lock.DescribeHolders(dataset.Namespace, others) + "; the Pods will wait their turn"
+	}
+	return Warning, ""
+}
+
+// inTheWay returns the other holders that conflict with an access.
+func (in *input) inTheWay(dataset *v1alpha1.Dataset, access v1alpha1.Access) (others []v1alpha1.Holder) {
+	for _, h := range dataset.Status.Holders {
+		if lock.Conflicts(h.Access, access) && !in.is(h) {
+			others = append(others, h)
+		}
+	}
+	return others
+}
+
+// is reports whether a holder is the workload, its owner, or a Job that it runs.
+func (in *input) is(h v1alpha1.Holder) bool {
+	if h.UID == in.UID || in.Controller != nil && h.UID == in.Controller.UID || slices.Contains(h.Pods, in.UID) {
+		return true
+	}
+	if !in.Stored || in.Ref.Kind != ref.CronJob && in.Ref.Kind != ref.Operation {
+		return false
+	}
+	holder, answer := in.snap.Get(lock.HolderRef(in.Ref.Namespace, h))
+	if answer != snapshot.Found {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(holder.Raw)
+	return owner != nil && owner.UID == in.UID
+}
+
+// names returns the workload and its controlling owners, any of which a manual lock may except.
+func (in *input) names() []ref.Ref {
+	const deepest = 4
+	names := []ref.Ref{in.Ref}
+	for owner := in.Controller; owner != nil && len(names) <= deepest; {
+		r := ref.Owner(in.Ref.Namespace, owner)
+		names, owner = append(names, r), nil
+		if !r.Kind.Known() {
+			break
+		}
+		if object, answer := in.snap.Get(r); answer == snapshot.Found {
+			owner = metav1.GetControllerOfNoCopy(object.Raw)
+		}
+	}
+	return names
+}

@@ -1,0 +1,73 @@
+package validate
+
+import (
+	"fmt"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// datasetUndeclared finds a mount of a Dataset's claim that no lock covers.
+func datasetUndeclared(in *input) (out []Finding) {
+	for _, l := range in.layouts() {
+		for i := range l.volumes {
+			v := &l.volumes[i]
+			if v.PersistentVolumeClaim == nil || !v.mounted {
+				continue
+			}
+			for _, dataset := range in.snap.DatasetsOf(ref.To(ref.Claim, in.Ref.Namespace, v.PersistentVolumeClaim.ClaimName)) {
+				out = append(out, undeclared(in, v, dataset)...)
+			}
+		}
+	}
+	return out
+}
+
+func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
+	r := ref.To(ref.Dataset, dataset.Namespace, dataset.Name)
+	writes := v.writable && !v.PersistentVolumeClaim.ReadOnly
+	f := Finding{
+		Rule: DatasetUndeclared, Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: r.String(), Basis: []ref.Ref{r},
+	}
+	access := in.Access(dataset.Name)
+	if access == "" && !workload.IsPlain(in.Ref.Kind) {
+		access = in.templateAccess(v.pod, dataset.Name)
+	}
+	switch {
+	case access == "":
+		if dataset.Spec.UndeclaredAccess == v1alpha1.PolicyDeny {
+			f.Level = Error
+		}
+		f.Message = fmt.Sprintf("the claim belongs to %s, and is mounted without a lock; add %s to %s", r, dataset.Name, in.lockField(writes))
+	case access == v1alpha1.Read && writes:
+		f.Subject += " read-write"
+		f.Message = fmt.Sprintf("%s is only read, but its claim is mounted read-write; set readOnly on the mount, or add %s to %s", r, dataset.Name, in.lockField(true))
+	default:
+		return nil
+	}
+	return []Finding{f}
+}
+
+// templateAccess returns the lock that the annotations of one pod template ask for, in an object that has several.
+func (in *input) templateAccess(pod *workload.Pod, dataset string) v1alpha1.Access {
+	for _, level := range in.Levels[1:] {
+		if level.Describes(pod) {
+			needs, _ := workload.ParseNeeds(in.Ref.Namespace, level)
+			return needs.Access(dataset)
+		}
+	}
+	return ""
+}
+
+// lockField names the place where the workload asks for a lock.
+func (in *input) lockField(writes bool) string {
+	prefix, access := v1alpha1.Prefix, "reads"
+	if in.Ref.Kind == ref.Operation {
+		prefix = "spec."
+	}
+	if writes {
+		access = "writes"
+	}
+	return prefix + access
+}

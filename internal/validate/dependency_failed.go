@@ -1,0 +1,22 @@
+package validate
+
+import (
+	"fmt"
+
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+// dependencyFailed finds a target that has failed for good.
+func dependencyFailed(in *input) (out []Finding) {
+	for _, dep := range in.After {
+		if state := ready.Dependency(in.snap, dep.Ref, nil); state.Phase == snapshot.Failed {
+			subject := dep.Ref.Object().From(in.Ref.Namespace)
+			out = append(out, Finding{
+				Rule: DependencyFailed, Field: dep.Field, Subject: subject,
+				Message: fmt.Sprintf("%s %s, and is waited for; run it again, or remove the reference", subject, state.Reason),
+			})
+		}
+	}
+	return out
+}

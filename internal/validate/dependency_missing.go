@@ -1,0 +1,40 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+// dependencyMissing finds a target that does not exist. It is silent on one that the workload has seen succeed,
+// and on a self-reference, which is a cycle.
+func dependencyMissing(in *input) (out []Finding) {
+	for _, dep := range in.After {
+		if _, answer := in.snap.Get(dep.Ref); answer != snapshot.Absent || dep.Ref.Object() == in.Ref {
+			continue
+		}
+		if ready.Dependency(in.snap, dep.Ref, in.successes()).Phase == snapshot.Ready {
+			continue
+		}
+		subject := dep.Ref.Object().From(in.Ref.Namespace)
+		out = append(out, Finding{
+			Rule: DependencyMissing, Level: Absent, Field: dep.Field, Subject: subject,
+			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject, cmp.Or(in.snap.Why(dep.Ref), "does not exist")),
+		})
+	}
+	return out
+}
+
+// successes returns the targets that a stored workload has seen succeed.
+func (in *input) successes() []v1alpha1.Success {
+	if !in.Stored {
+		return nil
+	}
+	if clearance, answer := snapshot.Typed[*v1alpha1.Clearance](in.snap, ready.ClearanceRef(in.Ref.Namespace, in.UID)); answer == snapshot.Found {
+		return clearance.Spec.Succeeded
+	}
+	return nil
+}

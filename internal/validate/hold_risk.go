@@ -1,0 +1,152 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// holdRisk finds holds that can hurt.
+func holdRisk(in *input) []Finding {
+	if !in.Any() {
+		return nil
+	}
+	return slices.Concat(riskyTiming(in), writerBehindService(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in))
+}
+
+func risk(field, subject, message string) Finding {
+	return Finding{Rule: HoldRisk, Field: field, Subject: subject, Message: message}
+}
+
+func riskyTiming(in *input) (out []Finding) {
+	t := in.Timing
+	if t.Deadline != "" {
+		out = append(out, risk(t.Deadline, t.Deadline,
+			"this deadline runs while the Pods are held, so the Job can fail before it starts; set activeDeadlineSeconds in the pod spec instead"))
+	}
+	if t.PilesUp != "" {
+		out = append(out, risk(t.PilesUp, t.PilesUp, "each tick adds a Job while earlier ones are held, and they pile up; set it to Forbid"))
+	}
+	// A service keeps its locks through a rollout, so only dependencies can hold up its new Pods.
+	if t.StopsAll != "" && len(in.After) > 0 {
+		out = append(out, risk(t.StopsAll, t.StopsAll,
+			"old Pods stop before new ones start, so the service can be down while those are held; use a rolling update with maxUnavailable: 0"))
+	}
+	// This is the only way in which these kinds update by default, so it is worth a word only when it is about to hurt.
+	if t.StopsOne != "" && in.old != nil {
+		for _, dep := range in.After {
+			if state := ready.Dependency(in.snap, dep.Ref, in.successes()); state.Phase != snapshot.Ready {
+				out = append(out, risk(t.StopsOne, t.StopsOne, fmt.Sprintf(
+					"a rollout stops each old Pod first, and its replacement is held, since %s %s; roll out when that is ready", dep.Ref, state.Reason)))
+			}
+		}
+	}
+	return out
+}
+
+func writerBehindService(in *input) (out []Finding) {
+	for _, dep := range in.Writes {
+		dataset, answer := snapshot.Typed[*v1alpha1.Dataset](in.snap, dep.Ref)
+		if answer != snapshot.Found {
+			continue
+		}
+		for _, h := range in.inTheWay(dataset, v1alpha1.Write) {
+			if holder := lock.HolderRef(dataset.Namespace, h); holder.Kind.IsService() {
+				out = append(out, risk(dep.Field, "behind a service "+dep.Ref.Name, fmt.Sprintf(
+					"%s is held by %s, which never ends by itself; scale that to zero to let this writer in", dep.Ref, holder)))
+			}
+		}
+	}
+	return out
+}
+
+// locksOutItsDependency finds a service whose running Pods will keep the next run of its dependency from its lock.
+func locksOutItsDependency(in *input) (out []Finding) {
+	if !in.Ref.Kind.IsService() {
+		return nil
+	}
+	for _, want := range in.Locks() {
+		for _, dep := range in.After {
+			target, answer := in.snap.Get(dep.Ref)
+			if answer != snapshot.Found {
+				continue
+			}
+			if access := target.Access(want.Ref.Name); access != "" && lock.Conflicts(access, want.Access) {
+				out = append(out, risk(want.Field, fmt.Sprint("locks out ", dep.Ref.Object(), " ", want.Ref.Name), fmt.Sprintf(
+					"this service keeps its lock on %s, so the next run of its dependency %s cannot get one; scale it to zero for that run, or drop this lock",
+					want.Ref, dep.Ref.Object())))
+			}
+		}
+	}
+	return out
+}
+
+// passesOnLastRelease finds a new image that would start on the strength of the last release's migration.
+func passesOnLastRelease(in *input) (out []Finding) {
+	if in.old == nil || !hasNewImage(in.Workload, in.old) {
+		return nil
+	}
+	for _, dep := range in.After {
+		kind := dep.Ref.Kind
+		if kind != ref.Job && kind != ref.Operation || dep.Ref.Version != "" || !workload.Has(in.old.After, dep.Ref) {
+			continue
+		}
+		if ready.Dependency(in.snap, dep.Ref, in.successes()).Phase == snapshot.Ready && !in.ranAgain(dep.Ref) {
+			out = append(out, risk(dep.Field, "last release "+dep.Ref.String(), fmt.Sprintf(
+				"the new image will start at once, since %s succeeded for the last one; to wait for its next run, label it %s and write %s@<version>",
+				dep.Ref, v1alpha1.LabelVersion, dep.Ref)))
+		}
+	}
+	return out
+}
+
+// ranAgain reports whether the target is a later one than the workload has seen succeed.
+func (in *input) ranAgain(r ref.Ref) bool {
+	target, answer := in.snap.Get(r)
+	return answer == snapshot.Found && slices.ContainsFunc(in.successes(), func(s v1alpha1.Success) bool {
+		return s.Target == r.String() && s.UID != target.UID()
+	})
+}
+
+func hasNewImage(w, old *workload.Workload) bool {
+	had := map[string]bool{}
+	for _, pod := range old.Pods {
+		for c := range pod.AllContainers() {
+			had[c.Image] = true
+		}
+	}
+	for _, pod := range w.Pods {
+		for c := range pod.AllContainers() {
+			if !had[c.Image] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// notOnTemplate finds an annotation that the Pods will not get: one added to a Job, or set before Sluice was installed.
+func notOnTemplate(in *input) (out []Finding) {
+	if !in.Stored || !workload.IsPlain(in.Ref.Kind) {
+		return nil
+	}
+	template := in.Levels[len(in.Levels)-1]
+	for _, key := range workload.HoldAnnotations {
+		value, level := in.Annotation(key)
+		if _, onTemplate := template.Annotations[key]; onTemplate || value == "" {
+			continue
+		}
+		wayOut := "set it on the pod template too"
+		if in.Ref.Kind == ref.Job {
+			wayOut = "a Job's template is immutable, so create the Job again"
+		}
+		out = append(out, risk(level.AnnotationField(key), "not on the template "+key, "the pod template lacks this annotation, so the Pods are not held for it; "+wayOut))
+	}
+	return out
+}

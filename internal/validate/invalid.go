@@ -1,0 +1,138 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var (
+	userAnnotations = []string{
+		v1alpha1.AnnotationAfter, v1alpha1.AnnotationReads, v1alpha1.AnnotationWrites, v1alpha1.AnnotationIgnore,
+		v1alpha1.AnnotationSpread, v1alpha1.AnnotationRun, v1alpha1.AnnotationSkipTeardown, v1alpha1.AnnotationWhenLocked,
+	}
+	// ownAnnotations are accepted too, since users copy objects that Sluice has written to.
+	ownAnnotations = []string{
+		v1alpha1.AnnotationCopied, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced,
+		v1alpha1.AnnotationTeardownOf, v1alpha1.AnnotationConfigHash, v1alpha1.AnnotationSpecHash,
+	}
+)
+
+// faults reports what decoding the object has found, each under the rule that it names.
+func faults(in *input) (out []Finding) {
+	for _, f := range in.Faults {
+		out = append(out, Finding{
+			Rule: cmp.Or(f.Rule, Invalid), Level: Error, Field: f.Field,
+			Subject: cmp.Or(f.Subject, f.Field+" "+f.Message), Message: f.Message,
+		})
+	}
+	return out
+}
+
+func invalidAt(field, subject, message string) Finding {
+	return Finding{Rule: Invalid, Level: Error, Field: field, Subject: subject, Message: message}
+}
+
+// invalid finds annotations that Sluice cannot act on.
+func invalid(in *input) (out []Finding) {
+	for i, level := range in.Levels {
+		for key, value := range level.Annotations {
+			if !strings.HasPrefix(key, v1alpha1.Prefix) {
+				continue
+			}
+			ownMetadata := i == 0 && in.Ref.Kind.Group == v1alpha1.Group
+			problems := annotationProblems(key, value, ownMetadata)
+			for _, subject := range slices.Sorted(maps.Keys(problems)) {
+				out = append(out, invalidAt(level.AnnotationField(key), key+" "+subject, problems[subject]))
+			}
+		}
+	}
+	return slices.Concat(out, boundToNode(in), editedPastGate(in))
+}
+
+// annotationProblems returns a message for each faulty part of one annotation.
+func annotationProblems(key, value string, onSluiceKind bool) map[string]string {
+	whole := func(message string) map[string]string { return map[string]string{"": message} }
+	switch {
+	case key == v1alpha1.AnnotationIgnore:
+		return unknownRules(value)
+	case key == v1alpha1.AnnotationSpread || key == v1alpha1.AnnotationSkipTeardown:
+		if value != "true" && value != "false" {
+			return whole(ref.Quote(value) + ` is not a choice; write "true" or "false"`)
+		}
+	case key == v1alpha1.AnnotationWhenLocked:
+		if policy := v1alpha1.Policy(value); policy != v1alpha1.PolicyQueue && policy != v1alpha1.PolicyDeny {
+			return whole(ref.Quote(value) + " is not a choice; write Queue or Deny")
+		}
+	case onSluiceKind && slices.Contains(workload.HoldAnnotations, key):
+		return whole("this annotation has no effect on Sluice's own kinds; remove it, and use the spec's field if it has one")
+	case !slices.Contains(userAnnotations, key) && !slices.Contains(ownAnnotations, key):
+		return whole("Sluice has no such annotation; " + renameOrRemove(key))
+	}
+	return nil
+}
+
+func renameOrRemove(key string) string {
+	names := make([]string, len(userAnnotations))
+	for i, known := range userAnnotations {
+		names[i] = strings.TrimPrefix(known, v1alpha1.Prefix)
+	}
+	if nearest := ref.Nearest(strings.TrimPrefix(key, v1alpha1.Prefix), names); nearest != "" {
+		return "rename it to " + v1alpha1.Prefix + nearest
+	}
+	return "remove it"
+}
+
+func unknownRules(list string) map[string]string {
+	names, err := ref.Split(list)
+	if err != nil {
+		return map[string]string{"": err.Error()}
+	}
+	problems := map[string]string{}
+	for _, name := range names {
+		if slices.Contains(Names, name) {
+			continue
+		}
+		wayOut := "remove it"
+		if nearest := ref.Nearest(name, Names); nearest != "" {
+			wayOut = "write " + nearest
+		}
+		problems[name] = fmt.Sprintf("Sluice has no rule %s; %s", ref.Quote(name), wayOut)
+	}
+	return problems
+}
+
+// boundToNode finds a Pod that would bypass the scheduler, and with it the gate. The scheduler sets nodeName on stored Pods.
+func boundToNode(in *input) (out []Finding) {
+	gated := len(in.Reads)+len(in.Writes) > 0 || len(in.After) > 0 && workload.IsPlain(in.Ref.Kind)
+	if !gated || in.Ref.Kind == ref.Pod && in.Stored {
+		return nil
+	}
+	for _, pod := range in.Pods {
+		if pod.NodeName != "" {
+			out = append(out, invalidAt(pod.Field+".nodeName", pod.Field+".nodeName",
+				"a Pod with a nodeName skips the scheduler, so Sluice cannot hold it; use a nodeSelector instead"))
+		}
+	}
+	return out
+}
+
+// editedPastGate protects the record of what a running Pod has locked.
+func editedPastGate(in *input) (out []Finding) {
+	if in.Ref.Kind != ref.Pod || in.old == nil || workload.GateIndex(in.old.Pods[0].SchedulingGates) >= 0 {
+		return nil
+	}
+	for _, key := range workload.HoldAnnotations {
+		if level := in.Levels[0]; level.Annotations[key] != in.old.Levels[0].Annotations[key] {
+			out = append(out, invalidAt(level.AnnotationField(key), key+" edited",
+				"the Pod is past its gate, so this can no longer change; create a new Pod instead"))
+		}
+	}
+	return out
+}

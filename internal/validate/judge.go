@@ -1,0 +1,111 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Mode says which findings deny.
+type Mode string
+
+// The modes, from the most lenient to the strictest.
+const (
+	Disabled Mode = "disabled"
+	Warn     Mode = "warn"
+	Enforce  Mode = "enforce"
+	Strict   Mode = "strict"
+)
+
+// ParseMode reads a mode's name.
+func ParseMode(text string) (Mode, error) {
+	switch mode := Mode(text); mode {
+	case Disabled, Warn, Enforce, Strict:
+		return mode, nil
+	}
+	return "", fmt.Errorf("%s is not a mode; use disabled, warn, enforce or strict", ref.Quote(text))
+}
+
+// Enforces reports whether errors deny, and the default anti-affinity is set.
+func (m Mode) Enforces() bool { return m == Enforce || m == Strict }
+
+// IgnoredNamespaces never reach the webhooks, and the reconcilers ignore them.
+var IgnoredNamespaces = []string{"kube-system", "kube-public", "kube-node-lease", "cert-manager", "sluice-system"}
+
+// Review is a request to judge a workload.
+type Review struct {
+	Workload *workload.Workload
+	// Old is the stored object on an UPDATE, and nil otherwise.
+	Old    *workload.Workload
+	Mode   Mode
+	DryRun bool
+}
+
+// Verdict sorts the findings by their effect. The object is admitted if none is Denied.
+type Verdict struct {
+	Denied, Warned []Finding
+}
+
+// Judge applies the rules, the object's waivers and the mode. On an UPDATE, only a finding that the old object
+// did not have denies.
+func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
+	if r.Workload.Deleting || r.Workload.Mirror() {
+		return v
+	}
+	sets := [][]rule{alwaysOn, byMode}
+	if r.Mode == Disabled {
+		sets = sets[:1]
+	}
+	found := run(&input{Workload: r.Workload, old: r.Old, snap: s}, sets...)
+	if len(found) == 0 {
+		return v
+	}
+	var before []Finding
+	if r.Old != nil && slices.ContainsFunc(found, r.denies) {
+		before = run(&input{Workload: r.Old, snap: s}, sets...)
+	}
+	waivers := waivedRules(r.Workload)
+	for _, f := range found {
+		if r.Mode == Disabled && f.Rule != Invalid || waivers[f.Rule] && waivable(f) {
+			continue
+		}
+		if _, had := slices.BinarySearchFunc(before, f, compare); r.denies(f) && !had {
+			v.Denied = append(v.Denied, f)
+		} else {
+			v.Warned = append(v.Warned, f)
+		}
+	}
+	return v
+}
+
+func (r Review) denies(f Finding) bool {
+	switch f.Level {
+	case Error:
+		return f.Rule == Invalid || r.Mode.Enforces()
+	case Absent:
+		// Flux dry-runs a whole set before it stores any of it.
+		return r.Mode == Strict && !r.DryRun
+	default:
+		return false
+	}
+}
+
+// waivable is false for what a Dataset's owner, rather than the workload's, has asked for.
+func waivable(f Finding) bool {
+	return f.Level != Error || f.Rule != Invalid && f.Rule != DatasetLocked && f.Rule != DatasetUndeclared
+}
+
+func waivedRules(w *workload.Workload) map[string]bool {
+	waived := map[string]bool{}
+	for _, level := range w.Levels {
+		names, _ := ref.Split(level.Annotations[v1alpha1.AnnotationIgnore]) // the invalid rule reports a list that is too long
+		for _, name := range names {
+			waived[name] = true
+		}
+	}
+	return waived
+}

@@ -1,0 +1,53 @@
+package validate
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// mountHidesFile finds a key that a container never sees, because of a nested mount, a repeated item or a later source.
+func mountHidesFile(in *input) (out []Finding) {
+	for _, l := range in.layouts() {
+		for _, m := range l.mounts {
+			if f := m.hides(); f != nil {
+				out = append(out, Finding{
+					Rule: MountHidesFile, Field: m.field("mountPath"), Subject: m.subject(),
+					Message: fmt.Sprintf("%s at %s hides %s; use another path", m, ref.Plain(m.at), f),
+				})
+			}
+		}
+		for i := range l.volumes {
+			v := &l.volumes[i]
+			if !v.mounted || !v.canClash() {
+				continue
+			}
+			for _, pair := range v.content().overwritten {
+				lost, kept := pair[0], pair[1]
+				out = append(out, Finding{
+					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.field), Subject: "volume " + v.Name + " " + kept.path,
+					Message: fmt.Sprintf("%s hides %s at %s; give one of them another path with items", kept, lost, ref.Plain(kept.path)),
+				})
+			}
+		}
+	}
+	return out
+}
+
+// hides returns one of the parent's files that the mount hides, or nil.
+func (m *mount) hides() *file {
+	p := m.parent
+	if m.Mount == nil || p == nil || !p.volume.generated() || p.SubPathExpr != "" || m.ambiguous || m.broken() != "" {
+		return nil
+	}
+	inVolume := path.Join(p.sub, m.inParent())
+	if p.volume.made[inVolume] {
+		inVolume = topOf(inVolume) // the mount point displaces the whole top-level entry
+	}
+	f := p.volume.content().at(inVolume)
+	if f != nil && m.volume == p.volume && m.sub == inVolume {
+		return nil // the same files, at the same place
+	}
+	return f
+}

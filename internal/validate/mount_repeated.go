@@ -1,0 +1,25 @@
+package validate
+
+import (
+	"fmt"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// mountRepeated finds two mounts of one container at one path. The API server compares only the paths' spelling,
+// and the runtime then lets the later mount hide the earlier.
+func mountRepeated(in *input) (out []Finding) {
+	for _, l := range in.layouts() {
+		for _, m := range l.mounts {
+			if m.repeats == nil {
+				continue
+			}
+			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume", m, m.repeats, ref.Plain(m.at))
+			if m.String() == m.repeats.String() {
+				message = fmt.Sprintf("%s is mounted twice at %s; remove one of the mounts", m, ref.Plain(m.at))
+			}
+			out = append(out, Finding{Rule: MountRepeated, Level: Error, Field: m.field("mountPath"), Subject: m.subject(), Message: message})
+		}
+	}
+	return out
+}

@@ -1,0 +1,20 @@
+package validate
+
+import (
+	"fmt"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// unchecked says, once, that some look-ups failed. It runs after every rule that makes them.
+func unchecked(in *input) []Finding {
+	failures := in.snap.Failures()
+	if len(failures) == 0 {
+		return nil
+	}
+	message := ref.Cut(failures[0], 400)
+	if len(failures) > 1 {
+		message += fmt.Sprintf(" (and %d more)", len(failures)-1)
+	}
+	return []Finding{{Rule: Unchecked, Field: "metadata.name", Message: message + "; what depends on it was not checked, so apply again to check it"}}
+}

@@ -1,0 +1,138 @@
+package workload
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+)
+
+// Pod is the part of a pod spec that Sluice reads. Decoding no more than this is what keeps a review cheap.
+type Pod struct {
+	// Field is the path of the pod spec, such as spec.template.spec.
+	Field string `json:"-"`
+	// ClaimTemplates are the names of claim templates, which replace volumes of the same name.
+	ClaimTemplates []string `json:"-"`
+
+	InitContainers            []Container                `json:"initContainers"`
+	Containers                []Container                `json:"containers"`
+	Volumes                   []Volume                   `json:"volumes"`
+	NodeName                  string                     `json:"nodeName"`
+	NodeSelector              map[string]string          `json:"nodeSelector"`
+	OS                        *corev1.PodOS              `json:"os"`
+	Affinity                  *corev1.Affinity           `json:"affinity"`
+	TopologySpreadConstraints []struct{}                 `json:"topologySpreadConstraints"`
+	SchedulingGates           []corev1.PodSchedulingGate `json:"schedulingGates"`
+}
+
+// Container is the part of a container that Sluice reads.
+type Container struct {
+	// Field is the container's path where that is not below the pod spec's.
+	Field string `json:"-"`
+
+	Name                   string                 `json:"name"`
+	Image                  string                 `json:"image"`
+	Env                    []Env                  `json:"env"`
+	EnvFrom                []corev1.EnvFromSource `json:"envFrom"`
+	VolumeMounts           []Mount                `json:"volumeMounts"`
+	VolumeDevices          []corev1.VolumeDevice  `json:"volumeDevices"`
+	TerminationMessagePath string                 `json:"terminationMessagePath"`
+}
+
+// Env is the part of an environment variable that can refer to another object.
+type Env struct {
+	ValueFrom *corev1.EnvVarSource `json:"valueFrom"`
+}
+
+// Mount is a volume mount.
+type Mount struct {
+	// Field is the user's field for a mount that Sluice or another operator derives from it.
+	Field string `json:"-"`
+
+	Name        string `json:"name"`
+	MountPath   string `json:"mountPath"`
+	SubPath     string `json:"subPath"`
+	SubPathExpr string `json:"subPathExpr"`
+	ReadOnly    bool   `json:"readOnly"`
+}
+
+// Volume is a volume. One with none of these sources has unknown content.
+type Volume struct {
+	// Field is the user's field for a volume that Sluice or another operator derives from it.
+	Field string `json:"-"`
+
+	Name                  string                                    `json:"name"`
+	ConfigMap             *corev1.ConfigMapVolumeSource             `json:"configMap"`
+	Secret                *corev1.SecretVolumeSource                `json:"secret"`
+	DownwardAPI           *corev1.DownwardAPIVolumeSource           `json:"downwardAPI"`
+	Projected             *corev1.ProjectedVolumeSource             `json:"projected"`
+	EmptyDir              *struct{}                                 `json:"emptyDir"`
+	HostPath              *corev1.HostPathVolumeSource              `json:"hostPath"`
+	PersistentVolumeClaim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+}
+
+// Place is a container and its position in a pod spec. Paths are spelt only when a finding needs one.
+type Place struct {
+	*Container
+	pod   *Pod
+	list  string
+	index int
+}
+
+// AllContainers yields the init and sidecar containers, then the ordinary ones.
+func (p *Pod) AllContainers() iter.Seq[Place] {
+	return func(yield func(Place) bool) {
+		for i := range p.InitContainers {
+			if !yield(Place{&p.InitContainers[i], p, ".initContainers", i}) {
+				return
+			}
+		}
+		for i := range p.Containers {
+			if !yield(Place{&p.Containers[i], p, ".containers", i}) {
+				return
+			}
+		}
+	}
+}
+
+// Path is the container's field path.
+func (c Place) Path() string {
+	if c.Field != "" {
+		return c.Field
+	}
+	return Index(c.pod.Field+c.list, c.index)
+}
+
+// MountField is the path of one field of the container's i-th mount.
+func (c Place) MountField(i int, field string) string {
+	if own := c.VolumeMounts[i].Field; own != "" {
+		return own
+	}
+	return Index(c.Path()+".volumeMounts", i) + "." + field
+}
+
+// VolumeField is the path of one field of the i-th volume.
+func (p *Pod) VolumeField(i int, field string) string {
+	if own := p.Volumes[i].Field; own != "" {
+		return own
+	}
+	return Index(p.Field+".volumes", i) + "." + field
+}
+
+// Windows reports whether the Pod runs on Windows.
+func (p *Pod) Windows() bool {
+	return p.OS != nil && p.OS.Name == corev1.Windows || p.NodeSelector[corev1.LabelOSStable] == string(corev1.Windows)
+}
+
+// GateIndex returns the position of Sluice's gate, or -1.
+func GateIndex(gates []corev1.PodSchedulingGate) int {
+	return slices.IndexFunc(gates, func(g corev1.PodSchedulingGate) bool { return g.Name == v1alpha1.Gate })
+}
+
+// Index spells the path of a list's i-th element.
+func Index(field string, i int) string {
+	return field + "[" + strconv.Itoa(i) + "]"
+}

@@ -1,0 +1,145 @@
+// Package workload turns an object into the one view that rules and defaults read: its pod templates, references and locks.
+package workload
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// Workload is what Sluice reads of an object. Every Field is a path in the user's own object.
+type Workload struct {
+	Ref ref.Ref
+	UID types.UID
+	// Controller is the controlling owner, if there is one.
+	Controller *metav1.OwnerReference
+	// Stored is false for an object that is only being created, or read from a manifest.
+	Stored     bool
+	Deleting   bool
+	Finalizers []string
+
+	// Levels are the object's own metadata, then that of each of its templates, outermost first.
+	Levels []Level
+	Needs
+	// Pods are the object's pod specs.
+	Pods []*Pod
+	// Sources are ConfigMaps and Secrets that the object needs beside those of its Pods.
+	Sources []Source
+	// Uses are another operator's datasets that the object needs. Sluice takes no lock on them.
+	Uses []Dependency
+	// Faults are what is wrong within the object itself.
+	Faults []Fault
+
+	// Selector is that of a Deployment, StatefulSet or DaemonSet.
+	Selector *metav1.LabelSelector
+	// Timing holds the settings with which a hold can hurt.
+	Timing Timing
+
+	// Drafts are objects that Sluice will make from this one, which the API server must accept in a dry run.
+	Drafts []Draft
+	// Creates are the resources that whoever changes the spec must be allowed to create.
+	Creates []schema.GroupResource
+	// Object is the whole object, for Sluice's kinds (typed) and other operators' (unstructured).
+	Object any
+}
+
+// Level is one object's or template's metadata.
+type Level struct {
+	// Field is the path of the metadata, such as spec.template.metadata.
+	Field       string
+	Annotations map[string]string
+	// Absent is true for a template that has no metadata at all.
+	Absent bool
+}
+
+// AnnotationField is the path of one of the level's annotations.
+func (l Level) AnnotationField(key string) string {
+	return l.Field + ".annotations[" + ref.Plain(key) + "]"
+}
+
+// Source is a ConfigMap or Secret, or one key of it, that must exist.
+type Source struct {
+	Ref   ref.Ref
+	Key   string
+	Field string
+}
+
+// Fault is a mistake that shows in the object alone. The rule that it names reports it.
+type Fault struct {
+	// Rule is the rule's name; empty means invalid.
+	Rule  string
+	Field string
+	// Subject identifies the fault across an UPDATE that reorders lists; empty means the field and the message.
+	Subject string
+	// Message gives the cause and the way out.
+	Message string
+}
+
+// Timing has the path of each setting that makes a hold costly, or "" where the object does not have it.
+type Timing struct {
+	// Deadline is an activeDeadlineSeconds that runs while Pods are held.
+	Deadline string
+	// StopsAll is a strategy that stops old Pods before it starts any new one.
+	StopsAll string
+	// StopsOne is a rolling update that stops each Pod before it starts that Pod's replacement.
+	StopsOne string
+	// PilesUp is a concurrencyPolicy that lets held Jobs accumulate.
+	PilesUp string
+}
+
+// Draft is an object to dry-run, with the way from its field paths back to the user's.
+type Draft struct {
+	// Object has an apiVersion and a kind. Its name and namespace are filled in.
+	Object map[string]any
+	// Field is the user's field that stands for the root of Object, such as spec.jobTemplate.
+	Field string
+}
+
+// New returns the view of an object's own metadata.
+func New(kind ref.Kind, meta metav1.Object) *Workload {
+	return &Workload{
+		Ref:        ref.To(kind, meta.GetNamespace(), meta.GetName()),
+		UID:        meta.GetUID(),
+		Controller: metav1.GetControllerOfNoCopy(meta),
+		Stored:     meta.GetResourceVersion() != "",
+		Deleting:   meta.GetDeletionTimestamp() != nil,
+		Finalizers: meta.GetFinalizers(),
+		Levels:     append(make([]Level, 0, 2), Level{Field: "metadata", Annotations: meta.GetAnnotations()}),
+	}
+}
+
+// Annotation returns the outermost value of an annotation, and the level that has it.
+func (w *Workload) Annotation(key string) (value string, level *Level) {
+	return Outermost(w.Levels, key)
+}
+
+// Outermost returns the first value that the levels give an annotation, and the level that has it.
+func Outermost(levels []Level, key string) (value string, level *Level) {
+	for i := range levels {
+		if value, ok := levels[i].Annotations[key]; ok {
+			return value, &levels[i]
+		}
+	}
+	return "", nil
+}
+
+// Mirror reports whether the object is the API server's copy of a static Pod, which Sluice can neither hold nor refuse.
+func (w *Workload) Mirror() bool {
+	_, mirror := w.Levels[0].Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror && w.Ref.Kind == ref.Pod
+}
+
+// Invalid records a fault for the invalid rule.
+func (w *Workload) Invalid(field, message string) {
+	w.Faults = append(w.Faults, Fault{Field: field, Message: message})
+}
+
+// Describes reports whether the level is the metadata beside the pod spec.
+func (l Level) Describes(pod *Pod) bool {
+	return strings.TrimSuffix(l.Field, "metadata") == strings.TrimSuffix(pod.Field, "spec")
+}
