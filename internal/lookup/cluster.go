@@ -1,0 +1,152 @@
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// What one review may spend on the API server. The webhooks time out after 3 s.
+const (
+	ReviewTime  = 2 * time.Second
+	reviewReads = 128
+)
+
+// Cluster is the trimmed caches of a cluster, with the API server behind them.
+type Cluster struct {
+	API
+	informers map[ref.Kind]toolscache.SharedIndexInformer
+	synced    atomic.Bool
+	custom    customKinds
+
+	mu       sync.RWMutex
+	trackers map[*Tracker]struct{}
+}
+
+// NewCluster registers the informers with a cache that has CacheOptions and is not started yet.
+// The watches of custom kinds end with ctx.
+func NewCluster(ctx context.Context, from cluster.Cluster, namespace string, watchSecrets bool) (*Cluster, error) {
+	client, err := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
+	if err != nil {
+		return nil, fmt.Errorf("create dynamic client: %w", err)
+	}
+	c := &Cluster{
+		API:       API{Reader: from.GetAPIReader(), Mapper: from.GetRESTMapper(), Scheme: from.GetScheme()},
+		informers: map[ref.Kind]toolscache.SharedIndexInformer{},
+		trackers:  map[*Tracker]struct{}{},
+	}
+	c.custom = customKinds{ctx: ctx, cluster: c, client: client, namespace: namespace, watches: map[ref.Kind]*customWatch{}}
+	for kind, newObject := range types {
+		if kind == ref.Secret && !watchSecrets {
+			continue
+		}
+		untyped, err := from.GetCache().GetInformer(ctx, newObject())
+		if err != nil {
+			return nil, fmt.Errorf("watch %s (are the CRDs installed?): %w", kind.Name, err)
+		}
+		informer, ok := untyped.(toolscache.SharedIndexInformer)
+		if !ok {
+			return nil, fmt.Errorf("watch %s: the informer is a %T, which has no store", kind.Name, untyped)
+		}
+		if err := informer.AddIndexers(toolscache.Indexers{indexName: index}); err != nil {
+			return nil, fmt.Errorf("index %s: %w", kind.Name, err)
+		}
+		if _, err := informer.AddEventHandler(c.handler(kind)); err != nil {
+			return nil, fmt.Errorf("watch %s: %w", kind.Name, err)
+		}
+		c.informers[kind] = informer
+	}
+	return c, nil
+}
+
+// Synced reports whether every cache has its first list.
+func (c *Cluster) Synced() bool {
+	if c.synced.Load() {
+		return true
+	}
+	for _, informer := range c.informers {
+		if !informer.HasSynced() {
+			return false
+		}
+	}
+	c.synced.Store(true)
+	return true
+}
+
+// WatchesSecrets reports whether Secrets may be read at all.
+func (c *Cluster) WatchesSecrets() bool { return c.informers[ref.Secret] != nil }
+
+// Review returns the Snapshot for one admission review. A cache miss alone is no proof of absence, so a live read follows it.
+func (c *Cluster) Review(ctx context.Context, deadline time.Time, allow Allow) *Snapshot {
+	return &Snapshot{ctx: ctx, cached: caches{c}, live: c.API, distrustMiss: true, reads: reviewReads, deadline: deadline, allow: allow}
+}
+
+// LiveReview is Review without the caches.
+func (c *Cluster) LiveReview(ctx context.Context, deadline time.Time, allow Allow) *Snapshot {
+	return &Snapshot{ctx: ctx, live: c.API, reads: reviewReads, deadline: deadline, allow: allow}
+}
+
+// caches is the store of a Cluster's informers.
+type caches struct{ *Cluster }
+
+func (c caches) storeOf(kind ref.Kind) (store, error) {
+	if informer := c.informers[kind]; informer == nil {
+		return c.custom.storeOf(kind)
+	} else if c.Synced() {
+		return indexed{informer.GetIndexer()}, nil
+	}
+	return nil, errUncached
+}
+
+func (c caches) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
+	s, err := c.storeOf(r.Kind)
+	if err != nil {
+		return nil, err
+	}
+	return s.get(ctx, r)
+}
+
+func (c caches) list(ctx context.Context, q query) ([]metav1.Object, error) {
+	s, err := c.storeOf(q.kind)
+	if err != nil {
+		return nil, err
+	}
+	return s.list(ctx, q)
+}
+
+// handler tells the Trackers of each change to an object of one kind.
+func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
+	changed := func(item any) {
+		if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
+			item = tombstone.Obj
+		}
+		object, ok := item.(metav1.Object)
+		if !ok {
+			return
+		}
+		r := ref.To(kind, object.GetNamespace(), object.GetName())
+		if kind == endpointSliceKind {
+			r.Kind, r.Name = ref.Service, object.GetLabels()[discoveryv1.LabelServiceName]
+		}
+		c.eachTracker(func(t *Tracker) { t.changed(r) })
+	}
+	return toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, item any) { changed(item) }, DeleteFunc: changed}
+}
+
+func (c *Cluster) eachTracker(do func(*Tracker)) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for t := range c.trackers {
+		do(t)
+	}
+}

@@ -1,0 +1,140 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// retryCustom is how often a kind without a CRD or a right is tried again, while something waits for it.
+const retryCustom = 3 * time.Second
+
+// customKinds watches the kinds that Sluice has no Go type for.
+type customKinds struct {
+	ctx       context.Context //nolint:containedctx // A watch outlives the pass that starts it.
+	cluster   *Cluster
+	client    dynamic.Interface
+	namespace string
+
+	mu      sync.Mutex
+	watches map[ref.Kind]*customWatch
+}
+
+// customWatch is a synced store, or why there is none.
+type customWatch struct {
+	store store
+	err   error
+}
+
+func (k *customKinds) storeOf(kind ref.Kind) (store, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if w := k.watches[kind]; w != nil {
+		return w.store, w.err
+	}
+	return nil, errUncached
+}
+
+func (k *customKinds) ensure(kind ref.Kind) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.watches[kind] == nil {
+		k.watches[kind] = &customWatch{err: errUncached}
+		go k.keepWatching(kind)
+	}
+}
+
+func (k *customKinds) keepWatching(kind ref.Kind) {
+	for {
+		err := k.watch(kind)
+		if cause := absence(""); !errors.As(err, &cause) && !apierrors.IsForbidden(err) {
+			err = errUncached // a passing fault: live reads answer meanwhile
+		}
+		k.publish(kind, &customWatch{err: err})
+		select {
+		case <-k.ctx.Done():
+			return
+		case <-time.After(retryCustom):
+		}
+		if k.dropIfUnwanted(kind) {
+			return
+		}
+	}
+}
+
+// dropIfUnwanted holds the lock throughout, so that a pass which tracks the kind meanwhile starts a new watch.
+func (k *customKinds) dropIfUnwanted(kind ref.Kind) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	wanted := false
+	k.cluster.eachTracker(func(t *Tracker) { wanted = wanted || len(t.readersOf(kind)) > 0 })
+	if !wanted {
+		delete(k.watches, kind)
+	}
+	return !wanted
+}
+
+// publish sets a kind's state and, if that is news, repeats the requests that have looked at the kind.
+func (k *customKinds) publish(kind ref.Kind, now *customWatch) {
+	k.mu.Lock()
+	before := k.watches[kind]
+	k.watches[kind] = now
+	k.mu.Unlock()
+	if before.err != nil && now.err != nil && before.err.Error() == now.err.Error() {
+		return
+	}
+	k.cluster.eachTracker(func(t *Tracker) {
+		for _, req := range t.readersOf(kind) {
+			t.queue.Add(req)
+		}
+	})
+}
+
+// watch runs an informer until a list or a watch fails.
+func (k *customKinds) watch(kind ref.Kind) error {
+	ctx, stop := context.WithCancelCause(k.ctx)
+	defer stop(nil)
+	mapping, err := k.cluster.Mapping(ctx, kind)
+	if err != nil {
+		return err
+	}
+	resource := k.client.Resource(mapping.Resource).Namespace(k.namespace)
+	selector := namespaceSelector(k.namespace).String()
+	informer := newInformer(&toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = selector
+			return resource.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = selector
+			return resource.Watch(ctx, options)
+		},
+	}, &unstructured.Unstructured{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+	_, err = informer.AddEventHandler(k.cluster.handler(kind))
+	err = errors.Join(err, informer.SetTransform(transform), informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+		if apierrors.IsNotFound(err) {
+			err = errNoCRD
+		}
+		stop(err)
+	}))
+	if err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+	if toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		k.publish(kind, &customWatch{store: indexed{informer.GetIndexer()}})
+	}
+	<-ctx.Done()
+	return context.Cause(ctx)
+}

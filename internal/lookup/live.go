@@ -1,0 +1,120 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// absence is the cause for which no object of a kind can exist. It follows the object's name in a sentence.
+type absence string
+
+func (a absence) Error() string { return string(a) }
+
+const (
+	errNoCRD         absence = "is of a kind that has no CRD in this cluster"
+	errClusterScoped absence = "is of a cluster-scoped kind, which a reference cannot name"
+)
+
+// API reads from the API server, and trims what it reads.
+type API struct {
+	Reader client.Reader
+	Mapper meta.RESTMapper
+	Scheme *runtime.Scheme
+}
+
+// Snapshot returns a Snapshot that reads everything from the API server.
+func (a API) Snapshot(ctx context.Context) *Snapshot {
+	return &Snapshot{ctx: ctx, live: a, reads: unlimited}
+}
+
+// Mapping resolves a kind as a reference spells it.
+func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, error) {
+	type result struct {
+		mapping *meta.RESTMapping
+		err     error
+	}
+	// The mapper takes no context, and may ask the API server.
+	done := make(chan result, 1)
+	go func() {
+		gvk, err := kind.GroupVersionKind(), error(nil)
+		if types[kind] == nil {
+			gvk, err = a.Mapper.KindFor(schema.GroupVersionResource{Group: kind.Group, Resource: kind.Name})
+		}
+		var mapping *meta.RESTMapping
+		if err == nil {
+			mapping, err = a.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+		}
+		done <- result{mapping, err}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case r := <-done:
+		switch {
+		// The mapper also takes a group for the start of a longer one.
+		case meta.IsNoMatchError(r.err), r.err == nil && r.mapping.Resource.Group != kind.Group:
+			return nil, errNoCRD
+		case r.err == nil && r.mapping.Scope.Name() != meta.RESTScopeNameNamespace:
+			return nil, errClusterScoped
+		}
+		return r.mapping, r.err
+	}
+}
+
+func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
+	object := New(r.Kind)
+	if object == nil {
+		mapping, err := a.Mapping(ctx, r.Kind)
+		if err != nil {
+			return nil, err
+		}
+		object = &unstructured.Unstructured{}
+		object.GetObjectKind().SetGroupVersionKind(mapping.GroupVersionKind)
+	}
+	if len(content.IsPathSegmentName(r.Name)) > 0 || r.Name == "" {
+		return nil, nil //nolint:nilnil // No object has such a name.
+	}
+	err := a.Reader.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: r.Name}, object)
+	switch {
+	case meta.IsNoMatchError(err):
+		return nil, errNoCRD
+	case apierrors.IsNotFound(err):
+		return nil, nil //nolint:nilnil // Absent.
+	case err != nil:
+		return nil, err
+	}
+	Trim(object)
+	return object, nil
+}
+
+func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err error) {
+	all, err := listTrimmed(func(options metav1.ListOptions) (runtime.Object, error) {
+		empty, err := a.Scheme.New(q.kind.GroupVersionKind().GroupVersion().WithKind(q.kind.Name + "List"))
+		list, ok := empty.(client.ObjectList)
+		if !ok {
+			return nil, errors.Join(fmt.Errorf("%s has no list type", q.kind), err)
+		}
+		return list, a.Reader.List(ctx, list, client.InNamespace(q.namespace), client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range all.Items {
+		if object, ok := item.(metav1.Object); ok && q.matches(object) {
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}

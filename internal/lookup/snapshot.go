@@ -1,0 +1,256 @@
+package lookup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+const unlimited = math.MaxInt
+
+var (
+	// errUncached is a cache's answer for a kind that it does not hold, or not yet.
+	errUncached  = errors.New("not cached")
+	errOverspent = errors.New("the review has used up its time or its reads")
+)
+
+// Allow says whether an object may be looked at. One that may not is Unknown, without a word.
+type Allow func(context.Context, ref.Ref) (bool, error)
+
+// Snapshot implements snapshot.Snapshot for one review or one pass. It is not safe for concurrent use.
+type Snapshot struct {
+	ctx context.Context //nolint:containedctx // The pure rules that call Get have no context to pass.
+	// cached is asked first, and live for what it cannot answer. Either may be nil.
+	cached, live store
+	// distrustMiss sends a look-up on to live when the cache does not have the object.
+	distrustMiss bool
+	// reads and deadline are what is left for live.
+	reads    int
+	deadline time.Time
+	allow    Allow
+	// track is told of each object, and of each kind that is listed, before it is read.
+	track func(ref.Ref)
+
+	answers  map[ref.Ref]answer
+	failures []error
+}
+
+var _ snapshot.Snapshot = (*Snapshot)(nil)
+
+type answer struct {
+	object *snapshot.Object
+	snapshot.Answer
+	why string
+	// fresh is true if reading again would be no use.
+	fresh bool
+}
+
+// Get implements snapshot.Snapshot.
+func (s *Snapshot) Get(r ref.Ref) (*snapshot.Object, snapshot.Answer) {
+	r = r.Object()
+	a, ok := s.answers[r]
+	if !ok {
+		a = s.lookUp(r)
+		if s.answers == nil {
+			s.answers = map[ref.Ref]answer{}
+		}
+		s.answers[r] = a
+	}
+	return a.object, a.Answer
+}
+
+func (s *Snapshot) lookUp(r ref.Ref) answer {
+	if s.allow != nil {
+		if allowed, err := s.allow(s.ctx, r); err != nil {
+			return s.answer(r, nil, err, true)
+		} else if !allowed {
+			return answer{fresh: true}
+		}
+	}
+	if s.track != nil {
+		s.track(r)
+	}
+	if s.cached != nil {
+		raw, err := s.cached.get(s.ctx, r)
+		if miss := raw == nil && err == nil; !errors.Is(err, errUncached) && (!miss || !s.distrustMiss) {
+			return s.answer(r, raw, err, s.live == nil)
+		}
+	}
+	raw, err := readLive(s, store.get, r)
+	return s.answer(r, raw, err, true)
+}
+
+func readLive[Q, R any](s *Snapshot, read func(store, context.Context, Q) (R, error), q Q) (none R, _ error) {
+	ctx := s.ctx
+	if !s.deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, s.deadline)
+		defer cancel()
+	}
+	if s.reads--; s.reads < 0 || ctx.Err() != nil {
+		return none, errOverspent
+	}
+	return read(s.live, ctx, q)
+}
+
+func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) answer {
+	var cause absence
+	switch {
+	case errors.As(err, &cause):
+		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
+	case apierrors.IsForbidden(err) && !r.Kind.Known():
+		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix + "aggregate-to-reader=true)"
+		s.Fail(awaited{fmt.Errorf("%s %s", r, why)})
+		return answer{why: why, fresh: true}
+	case err != nil:
+		s.Fail(fmt.Errorf("%s could not be looked up: %w", ref.Plain(r.String()), err))
+		return answer{fresh: true}
+	case raw == nil:
+		return answer{Answer: snapshot.Absent, fresh: fresh}
+	}
+	return answer{object: describe(r.Kind, raw, related{s}), Answer: snapshot.Found, fresh: fresh}
+}
+
+// awaited is a failure whose end a Tracker reports, so that a reconciler need not retry.
+type awaited struct{ error }
+
+// Refresh reads objects from the API server, where they have come from the cache, and reports whether any has changed.
+// If a read fails, the cache's answer stands.
+func (s *Snapshot) Refresh(refs ...ref.Ref) (changed bool, _ error) {
+	for _, r := range refs {
+		r = r.Object()
+		old, _ := s.Get(r)
+		if s.answers[r].fresh {
+			continue
+		}
+		raw, err := readLive(s, store.get, r)
+		if cause := absence(""); err != nil && !errors.As(err, &cause) {
+			return changed, fmt.Errorf("read %s: %w", r, err)
+		}
+		s.answers[r] = s.answer(r, raw, err, true)
+		changed = changed || (old == nil) != (raw == nil) || old != nil && old.Raw.GetResourceVersion() != raw.GetResourceVersion()
+	}
+	return changed, nil
+}
+
+// Why implements snapshot.Snapshot.
+func (s *Snapshot) Why(r ref.Ref) string { return s.answers[r.Object()].why }
+
+func (s *Snapshot) query(q query, live bool) []metav1.Object {
+	if s.track != nil && q.key == "" {
+		s.track(ref.To(q.kind, q.namespace, ""))
+	}
+	objects, err := []metav1.Object(nil), errUncached
+	if s.cached != nil && (!live || s.live == nil) {
+		objects, err = s.cached.list(s.ctx, q)
+	}
+	if errors.Is(err, errUncached) {
+		objects, err = readLive(s, store.list, q)
+	}
+	if cause := absence(""); err != nil && !errors.As(err, &cause) && !meta.IsNoMatchError(err) {
+		s.Fail(fmt.Errorf("the %s objects could not be listed: %w", q.kind.Name, err))
+	}
+	slices.SortFunc(objects, func(a, b metav1.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return objects
+}
+
+// adopt files a listed object, unless an answer has been given for it. It returns nil for one that is not found after all.
+func (s *Snapshot) adopt(kind ref.Kind, raw metav1.Object) *snapshot.Object {
+	r := ref.To(kind, raw.GetNamespace(), raw.GetName())
+	if _, ok := s.answers[r]; !ok {
+		if s.answers == nil {
+			s.answers = map[ref.Ref]answer{}
+		}
+		s.answers[r] = s.answer(r, raw, nil, s.cached == nil || s.live == nil)
+	}
+	return s.answers[r].object
+}
+
+// List implements snapshot.Snapshot.
+func (s *Snapshot) List(kind ref.Kind, namespace string) (objects []*snapshot.Object) {
+	for _, raw := range s.query(query{kind: kind, namespace: namespace}, false) {
+		if object := s.adopt(kind, raw); object != nil {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// DatasetsOf implements snapshot.Snapshot.
+func (s *Snapshot) DatasetsOf(claim ref.Ref) (datasets []*v1alpha1.Dataset) {
+	if claim.Name == "" {
+		return nil
+	}
+	for _, raw := range s.query(query{ref.Dataset, claim.Namespace, claim.Name}, false) {
+		if object := s.adopt(ref.Dataset, raw); object != nil {
+			if dataset, ok := object.Raw.(*v1alpha1.Dataset); ok && dataset.Spec.ClaimName == claim.Name {
+				datasets = append(datasets, dataset)
+			}
+		}
+	}
+	return datasets
+}
+
+// AnnotatedPods returns the Pods of a namespace that have Sluice's gate or one of the three annotations, ordered by name.
+// With live, they come from the API server.
+func (s *Snapshot) AnnotatedPods(namespace string, live bool) (pods []*corev1.Pod) {
+	for _, raw := range s.query(query{ref.Pod, namespace, annotatedKey}, live) {
+		if pod, ok := raw.(*corev1.Pod); ok {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// Fail records a failed look-up.
+func (s *Snapshot) Fail(err error) { s.failures = append(s.failures, err) }
+
+// Failures implements snapshot.Snapshot.
+func (s *Snapshot) Failures() (texts []string) {
+	for _, err := range s.failures {
+		texts = append(texts, err.Error())
+	}
+	return texts
+}
+
+// Err returns the failures that only a retry can mend. A missing right is not one: its Tracker reports when it is granted.
+func (s *Snapshot) Err() error {
+	return errors.Join(slices.DeleteFunc(slices.Clone(s.failures), func(err error) bool { return errors.As(err, &awaited{}) })...)
+}
+
+// related implements ready.Related.
+type related struct{ *Snapshot }
+
+func (r related) HasReadyEndpoint(service *corev1.Service) bool {
+	return slices.ContainsFunc(r.query(query{endpointSliceKind, service.Namespace, service.Name}, false), func(o metav1.Object) bool {
+		slice, ok := o.(*discoveryv1.EndpointSlice)
+		return ok && hasReadyEndpoint(slice)
+	})
+}
+
+func (r related) BindsOnFirstConsumer(name string) bool {
+	class, _ := snapshot.Typed[*storagev1.StorageClass](r, StorageClass(name))
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// StorageClass returns the reference by which a storage class is looked up.
+func StorageClass(name string) ref.Ref { return ref.To(storageClassKind, "", name) }
+
+// Namespace returns the reference by which a namespace's metadata is looked up.
+func Namespace(name string) ref.Ref { return ref.To(namespaceKind, "", name) }

@@ -1,0 +1,108 @@
+package lookup
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Static is a fixed set of objects, such as those of some files. Its zero value is empty. It is not safe for concurrent use.
+type Static struct {
+	objects map[ref.Ref]*lazy
+	// names has the objects of each kind and namespace, and kinds the kinds outside the fixed table.
+	names map[query][]*lazy
+	kinds []ref.Kind
+}
+
+// lazy is decoded on first use, since most objects are never referred to.
+type lazy struct {
+	kind      ref.Kind
+	namespace string
+	raw       []byte
+	object    metav1.Object
+}
+
+// Add adds an object of the Go type that New returns for its kind, or an unstructured one. It replaces one of the same name.
+func (s *Static) Add(kind ref.Kind, object metav1.Object) {
+	s.add(ref.To(kind, object.GetNamespace(), object.GetName()), lazy{object: object})
+}
+
+// AddJSON adds an object that is decoded when it is first looked up.
+func (s *Static) AddJSON(r ref.Ref, raw []byte) {
+	s.add(r, lazy{kind: r.Kind, namespace: r.Namespace, raw: raw})
+}
+
+func (s *Static) add(r ref.Ref, l lazy) {
+	if s.objects == nil {
+		s.objects, s.names = map[ref.Ref]*lazy{}, map[query][]*lazy{}
+	}
+	if earlier := s.objects[r]; earlier != nil {
+		*earlier = l
+		return
+	}
+	q := query{kind: r.Kind, namespace: r.Namespace}
+	if types[r.Kind] == nil && !slices.Contains(s.kinds, r.Kind) {
+		s.kinds = append(s.kinds, r.Kind)
+	}
+	s.objects[r], s.names[q] = &l, append(s.names[q], &l)
+}
+
+// Snapshot returns a Snapshot in which whatever is not in the set is absent. A Secret is the exception:
+// as in the webhook, one that has not been read is no finding.
+func (s *Static) Snapshot() *Snapshot {
+	return &Snapshot{ctx: context.Background(), cached: s, allow: func(_ context.Context, r ref.Ref) (bool, error) {
+		return r.Kind != ref.Secret || s.objects[r] != nil, nil
+	}}
+}
+
+func (s *Static) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
+	if l := s.objects[r]; l != nil {
+		return l.decode()
+	}
+	for _, kind := range s.kinds {
+		if l := s.objects[ref.To(kind, r.Namespace, r.Name)]; l != nil && r.Kind.Spells(kind) {
+			return l.decode()
+		}
+	}
+	return nil, nil //nolint:nilnil // Absent.
+}
+
+func (s *Static) list(_ context.Context, q query) (objects []metav1.Object, err error) {
+	for _, l := range s.names[query{kind: q.kind, namespace: q.namespace}] {
+		object, err := l.decode()
+		if err != nil {
+			return nil, err
+		}
+		if q.matches(object) {
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func (l *lazy) decode() (metav1.Object, error) {
+	if l.object != nil {
+		return l.object, nil
+	}
+	var object metav1.Object
+	var err error
+	if typed := New(l.kind); typed != nil {
+		object, err = typed, workload.Unmarshal(l.raw, typed)
+	} else {
+		u := &unstructured.Unstructured{}
+		object, err = u, kjson.Unmarshal(l.raw, &u.Object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	object.SetNamespace(l.namespace)
+	Trim(object)
+	l.object, l.raw = object, nil
+	return object, nil
+}

@@ -1,0 +1,119 @@
+// Package manager wires the caches, the webhooks and the reconcilers into one process.
+package manager
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/webhook"
+)
+
+// Scheme has the kinds that Sluice reads or writes as Go types.
+var Scheme = func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(
+		appsv1.AddToScheme, authorizationv1.AddToScheme, batchv1.AddToScheme, corev1.AddToScheme,
+		discoveryv1.AddToScheme, storagev1.AddToScheme, v1alpha1.AddToScheme,
+	)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+}()
+
+// Options configures Run.
+type Options struct {
+	// WebhookAddress is where /validate and /mutate are served; "" serves neither.
+	WebhookAddress string
+	// CertDir has tls.crt and tls.key.
+	CertDir string
+	// MetricsAddress and ProbeAddress are off for "" and "0".
+	MetricsAddress, ProbeAddress string
+	LeaderElect                  bool
+	// Controllers names the reconcilers to run; "*" stands for all.
+	Controllers []string
+	// DefaultMode is enforce if it is empty.
+	DefaultMode     validate.Mode
+	WatchSecrets    bool
+	CheckAllowHosts []string
+	// Namespace limits the caches, and so the reconcilers, to one namespace.
+	Namespace string
+	// Clock is the real one if it is nil.
+	Clock  clock.WithTicker
+	Logger logr.Logger
+}
+
+// Run runs Sluice until ctx ends.
+func Run(ctx context.Context, config *rest.Config, o Options) error {
+	setups, err := selectControllers(o.Controllers)
+	if err != nil {
+		return err
+	}
+	config = rest.CopyConfig(config)
+	config.UserAgent = "sluice"                          // it names the field manager
+	config.WarningHandlerWithContext = rest.NoWarnings{} // they are about users' templates
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                 Scheme,
+		Logger:                 o.Logger,
+		Cache:                  lookup.CacheOptions(o.Namespace),
+		Metrics:                metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress: o.ProbeAddress,
+	})
+	if err != nil {
+		return fmt.Errorf("create manager: %w", err)
+	}
+	cluster, err := lookup.NewCluster(ctx, mgr, o.Namespace, o.WatchSecrets)
+	if err != nil {
+		return err
+	}
+	synced := func(*http.Request) error {
+		if !cluster.Synced() {
+			return errors.New("the caches have not synced")
+		}
+		return nil
+	}
+	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
+	if o.WebhookAddress != "" {
+		err = errors.Join(err, addWebhooks(mgr, cluster, o))
+	}
+	if len(setups) > 0 {
+		err = errors.Join(err, mgr.Add(&reconcilers{parent: mgr, cache: &sharedCache{Cache: mgr.GetCache()}, cluster: cluster, setups: setups, options: o}))
+	}
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func addWebhooks(mgr ctrl.Manager, cluster *lookup.Cluster, o Options) error {
+	host, portText, splitErr := net.SplitHostPort(o.WebhookAddress)
+	port, err := strconv.Atoi(portText)
+	if splitErr != nil || err != nil || port < 1 {
+		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
+	}
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
+	webhook.Register(server, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce))
+	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
+}

@@ -1,0 +1,93 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// A requester's right to read an object is remembered briefly, so that a stream of applies costs few reviews.
+const (
+	rememberedReviews = 1024
+	rememberReviewFor = 10 * time.Second
+)
+
+// reviewAccess refuses a requester who could not create what Sluice would create for them. Unlike a rule, it spares
+// nobody, applies during deletion, and denies when it cannot find out.
+func (h *handler) reviewAccess(ctx context.Context, r review) (refused []validate.Finding) {
+	if len(r.now.Creates) == 0 || r.old != nil && sameSpec(r.Object.Raw, r.OldObject.Raw) {
+		return nil
+	}
+	for _, resource := range r.now.Creates {
+		allowed, err := h.may(ctx, r, authorizationv1.ResourceAttributes{
+			Namespace: r.Namespace, Verb: "create", Group: resource.Group, Resource: resource.Resource,
+		})
+		message := fmt.Sprintf("%s may not create %s in this namespace, which this %s would do for them; ask for that right",
+			ref.Plain(r.UserInfo.Username), resource, r.Kind.Kind)
+		if err != nil {
+			message = fmt.Sprintf("the right to create %s could not be checked (%v); apply again", resource, err)
+		}
+		if !allowed {
+			refused = append(refused, validate.Finding{Rule: validate.Invalid, Level: validate.Error, Field: "spec", Message: message})
+		}
+	}
+	return refused
+}
+
+// sameSpec compares the JSON, so that a field which this build does not know counts too.
+func sameSpec(a, b []byte) bool {
+	var x, y struct {
+		Spec any `json:"spec"`
+	}
+	return workload.Unmarshal(a, &x) == nil && workload.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}
+
+// allowRead keeps findings from telling a requester about a Secret, or another namespace, that they may not read.
+func (h *handler) allowRead(ctx context.Context, r review, target ref.Ref) (bool, error) {
+	if target.Kind == ref.Secret && !h.cluster.WatchesSecrets() {
+		return false, nil
+	}
+	if target.Kind != ref.Secret && (target.Namespace == r.Namespace || target.Namespace == "") {
+		return true, nil
+	}
+	key := fmt.Sprintf("%q %q", r.UserInfo.String(), target.From(""))
+	if allowed, ok := h.mayRead.Get(key); ok {
+		return allowed == true, nil
+	}
+	ctx, cancel := context.WithDeadline(ctx, r.deadline)
+	defer cancel()
+	mapping, err := h.cluster.Mapping(ctx, target.Kind)
+	if err != nil {
+		return false, err
+	}
+	allowed, err := h.may(ctx, r, authorizationv1.ResourceAttributes{
+		Namespace: target.Namespace, Verb: "get", Group: mapping.Resource.Group, Resource: mapping.Resource.Resource, Name: target.Name,
+	})
+	if err == nil {
+		h.mayRead.Add(key, allowed, rememberReviewFor)
+	}
+	return allowed, err
+}
+
+func (h *handler) may(ctx context.Context, r review, attributes authorizationv1.ResourceAttributes) (bool, error) {
+	ctx, cancel := context.WithDeadline(ctx, r.deadline)
+	defer cancel()
+	user := r.UserInfo
+	access := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}, ResourceAttributes: &attributes,
+	}}
+	for key, values := range user.Extra {
+		access.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	if err := h.client.Create(ctx, access); err != nil {
+		return false, fmt.Errorf("review access: %w", err)
+	}
+	return access.Status.Allowed, nil
+}

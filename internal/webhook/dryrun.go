@@ -1,0 +1,107 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+const dryRunsAtOnce = 8
+
+// dryRun has the API server check the schemaless templates that a request sets or changes, and adds what it refuses
+// to the workload's faults. The old object gets its own, so that only new ones deny.
+func (h *handler) dryRun(ctx context.Context, r review, snap *lookup.Snapshot) {
+	if len(r.now.Drafts) == 0 || r.now.Deleting {
+		return
+	}
+	ctx, cancel := context.WithDeadline(ctx, r.deadline)
+	defer cancel()
+	var before []workload.Draft
+	if r.old != nil {
+		before = r.old.Drafts
+	}
+	faults, err := h.tryAll(ctx, r.Namespace, changed(r.now.Drafts, before))
+	if err != nil {
+		snap.Fail(err)
+	}
+	r.now.Faults = append(r.now.Faults, faults...)
+	if len(faults) > 0 && r.old != nil {
+		faults, _ = h.tryAll(ctx, r.Namespace, changed(before, r.now.Drafts)) // without an answer, the faults count as new
+		r.old.Faults = append(r.old.Faults, faults...)
+	}
+}
+
+func changed(drafts, others []workload.Draft) []workload.Draft {
+	return slices.DeleteFunc(slices.Clone(drafts), func(d workload.Draft) bool {
+		return slices.ContainsFunc(others, func(other workload.Draft) bool { return reflect.DeepEqual(d.Object, other.Object) })
+	})
+}
+
+func (h *handler) tryAll(ctx context.Context, namespace string, drafts []workload.Draft) ([]workload.Fault, error) {
+	faults := make([][]workload.Fault, len(drafts))
+	var group errgroup.Group
+	group.SetLimit(dryRunsAtOnce)
+	for i, draft := range drafts {
+		group.Go(func() error {
+			object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(draft.Object)}
+			object.SetNamespace(namespace)
+			object.SetName("")
+			object.SetGenerateName("dry-run-")
+			err := h.client.Create(ctx, object, client.DryRunAll, client.FieldValidation("Strict"))
+			if faults[i] = refusals(draft.Field, err); err != nil && len(faults[i]) == 0 {
+				return fmt.Errorf("%s could not be dry-run: %w", draft.Field, err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(faults...), err
+}
+
+var (
+	unknownField = regexp.MustCompile(`unknown field "([^"]*)"`)
+	listIndex    = regexp.MustCompile(`\[\d+\]`)
+)
+
+// refusals returns what the API server finds wrong with an object itself. A quota or a policy may change, and is not that.
+func refusals(root string, err error) (faults []workload.Fault) {
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) {
+		return nil
+	}
+	add := func(field, message string) {
+		field = strings.TrimSuffix(root+"."+field, ".")
+		faults = append(faults, workload.Fault{Field: field, Subject: listIndex.ReplaceAllString(field, "") + " " + message, Message: message})
+	}
+	status := refusal.ErrStatus
+	switch {
+	case apierrors.IsInvalid(err) && status.Details != nil:
+		for _, cause := range status.Details.Causes {
+			if cause.Field != "" {
+				add(cause.Field, "the API server refuses this: "+ref.Cut(cause.Message, 400)+"; correct it")
+			}
+		}
+	case apierrors.IsBadRequest(err) && strings.Contains(status.Message, "cannot be handled as"):
+		for _, match := range unknownField.FindAllStringSubmatch(status.Message, -1) {
+			add(ref.Plain(match[1]), "the API server has no such field; correct its spelling, or remove it")
+		}
+		if len(faults) == 0 {
+			add("", "the API server cannot read this: "+ref.Cut(status.Message, 400)+"; correct it")
+		}
+	}
+	return faults
+}

@@ -1,0 +1,25 @@
+package webhook
+
+import (
+	"context"
+	"net/http"
+
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/mutate"
+)
+
+func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
+	r, err := decode(&req)
+	// A custom resource comes here before its schema is checked, and that check has the better message.
+	if err != nil && req.Kind.Group != v1alpha1.Group {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if err != nil || r.now == nil {
+		return admission.Allowed("")
+	}
+	snap := h.snapshot(ctx, r)
+	mode, _ := h.mode(snap, req.Namespace) // validation warns of a bad label
+	return admission.Patched("", mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Spread: mode.Enforces()}, snap)...)
+}

@@ -1,0 +1,109 @@
+// Package webhook answers admission reviews: it decodes them, applies the namespace's mode, and spells verdicts and patches.
+package webhook
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+type handler struct {
+	cluster     *lookup.Cluster
+	client      client.Client
+	defaultMode validate.Mode
+	mayRead     *cache.LRUExpireCache
+}
+
+// Register serves /validate and /mutate.
+func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, defaultMode validate.Mode) {
+	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, mayRead: cache.NewLRUExpireCache(rememberedReviews)}
+	server.Register("/validate", hook(h.validate))
+	server.Register("/mutate", hook(h.mutate))
+}
+
+func hook(handle admission.HandlerFunc) *admission.Webhook {
+	return &admission.Webhook{
+		Handler: handle,
+		// A recovered panic would be a denial. A broken call leaves the outcome to the failure policy.
+		RecoverPanic: new(false),
+		// The default attaches five values to a logger for every review, though hardly any review logs.
+		LogConstructor: func(base logr.Logger, _ *admission.Request) logr.Logger { return base },
+	}
+}
+
+// review is one decoded request.
+type review struct {
+	*admission.Request
+	now, old *workload.Workload
+	deadline time.Time
+}
+
+// decode returns a review without a workload for a request that Sluice has nothing to say about.
+func decode(req *admission.Request) (r review, err error) {
+	r = review{Request: req, deadline: time.Now().Add(lookup.ReviewTime)}
+	if req.Operation != admissionv1.Create && req.Operation != admissionv1.Update ||
+		req.SubResource != "" || slices.Contains(validate.IgnoredNamespaces, req.Namespace) {
+		return r, nil
+	}
+	kind := ref.KindOf(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind})
+	if r.now, err = validate.Decode(kind, req.Namespace, req.Object.Raw); err != nil || req.Operation == admissionv1.Create {
+		return r, err
+	}
+	r.old, err = validate.Decode(kind, req.Namespace, req.OldObject.Raw)
+	return r, err
+}
+
+func (h *handler) snapshot(ctx context.Context, r review) *lookup.Snapshot {
+	allow := func(ctx context.Context, target ref.Ref) (bool, error) { return h.allowRead(ctx, r, target) }
+	// Two Datasets of one claim may come in one apply, too close together for a cache.
+	if r.now.Ref.Kind == ref.Dataset && r.old == nil {
+		return h.cluster.LiveReview(ctx, r.deadline, allow)
+	}
+	return h.cluster.Review(ctx, r.deadline, allow)
+}
+
+// mode returns the namespace's mode, and a warning if its label cannot be used.
+func (h *handler) mode(s snapshot.Snapshot, name string) (mode validate.Mode, warning string) {
+	namespace, answer := s.Get(lookup.Namespace(name))
+	if answer == snapshot.Unknown {
+		return validate.Warn, "" // the label may ask for no denials; the unchecked rule reports the failure
+	}
+	if answer == snapshot.Absent {
+		return h.defaultMode, ""
+	}
+	label, ok := namespace.Raw.GetLabels()[v1alpha1.LabelMode]
+	if !ok {
+		return h.defaultMode, ""
+	}
+	mode, err := validate.ParseMode(label)
+	if err != nil {
+		return h.defaultMode, validate.Finding{
+			Rule: validate.Unchecked, Field: "metadata.namespace",
+			Message: fmt.Sprintf("the mode is %s, as the namespace's label %s is wrong: %v", h.defaultMode, v1alpha1.LabelMode, err),
+		}.String()
+	}
+	return mode, ""
+}
+
+// exempt reports whether the requester is one of Kubernetes' own controllers or Sluice, which cannot act on a denial.
+func exempt(user string) bool {
+	return user == "system:kube-controller-manager" || user == "system:serviceaccount:sluice-system:sluice" ||
+		strings.HasPrefix(user, "system:serviceaccount:kube-system:")
+}
