@@ -1,0 +1,14 @@
+// Package running tests what operators rely on: which requests reach Sluice, what passes while it is
+// down, and the renewal of its certificate. These tests disturb the suite's Sluice, so none is parallel.
+package running
+
+import (
+	"os"
+	"testing"
+
+	"github.com/sluice-gate/sluice/test/harness"
+)
+
+var suite harness.Suite
+
+func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }
