@@ -56,7 +56,7 @@ docker-build: ## Build the image IMG.
 
 install: ## Apply the CRDs to the current cluster.
 	$(KUBECTL) apply --kustomize config/crd
-	$(KUBECTL) wait --for condition=Established --timeout 60s --kustomize config/crd
+	$(KUBECTL) wait --for condition=Established --timeout 60s --filename config/crd/bases
 
 deploy: install ## Deploy IMG to the current cluster, and wait until it answers.
 	hack/deploy.sh $(IMG) $(COMPONENTS)
