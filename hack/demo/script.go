@@ -1,0 +1,49 @@
+package main
+
+var script = []step{
+	{
+		say:     "Two ConfigMaps at the very same path string: the API server refuses that by itself.",
+		kubectl: apply("gate/mount-identical.yaml"),
+		refused: true, shows: []string{"must be unique"},
+	},
+	{
+		say:     "/etc/app beside /etc/app/ gets past it, and one ConfigMap would hide the other. Sluice denies it.",
+		kubectl: apply("gate/mount-repeated.yaml"),
+		refused: true, shows: []string{"[mount-repeated]"},
+	},
+	{
+		say:     "Two Deployments that wait for each other: the one that closes the cycle is denied.",
+		kubectl: apply("gate/dependency-cycle.yaml"),
+		refused: true, shows: []string{"deployment.apps/orders created", "[dependency-cycle]"},
+	},
+	{
+		say:     "A Job that writes to a Dataset under a manual lock is denied.",
+		kubectl: apply("gate/dataset-locked.yaml"),
+		refused: true, shows: []string{"dataset.sluice.dev/ledger created", "[dataset-locked]", "year-end audit"},
+	},
+	{
+		say:     "A dependency that is missing may still come, so it only gets a warning.",
+		kubectl: apply("gate/dependency-missing.yaml"),
+		shows:   []string{"Warning: [dependency-missing]", "deployment.apps/web created"},
+	},
+	{
+		say:     "The defaults: that Deployment got an anti-affinity, and its pod template a copy of the annotation.",
+		kubectl: field("deployment/web", ".spec.template.spec.affinity"),
+		shows:   []string{"podAntiAffinity", `"weight":20`, "kubernetes.io/hostname"},
+	},
+	{
+		kubectl: field("deployment/web", ".spec.template.metadata.annotations"),
+		shows:   []string{`"sluice.dev/after":"job/migrate"`},
+	},
+	{
+		say:     "The Dataset got a finalizer.",
+		kubectl: field("dataset/ledger", ".metadata.finalizers"),
+		shows:   []string{"sluice.dev/finalizer"},
+	},
+}
+
+func apply(example string) []string { return []string{"apply", "-f", "examples/" + example} }
+
+func field(object, path string) []string {
+	return []string{"get", object, "-o", "jsonpath={" + path + "}"}
+}
