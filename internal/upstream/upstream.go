@@ -3,11 +3,15 @@ package upstream
 
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
+
+// Kinds lists the kinds that the adapters know, each at the one version that they read.
+func Kinds() []schema.GroupVersionKind { return nil }
 
 // Handles reports whether an adapter knows the kind.
 func Handles(ref.Kind) bool { return false }
