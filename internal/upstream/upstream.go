@@ -11,7 +11,22 @@ import (
 )
 
 // Kinds lists the kinds that the adapters know, each at the one version that they read.
-func Kinds() []schema.GroupVersionKind { return nil }
+func Kinds() []schema.GroupVersionKind {
+	return []schema.GroupVersionKind{
+		{Group: "data.fluid.io", Version: "v1alpha1", Kind: "Dataset"},
+		{Group: "data.fluid.io", Version: "v1alpha1", Kind: "DataLoad"},
+		{Group: "data.fluid.io", Version: "v1alpha1", Kind: "DataMigrate"},
+		{Group: "data.fluid.io", Version: "v1alpha1", Kind: "DataProcess"},
+		{Group: "data.fluid.io", Version: "v1alpha1", Kind: "DataBackup"},
+		{Group: "controller.azure.github.com", Version: "v1alpha1", Kind: "AppDeployment"},
+		{Group: "controller.azure.github.com", Version: "v1alpha1", Kind: "Operation"},
+		{Group: "doris.selectdb.com", Version: "v1", Kind: "DorisCluster"},
+		{Group: "disaggregated.cluster.doris.com", Version: "v1", Kind: "DorisDisaggregatedCluster"},
+		{Group: "chaos-mesh.org", Version: "v1alpha1", Kind: "Workflow"},
+		{Group: "chaos-mesh.org", Version: "v1alpha1", Kind: "StatusCheck"},
+		{Group: "cstor.openebs.io", Version: "v1", Kind: "CStorPoolCluster"},
+	}
+}
 
 // Handles reports whether an adapter knows the kind.
 func Handles(ref.Kind) bool { return false }
