@@ -114,6 +114,6 @@ func addWebhooks(mgr ctrl.Manager, cluster *lookup.Cluster, o Options) error {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
-	webhook.Register(server, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce))
+	webhook.Register(server, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce), o.CheckAllowHosts)
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -43,6 +43,8 @@ type Review struct {
 	Old    *workload.Workload
 	Mode   Mode
 	DryRun bool
+	// CheckHosts are the hosts that a check's url may name. It is nil where they are unknown, as in the CLI.
+	CheckHosts *[]string
 }
 
 // Verdict sorts the findings by their effect. The object is admitted if none is Denied.
@@ -60,13 +62,13 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	if r.Mode == Disabled {
 		sets = sets[:1]
 	}
-	found := run(&input{Workload: r.Workload, old: r.Old, snap: s}, sets...)
+	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts}, sets...)
 	if len(found) == 0 {
 		return v
 	}
 	var before []Finding
 	if r.Old != nil && slices.ContainsFunc(found, r.denies) {
-		before = run(&input{Workload: r.Old, snap: s}, sets...)
+		before = run(&input{Workload: r.Old, snap: s, checkHosts: r.CheckHosts}, sets...)
 	}
 	waivers := waivedRules(r.Workload)
 	for _, f := range found {

@@ -51,6 +51,8 @@ type input struct {
 	// old is the stored object on an UPDATE, and nil otherwise.
 	old  *workload.Workload
 	snap snapshot.Snapshot
+	// checkHosts is that of the Review.
+	checkHosts *[]string
 
 	built []*layout
 }

@@ -48,7 +48,7 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		if len(refused) == 0 {
 			h.dryRun(ctx, r, snap)
 		}
-		verdict = judge(ctx, validate.Review{Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false)}, snap)
+		verdict = judge(ctx, validate.Review{Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false), CheckHosts: &h.checkHosts}, snap)
 	}
 	verdict.Denied = append(refused, verdict.Denied...)
 

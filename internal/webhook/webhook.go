@@ -28,12 +28,13 @@ type handler struct {
 	cluster     *lookup.Cluster
 	client      client.Client
 	defaultMode validate.Mode
+	checkHosts  []string
 	mayRead     *cache.LRUExpireCache
 }
 
 // Register serves /validate and /mutate.
-func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, defaultMode validate.Mode) {
-	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, mayRead: cache.NewLRUExpireCache(rememberedReviews)}
+func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, defaultMode validate.Mode, checkHosts []string) {
+	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, checkHosts: checkHosts, mayRead: cache.NewLRUExpireCache(rememberedReviews)}
 	server.Register("/validate", hook(h.validate))
 	server.Register("/mutate", hook(h.mutate))
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -67,6 +68,25 @@ func StatusCodes(text string) (low, high int, ok bool) {
 	low, _ = strconv.Atoi(match[1])
 	high, _ = strconv.Atoi(cmp.Or(match[2], match[1]))
 	return low, high, low <= high
+}
+
+// RefuseHost says why a check's url may not be probed. It returns "" if it may, or if there is no host to probe.
+// An allowed entry is a host, for any port, or host:port.
+func RefuseHost(rawURL string, allowed []string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Hostname() == "" {
+		return ""
+	}
+	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+	// EqualFold alone takes some letters of other scripts for ASCII ones.
+	if ascii := !strings.ContainsFunc(address, func(r rune) bool { return r > unicode.MaxASCII }); ascii {
+		for _, entry := range allowed {
+			if strings.EqualFold(strings.Trim(entry, "[]"), u.Hostname()) || strings.EqualFold(entry, address) {
+				return ""
+			}
+		}
+	}
+	return ref.Plain(u.Host) + " is not in Sluice's --check-allow-hosts, so it is never probed; use service and port, or ask whoever runs Sluice to add it"
 }
 
 // CheckSpecFaults returns what is wrong with the check spec at field. It repeats the CRD's limits, for files.
