@@ -5,6 +5,18 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-func statusCheck(object *v1alpha1.StatusCheck) snapshot.State {
-	return conditions(object, object.Status.CommonStatus, v1alpha1.ConditionReady)
+// statusCheck is ready once it has passed, and while a Continuous one succeeds.
+func statusCheck(check *v1alpha1.StatusCheck) snapshot.State {
+	reason, message := check.Status.Verdict()
+	switch {
+	case check.Status.Phase == v1alpha1.CheckFailed:
+		return failed(reason, message)
+	case check.Status.Phase == "":
+		return waiting("has not been probed yet")
+	case conditions(check, check.Status.CommonStatus, v1alpha1.ConditionReady).Phase == snapshot.Ready:
+		return isReady
+	case check.Spec.Mode == v1alpha1.CheckContinuous:
+		return waiting("is not succeeding%s", detail("", message))
+	}
+	return waiting("has not passed yet%s", detail("", message))
 }
