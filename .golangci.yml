@@ -24,7 +24,6 @@ linters:
     - errorlint
     - forbidigo
     - gocritic
-    - intrange
     - loggercheck
     - misspell
     - nilnesserr
