@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,6 +13,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
@@ -115,5 +118,32 @@ func TestUsersHaveOnlyTheirRights(t *testing.T) {
 	}
 	if out := ns.As(sandbox.SluiceUser).Kubectl("auth", "can-i", "get", "secrets"); out.Stdout != "no\n" {
 		t.Errorf("may Sluice get Secrets? got %+v, want no", out)
+	}
+}
+
+func TestLagHoldsBackTheEventsOfAWatch(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	lag := &harness.Lag{Resources: []string{"configmaps"}}
+	config := rest.CopyConfig(suite.Config)
+	config.Wrap(lag.Wrap)
+	c, err := client.NewWithWatch(config, client.Options{})
+	harness.Must(t, err)
+	// From any version: with an old etcd, a watch from the latest one can time out.
+	watch, err := c.Watch(t.Context(), &corev1.ConfigMapList{}, &client.ListOptions{Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	harness.Must(t, err)
+	defer watch.Stop()
+
+	lag.Pause()
+	ns.MustApply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
+	harness.Must(t, c.Get(t.Context(), client.ObjectKey{Namespace: ns.Name, Name: "c"}, &corev1.ConfigMap{}))
+	select {
+	case event := <-watch.ResultChan():
+		t.Fatalf("got %v during the pause", event)
+	case <-time.After(time.Second):
+	}
+	lag.Resume()
+	if event := <-watch.ResultChan(); event.Type != "ADDED" {
+		t.Errorf("got %v after the pause, want the new ConfigMap", event)
 	}
 }
