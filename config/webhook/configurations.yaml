@@ -2,6 +2,8 @@
 # All others fail open. A request matches at most one webhook of each configuration, and none if it
 # changes nothing that Sluice reads: with Sluice down, users can still scale, label and delete.
 #
+# Each condition compares the annotations whole before it walks their keys, since a walk costs far more.
+#
 # The two configurations are one List so that they can share conditions through YAML anchors.
 # Neither has a caBundle: cert-manager injects it, and a later apply then leaves it alone.
 apiVersion: v1
@@ -41,6 +43,7 @@ items:
               oldObject == null ||
               object.?spec != oldObject.?spec ||
               !has(oldObject.metadata.deletionTimestamp) &&
+              object.metadata.?annotations != oldObject.metadata.?annotations &&
               [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
                 key.startsWith('sluice.dev/') &&
                 !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
@@ -66,6 +69,7 @@ items:
             expression: |-
               oldObject == null ||
               !has(oldObject.metadata.deletionTimestamp) &&
+              object.metadata.?annotations != oldObject.metadata.?annotations &&
               [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
                 key.startsWith('sluice.dev/') &&
                 !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
@@ -116,6 +120,7 @@ items:
                 object.spec.?updateStrategy != oldObject.spec.?updateStrategy ||
                 object.spec.?activeDeadlineSeconds != oldObject.spec.?activeDeadlineSeconds ||
                 object.spec.?concurrencyPolicy != oldObject.spec.?concurrencyPolicy ||
+                object.metadata.?annotations != oldObject.metadata.?annotations &&
                 [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
                   key.startsWith('sluice.dev/') &&
                   !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
