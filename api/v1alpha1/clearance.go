@@ -6,7 +6,7 @@ import (
 )
 
 // Clearance records what one workload no longer waits for. Sluice writes it, names it after the workload's UID,
-// and makes the workload its owner. Deleting it makes the workload's next Pods wait for their dependencies again.
+// and makes the workload its owner.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=clr,categories=sluice

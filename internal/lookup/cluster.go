@@ -13,6 +13,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -126,7 +128,7 @@ func (c caches) list(ctx context.Context, q query) ([]metav1.Object, error) {
 
 // handler tells the Trackers of each change to an object of one kind.
 func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
-	changed := func(item any) {
+	changed := func(item any, exists bool) {
 		if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
 			item = tombstone.Obj
 		}
@@ -138,9 +140,24 @@ func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 		if kind == endpointSliceKind {
 			r.Kind, r.Name = ref.Service, object.GetLabels()[discoveryv1.LabelServiceName]
 		}
-		c.eachTracker(func(t *Tracker) { t.changed(r) })
+		var witnessed *v1alpha1.Success
+		if exists && ready.Outlives(kind) {
+			if success, ok := ready.Succeeded(describe(kind, object, nil)); ok {
+				witnessed = &success
+			}
+		}
+		c.eachTracker(func(t *Tracker) { t.changed(r, witnessed) })
 	}
-	return toolscache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, item any) { changed(item) }, DeleteFunc: changed}
+	return toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { changed(item, true) },
+		UpdateFunc: func(_, item any) { changed(item, true) },
+		DeleteFunc: func(item any) { changed(item, false) },
+	}
+}
+
+// All returns every cached object of a known kind. They are shared: never change them.
+func (c *Cluster) All(kind ref.Kind) []any {
+	return c.informers[kind].GetStore().List()
 }
 
 func (c *Cluster) eachTracker(do func(*Tracker)) {

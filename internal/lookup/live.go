@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +27,8 @@ const (
 	errNoCRD         absence = "is of a kind that has no CRD in this cluster"
 	errClusterScoped absence = "is of a cluster-scoped kind, which a reference cannot name"
 )
+
+var unfinished = fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
 
 // API reads from the API server, and trims what it reads.
 type API struct {
@@ -106,7 +109,11 @@ func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err er
 		if !ok {
 			return nil, errors.Join(fmt.Errorf("%s has no list type", q.kind), err)
 		}
-		return list, a.Reader.List(ctx, list, client.InNamespace(q.namespace), client.Limit(options.Limit), client.Continue(options.Continue))
+		page := &client.ListOptions{Namespace: q.namespace, Limit: options.Limit, Continue: options.Continue}
+		if q.kind == ref.Pod && q.key == annotatedKey {
+			page.FieldSelector = unfinished
+		}
+		return list, a.Reader.List(ctx, list, page)
 	})
 	if err != nil {
 		return nil, err

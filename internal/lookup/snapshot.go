@@ -88,7 +88,9 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	}
 	if s.cached != nil {
 		raw, err := s.cached.get(s.ctx, r)
-		if miss := raw == nil && err == nil; !errors.Is(err, errUncached) && (!miss || !s.distrustMiss) {
+		// A ReplicaSet is only looked up as a Pod's owner, so a miss means that the cache lags.
+		distrusted := raw == nil && err == nil && s.live != nil && (s.distrustMiss || r.Kind == ref.ReplicaSet)
+		if !errors.Is(err, errUncached) && !distrusted {
 			return s.answer(r, raw, err, s.live == nil)
 		}
 	}
@@ -207,7 +209,7 @@ func (s *Snapshot) DatasetsOf(claim ref.Ref) (datasets []*v1alpha1.Dataset) {
 	return datasets
 }
 
-// AnnotatedPods returns the Pods of a namespace that have Sluice's gate or one of the three annotations, ordered by name.
+// AnnotatedPods returns the unfinished Pods of a namespace that have Sluice's gate or one of the three annotations, ordered by name.
 // With live, they come from the API server.
 func (s *Snapshot) AnnotatedPods(namespace string, live bool) (pods []*corev1.Pod) {
 	for _, raw := range s.query(query{ref.Pod, namespace, annotatedKey}, live) {

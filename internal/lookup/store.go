@@ -34,6 +34,12 @@ func (q query) matches(object metav1.Object) bool {
 // annotatedKey files the Pods that wait, or may hold a lock.
 const annotatedKey = "annotated"
 
+// IsAnnotated reports whether a Pod has Sluice's gate or one of the three annotations. Mirror Pods are passed over.
+func IsAnnotated(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return !mirror && (workload.Annotated(pod.Annotations) || workload.GateIndex(pod.Spec.SchedulingGates) >= 0)
+}
+
 // indexKey is the one key under which an object is filed, or "".
 func indexKey(object any) string {
 	switch o := object.(type) {
@@ -42,7 +48,7 @@ func indexKey(object any) string {
 	case *discoveryv1.EndpointSlice:
 		return o.Labels[discoveryv1.LabelServiceName]
 	case *corev1.Pod:
-		if workload.Annotated(o.Annotations) || workload.GateIndex(o.Spec.SchedulingGates) >= 0 {
+		if IsAnnotated(o) && o.Status.Phase != corev1.PodSucceeded && o.Status.Phase != corev1.PodFailed {
 			return annotatedKey
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -16,15 +18,22 @@ import (
 type Tracker struct {
 	cluster *Cluster
 
-	mu      sync.Mutex
-	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]
-	readers map[ref.Ref]map[reconcile.Request]struct{}
-	read    map[reconcile.Request][]ref.Ref
+	mu    sync.Mutex
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	// readers has, for each object, the requests that look it up and the last pass in which each did.
+	readers  map[ref.Ref]map[reconcile.Request]int
+	requests map[reconcile.Request]*tracked
+}
+
+type tracked struct {
+	pass      int
+	read      []ref.Ref
+	witnessed []v1alpha1.Success
 }
 
 // NewTracker returns a Tracker for one controller, to be passed to its WatchesRawSource.
 func (c *Cluster) NewTracker() *Tracker {
-	return &Tracker{cluster: c, readers: map[ref.Ref]map[reconcile.Request]struct{}{}, read: map[reconcile.Request][]ref.Ref{}}
+	return &Tracker{cluster: c, readers: map[ref.Ref]map[reconcile.Request]int{}, requests: map[reconcile.Request]*tracked{}}
 }
 
 // Start implements source.Source.
@@ -41,42 +50,93 @@ func (t *Tracker) Start(ctx context.Context, queue workqueue.TypedRateLimitingIn
 	return nil
 }
 
-// Snapshot starts a pass, and forgets the last one: so take it first, also for an object that turns out to be gone.
-// It trusts a cache miss, since the request is repeated when the object appears. Custom kinds are watched on first use.
+// Snapshot starts a pass: take it first, also for an object that turns out to be gone. It trusts a cache miss, since the
+// request is repeated when the object appears. Custom kinds are watched on first use.
+//
+// The pass ends with ctx, which a controller cancels when Reconcile returns. Only then is what it has not looked up
+// forgotten, so that no success goes unwitnessed in between.
 func (t *Tracker) Snapshot(ctx context.Context, req reconcile.Request) *Snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.read[req] {
-		if delete(t.readers[r], req); len(t.readers[r]) == 0 {
-			delete(t.readers, r)
-		}
+	state := t.requests[req]
+	if state == nil {
+		state = &tracked{}
+		t.requests[req] = state
 	}
-	delete(t.read, req)
+	state.pass++
+	pass := state.pass
+	context.AfterFunc(ctx, func() { t.sweep(req, state, pass) })
 	return &Snapshot{ctx: ctx, cached: caches{t.cluster}, live: t.cluster.API, reads: unlimited, track: func(r ref.Ref) {
-		t.track(req, r)
+		t.track(req, state, r)
 		if types[r.Kind] == nil {
 			t.cluster.custom.ensure(r.Kind)
 		}
 	}}
 }
 
-func (t *Tracker) track(req reconcile.Request, r ref.Ref) {
+func (t *Tracker) track(req reconcile.Request, state *tracked, r ref.Ref) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.readers[r] == nil {
-		t.readers[r] = map[reconcile.Request]struct{}{}
+		t.readers[r] = map[reconcile.Request]int{}
 	}
-	t.readers[r][req] = struct{}{}
-	t.read[req] = append(t.read[req], r)
+	if t.readers[r][req] == 0 {
+		state.read = append(state.read, r)
+	}
+	t.readers[r][req] = state.pass
 }
 
-func (t *Tracker) changed(r ref.Ref) {
+func (t *Tracker) sweep(req reconcile.Request, state *tracked, pass int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, key := range []ref.Ref{r, ref.To(r.Kind, r.Namespace, "")} {
-		for req := range t.readers[key] {
-			t.queue.Add(req)
+	if t.requests[req] != state {
+		return
+	}
+	state.read = slices.DeleteFunc(state.read, func(r ref.Ref) bool {
+		if t.readers[r][req] >= pass {
+			return false
 		}
+		if delete(t.readers[r], req); len(t.readers[r]) == 0 {
+			delete(t.readers, r)
+		}
+		return true
+	})
+	if len(state.read) == 0 && state.pass == pass {
+		delete(t.requests, req)
+	}
+}
+
+// Witnessed hands over the successes that the watch has shown since the last call, of targets that the request looks up.
+// A TTL of zero removes a Job before any pass can see that it has completed. Call it after Snapshot.
+func (t *Tracker) Witnessed(req reconcile.Request) (successes []v1alpha1.Success) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if state := t.requests[req]; state != nil {
+		successes, state.witnessed = state.witnessed, nil
+	}
+	return successes
+}
+
+// Keep takes back the successes that a pass has failed to save.
+func (t *Tracker) Keep(req reconcile.Request, successes []v1alpha1.Success) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if state := t.requests[req]; state != nil {
+		state.witnessed = slices.Concat(successes, state.witnessed)
+	}
+}
+
+func (t *Tracker) changed(r ref.Ref, success *v1alpha1.Success) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for req := range t.readers[r] {
+		if success != nil {
+			t.requests[req].witnessed = ready.Record(t.requests[req].witnessed, *success)
+		}
+		t.queue.Add(req)
+	}
+	for req := range t.readers[ref.To(r.Kind, r.Namespace, "")] {
+		t.queue.Add(req)
 	}
 }
 

@@ -1,10 +1,7 @@
 package mutate
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -48,13 +45,9 @@ func placement(pod *workload.Pod, term corev1.WeightedPodAffinityTerm) (hasTerm,
 	}
 	if a := pod.Affinity.PodAntiAffinity; a != nil {
 		rules += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
-		if hasTerm = contains(a.PreferredDuringSchedulingIgnoredDuringExecution, term); hasTerm {
+		if hasTerm = workload.Contains(a.PreferredDuringSchedulingIgnoredDuringExecution, term); hasTerm {
 			rules--
 		}
 	}
 	return hasTerm, rules > 0
-}
-
-func contains[T any](list []T, item T) bool {
-	return slices.ContainsFunc(list, func(other T) bool { return equality.Semantic.DeepEqual(item, other) })
 }

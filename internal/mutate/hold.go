@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -24,18 +25,12 @@ func hold(r Request, s snapshot.Snapshot) Patch {
 	if workload.GateIndex(pod.SchedulingGates) < 0 {
 		gate = appendTo("/spec", []string{"schedulingGates"}, present(pod.SchedulingGates), corev1.PodSchedulingGate{Name: v1alpha1.Gate})
 	}
-	placement := Place(pod.Affinity, Datasets(s, w.Needs), false)
-	// A Pod that was copied from another must not inherit that one's place in a queue.
-	notes := Annotate(w.Levels[0], placement.Annotation(nil), v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
-	return slices.Concat(gate, placement.Patch, notes)
-}
-
-// Datasets returns those of a workload's Datasets that are found.
-func Datasets(s snapshot.Snapshot, needs workload.Needs) (datasets []*v1alpha1.Dataset) {
-	for _, want := range needs.Locks() {
-		if dataset, answer := snapshot.Typed[*v1alpha1.Dataset](s, want.Ref); answer == snapshot.Found {
-			datasets = append(datasets, dataset)
-		}
+	placement := workload.Locate(pod.Affinity, snapshot.Datasets(s, w.Needs), false)
+	record := map[string]string{}
+	if len(placement.Placed) > 0 {
+		record[v1alpha1.AnnotationPlaced] = strings.Join(placement.Placed, ",")
 	}
-	return datasets
+	// A Pod that was copied from another must not inherit that one's place in a queue.
+	notes := Annotate(w.Levels[0], record, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
+	return slices.Concat(gate, nodeAffinity(pod.Affinity, placement.Affinity), notes)
 }

@@ -4,6 +4,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -116,4 +117,17 @@ func claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 		return isReady
 	}
 	return waiting("is not bound")
+}
+
+// ScaledToZero reports whether a Deployment, StatefulSet or DaemonSet wants no Pod.
+func ScaledToZero(service metav1.Object) bool {
+	switch o := service.(type) {
+	case *appsv1.Deployment:
+		return ptr.Deref(o.Spec.Replicas, 1) == 0
+	case *appsv1.StatefulSet:
+		return ptr.Deref(o.Spec.Replicas, 1) == 0
+	case *appsv1.DaemonSet:
+		return o.Status.ObservedGeneration >= o.Generation && o.Status.DesiredNumberScheduled == 0
+	}
+	return false
 }

@@ -42,10 +42,14 @@ func remembered(seen []v1alpha1.Success, r ref.Ref) *v1alpha1.Success {
 	return nil
 }
 
+// Outlives reports whether the success of a target of this kind still counts after a TTL has removed the target.
+func Outlives(kind ref.Kind) bool {
+	return kind == ref.Job || kind == ref.Operation || kind == ref.StatusCheck
+}
+
 // Succeeded returns the record of a target whose success outlives it, if it has one.
 func Succeeded(target *snapshot.Object) (v1alpha1.Success, bool) {
-	kind := target.Ref.Kind
-	ok := target.State.Phase == snapshot.Ready && (kind == ref.Job || kind == ref.Operation || kind == ref.StatusCheck)
+	ok := target.State.Phase == snapshot.Ready && Outlives(target.Ref.Kind)
 	return v1alpha1.Success{Target: target.Ref.String(), UID: target.UID(), Version: target.Version}, ok
 }
 

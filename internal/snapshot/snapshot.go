@@ -78,3 +78,31 @@ func Typed[T metav1.Object](s Snapshot, r ref.Ref) (typed T, answer Answer) {
 	}
 	return typed, answer
 }
+
+// Datasets returns those of a workload's Datasets that are found.
+func Datasets(s Snapshot, needs workload.Needs) (datasets []*v1alpha1.Dataset) {
+	for _, want := range needs.Locks() {
+		if dataset, answer := Typed[*v1alpha1.Dataset](s, want.Ref); answer == Found {
+			datasets = append(datasets, dataset)
+		}
+	}
+	return datasets
+}
+
+// Owners returns the chain of controlling owners that starts with first, as far as it can be followed.
+func Owners(s Snapshot, namespace string, first *metav1.OwnerReference) (chain []*metav1.OwnerReference) {
+	const longest = 4
+	for owner := first; owner != nil && len(chain) < longest; {
+		chain = append(chain, owner)
+		r := ref.Owner(namespace, owner)
+		if r.Kind != ref.ReplicaSet && !workload.IsPlain(r.Kind) {
+			break
+		}
+		object, answer := s.Get(r)
+		if answer != Found || object.UID() != owner.UID {
+			break
+		}
+		owner = metav1.GetControllerOfNoCopy(object.Raw)
+	}
+	return chain
+}

@@ -78,17 +78,9 @@ func (in *input) is(h v1alpha1.Holder) bool {
 
 // names returns the workload and its controlling owners, any of which a manual lock may except.
 func (in *input) names() []ref.Ref {
-	const deepest = 4
 	names := []ref.Ref{in.Ref}
-	for owner := in.Controller; owner != nil && len(names) <= deepest; {
-		r := ref.Owner(in.Ref.Namespace, owner)
-		names, owner = append(names, r), nil
-		if !r.Kind.Known() {
-			break
-		}
-		if object, answer := in.snap.Get(r); answer == snapshot.Found {
-			owner = metav1.GetControllerOfNoCopy(object.Raw)
-		}
+	for _, owner := range snapshot.Owners(in.snap, in.Ref.Namespace, in.Controller) {
+		names = append(names, ref.Owner(in.Ref.Namespace, owner))
 	}
 	return names
 }

@@ -37,7 +37,7 @@ spec:
       openAPIV3Schema:
         description: |-
           Clearance records what one workload no longer waits for. Sluice writes it, names it after the workload's UID,
-          and makes the workload its owner. Deleting it makes the workload's next Pods wait for their dependencies again.
+          and makes the workload its owner.
         properties:
           apiVersion:
             description: |-

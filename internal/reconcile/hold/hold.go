@@ -1,11 +1,111 @@
-// Package hold reconciles holds.
+// Package hold lifts the gates of Pods whose dependencies are ready and whose locks are granted, and tells the others why not.
+//
+// One pass covers one namespace. No wait leaves its namespace, so a pass sees each cycle whole, and reads each target once.
 package hold
 
 import (
-	ctrl "sigs.k8s.io/controller-runtime"
+	"context"
+	"errors"
 
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
+	"github.com/sluice-gate/sluice/internal/ref"
 )
 
+// writesAtOnce bounds the requests that one pass has in flight.
+const writesAtOnce = 16
+
+type reconciler struct {
+	reconcile.Env
+	tracker *lookup.Tracker
+}
+
 // Setup registers the controller.
-func Setup(ctrl.Manager, reconcile.Env) error { return nil }
+func Setup(mgr ctrl.Manager, env reconcile.Env) error {
+	r := &reconciler{Env: env, tracker: env.Lookup.NewTracker()}
+	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace()}}}
+	})
+	return reconcile.Controller(mgr, "hold").
+		Watches(&corev1.Pod{}, toNamespace, builder.WithPredicates(reconcile.AnnotatedPods())).
+		WatchesRawSource(r.tracker).
+		Complete(r)
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	snap := r.tracker.Snapshot(ctx, req)
+	witnessed := r.tracker.Witnessed(req)
+	pods, holds, readErr := observe(snap, req.Namespace, witnessed)
+	// A Clearance that cannot be saved keeps no Pod waiting.
+	err := errors.Join(readErr, r.saveClearances(ctx, pods, holds), r.act(ctx, decide(snap, holds)), snap.Err())
+	if err != nil {
+		r.tracker.Keep(req, witnessed)
+	}
+	return reconcile.Done(err)
+}
+
+// observe reads from the API server whatever a release rests on: the cache of a target may lag behind that of a new Pod.
+// Each round reads an object that no earlier one has, so the rounds end.
+func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Success) ([]*lock.Pod, []lock.Hold, error) {
+	raw := snap.AnnotatedPods(namespace, false)
+	for {
+		pods := lock.Observe(snap, raw, witnessed)
+		holds := lock.Explain(snap, pods)
+		var basis []ref.Ref
+		for _, h := range holds {
+			if len(h.Waits) == 0 {
+				basis = append(basis, h.Basis()...)
+			}
+		}
+		if changed, err := snap.Refresh(basis...); err != nil {
+			return nil, nil, err
+		} else if !changed {
+			return pods, holds, nil
+		}
+	}
+}
+
+func (r *reconciler) saveClearances(ctx context.Context, pods []*lock.Pod, holds []lock.Hold) error {
+	// A bare Pod that is released has no later Pods to remember anything for.
+	done := map[*lock.Clearance]bool{nil: true}
+	for _, h := range holds {
+		if h.Clearance != nil && len(h.Waits) == 0 && h.Clearance.Owner.UID == h.UID {
+			done[h.Clearance] = true
+		}
+	}
+	var unsaved []*lock.Pod
+	for _, p := range pods {
+		if !done[p.Clearance] && p.Clearance.Changed() {
+			unsaved = append(unsaved, p)
+		}
+		done[p.Clearance] = true
+	}
+	return errors.Join(each(unsaved, func(p *lock.Pod) error {
+		return clearance.Save(ctx, r.Client, p.Namespace, p.Clearance.Owner, p.Clearance.Stored, p.Clearance.Spec)
+	})...)
+}
+
+// each returns one error for each item, so that no failure stops the others.
+func each[T any](items []T, do func(T) error) []error {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(writesAtOnce)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = do(item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errs
+}

@@ -1,0 +1,98 @@
+package lock
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+// waitGraph has an edge from each workload to those that must move before it can.
+type waitGraph struct {
+	snap  snapshot.Snapshot
+	holds []Hold
+	edges map[ref.Ref][]ref.Ref
+}
+
+func findCycles(s snapshot.Snapshot, holds []Hold) {
+	g := waitGraph{snap: s, holds: holds, edges: map[ref.Ref][]ref.Ref{}}
+	var roots []ref.Ref
+	for _, h := range holds {
+		for _, w := range h.Waits {
+			for _, name := range h.Names {
+				// The Pods of one workload mostly wait for the same.
+				if edges := g.edges[name]; len(edges) < len(w.On) || !slices.Equal(edges[len(edges)-len(w.On):], w.On) {
+					g.edges[name] = append(edges, w.On...)
+				}
+			}
+		}
+		roots = append(roots, h.Names...)
+	}
+	component := graph.Cyclic(roots, g.next)
+	paths := map[ref.Ref]map[ref.Ref][]ref.Ref{}
+	for i, h := range holds {
+		for _, name := range h.Names {
+			if component[name] == 0 || holds[i].Cycle != nil {
+				continue
+			}
+			within := func(n ref.Ref) []ref.Ref {
+				return slices.DeleteFunc(slices.Clone(g.next(n)), func(m ref.Ref) bool { return component[m] != component[name] })
+			}
+			if paths[name] == nil {
+				paths[name] = graph.Cycles(name, within(name), within)
+			}
+			holds[i].Cycle = firstPath(paths[name], h.Waits)
+		}
+	}
+}
+
+func firstPath(paths map[ref.Ref][]ref.Ref, waits []Wait) []ref.Ref {
+	for _, w := range waits {
+		for _, on := range w.On {
+			if path := paths[on]; path != nil {
+				return path
+			}
+		}
+	}
+	return nil
+}
+
+func (g waitGraph) next(r ref.Ref) []ref.Ref {
+	edges, ok := g.edges[r]
+	if !ok {
+		edges = WaitsWithoutPods(g.snap, r, g.holds)
+		g.edges[r] = edges
+	}
+	return edges
+}
+
+// WaitsWithoutPods returns what a target that is not ready waits for, where no held Pod of its own tells:
+// a Service for the held workloads that it selects, and an Operation or PoolSet for its dependencies.
+func WaitsWithoutPods(s snapshot.Snapshot, r ref.Ref, holds []Hold) (on []ref.Ref) {
+	if r.Kind != ref.Service && r.Kind != ref.Operation && r.Kind != ref.PoolSet {
+		return nil
+	}
+	target, answer := s.Get(r)
+	if answer != snapshot.Found || target.State.Phase != snapshot.Waiting {
+		return nil
+	}
+	if service, ok := target.Raw.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
+		selector := labels.ValidatedSetSelector(service.Spec.Selector)
+		for _, h := range holds {
+			if selector.Matches(labels.Set(h.Labels)) {
+				on = append(on, h.HolderRef())
+			}
+		}
+	}
+	for _, dep := range target.After {
+		if ready.Dependency(s, dep.Ref, nil).Phase != snapshot.Ready {
+			on = append(on, dep.Ref.Object())
+		}
+	}
+	return slices.Compact(on)
+}

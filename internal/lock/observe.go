@@ -1,0 +1,121 @@
+package lock
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Wait is one reason why a Pod is held.
+type Wait struct {
+	// Target is a dependency or a Dataset, or the Pod itself if its annotations are at fault.
+	Target ref.Ref
+	// Reason follows the target's name in a sentence.
+	Reason string
+	// On are those who must move first: the dependency itself, or the holders and waiters that are in the way.
+	On []ref.Ref
+	// Stuck is true if the wait will not end without the user.
+	Stuck bool
+	// Imminent is true for a lock that is the Pod's to take, but not written yet.
+	Imminent bool
+}
+
+// String spells the wait, as in "job/migrate has not completed".
+func (w Wait) String() string { return w.Target.String() + " " + w.Reason }
+
+// Observe works out, for the annotated Pods of one namespace, whose they are and what keeps each gated one from
+// queueing for its locks. It returns those that may still run, in order of arrival. Witnessed are successes of targets
+// that may have gone since.
+func Observe(s snapshot.Snapshot, raw []*corev1.Pod, witnessed []v1alpha1.Success) (pods []*Pod) {
+	clearances := map[types.UID]*Clearance{}
+	for _, each := range raw {
+		if Finished(each) {
+			continue
+		}
+		p := newPod(s, each)
+		pods = append(pods, p)
+		if len(p.After) == 0 || !p.Gated && p.owner.UID == p.UID {
+			continue
+		}
+		if clearances[p.owner.UID] == nil {
+			clearances[p.owner.UID] = newClearance(s, p)
+		}
+		if p.Clearance = clearances[p.owner.UID]; !p.Gated {
+			p.Clearance.running[p.revision] = true
+		}
+	}
+	slices.SortFunc(pods, byArrival)
+	for _, p := range pods {
+		if p.Gated {
+			p.block(s, witnessed)
+		} else {
+			p.adoptRevision(s, witnessed)
+		}
+	}
+	return pods
+}
+
+// adoptRevision clears the revision of a Pod that runs from before the install, or was released by hand.
+func (p *Pod) adoptRevision(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
+	if p.Clearance == nil || slices.Contains(p.Clearance.Spec.Revisions, p.revision) {
+		return
+	}
+	// The garbage collector removes the Clearance of a workload that is going, and must not have to do so again.
+	if owner := ref.Owner(p.Namespace, &p.owner); owner.Kind.Known() {
+		if object, answer := s.Get(owner); answer == snapshot.Found && object.UID() == p.owner.UID && !object.Deleting() {
+			p.Clearance.look(s, p, witnessed)
+			p.Clearance.release(p.revision)
+		}
+	}
+}
+
+func (p *Pod) block(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
+	for _, fault := range p.faults {
+		p.Blockers = append(p.Blockers, Wait{Target: p.Names[0], Reason: "has a fault in " + fault.Field + ": " + fault.Message, Stuck: true})
+	}
+	datasets := snapshot.Datasets(s, p.Needs)
+	// A Pod that has a lock is past its dependencies: waiting for them again would hold up the whole queue.
+	if p.Clearance != nil && !p.Clearance.clears(p.revision) {
+		p.Clearance.look(s, p, witnessed)
+		p.waitsForTargets = !slices.ContainsFunc(datasets, p.granted)
+	}
+	for _, dep := range p.After {
+		if p.waitsForTargets {
+			p.awaitTarget(s, dep.Ref)
+		}
+	}
+	for _, want := range p.Locks() {
+		if _, answer := s.Get(want.Ref); answer == snapshot.Unknown || answer == snapshot.Absent && !p.teardown() {
+			p.Blockers = append(p.Blockers, Wait{Target: want.Ref, Reason: ready.Dependency(s, want.Ref, nil).Reason})
+		}
+	}
+	placed := p.Placed()
+	late := slices.DeleteFunc(datasets, func(d *v1alpha1.Dataset) bool { return slices.Contains(placed, d.Name) })
+	p.Placement = workload.Locate(p.Spec.Affinity, late, true)
+	for _, name := range p.Placement.Unplaced {
+		p.Blockers = append(p.Blockers, Wait{
+			Target: ref.To(ref.Dataset, p.Namespace, name), Stuck: true,
+			Reason: "has a nodeAffinity that needs more terms than this Pod can take; delete the Pod, so that a new one gets it at creation",
+		})
+	}
+}
+
+func (p *Pod) awaitTarget(s snapshot.Snapshot, r ref.Ref) {
+	state := ready.Dependency(s, r, p.Clearance.Spec.Succeeded)
+	if state.Phase == snapshot.Ready {
+		return
+	}
+	wait := Wait{Target: r, Reason: state.Reason, Stuck: state.Phase == snapshot.Failed}
+	// A target at another version will be replaced, so what it waits for is beside the point.
+	if target, answer := s.Get(r); answer == snapshot.Found && (r.Version == "" || r.Version == target.Version) {
+		wait.On = []ref.Ref{r.Object()}
+	}
+	p.Blockers = append(p.Blockers, wait)
+}

@@ -1,0 +1,139 @@
+package lock
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Pod is an annotated Pod that runs or may yet run.
+type Pod struct {
+	*corev1.Pod
+	workload.Needs
+	// Holder is the Pod's Job, Deployment, StatefulSet or DaemonSet, else the Pod itself.
+	Holder metav1.OwnerReference
+	// Names are the Pod and its controlling owners, innermost first.
+	Names []ref.Ref
+	// Gated is true while the Pod has Sluice's gate.
+	Gated bool
+	// Clearance is that of the Pod's workload. It is nil for a Pod without dependencies.
+	Clearance *Clearance
+	// Blockers keep a gated Pod out of every queue.
+	Blockers []Wait
+	// Placement is the affinity of the Datasets that came after a gated Pod did.
+	Placement workload.Placement
+
+	// owner is the workload that a Clearance belongs to, and revision what is released as one.
+	owner    metav1.OwnerReference
+	revision string
+	// waitsForTargets is true if the Pod's release rests on its dependencies.
+	waitsForTargets bool
+	faults          []workload.Fault
+}
+
+// Finished reports whether a Pod can never run again. Once true it stays true, which is why a hold may end on it.
+// A terminating Pod can still run, unless it has no node: it is too late to bind it.
+func Finished(pod *corev1.Pod) bool {
+	phase := pod.Status.Phase
+	return phase == corev1.PodSucceeded || phase == corev1.PodFailed || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
+}
+
+// HolderRef is a reference to the Pod's holder.
+func (p *Pod) HolderRef() ref.Ref { return ref.Owner(p.Namespace, &p.Holder) }
+
+// Basis returns the objects that the Pod's release rests on.
+func (p *Pod) Basis() (basis []ref.Ref) {
+	for _, dep := range p.After {
+		if p.waitsForTargets {
+			basis = append(basis, dep.Ref)
+		}
+	}
+	for _, want := range p.Locks() {
+		basis = append(basis, want.Ref)
+	}
+	return basis
+}
+
+// Placed lists the Datasets whose affinity the Pod already has.
+func (p *Pod) Placed() []string {
+	return strings.FieldsFunc(p.Annotations[v1alpha1.AnnotationPlaced], func(r rune) bool { return r == ',' })
+}
+
+func (p *Pod) teardown() bool { return p.Annotations[v1alpha1.AnnotationTeardownOf] != "" }
+
+func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
+	self := metav1.OwnerReference{APIVersion: "v1", Kind: ref.Pod.Name, Name: raw.Name, UID: raw.UID}
+	p := &Pod{Pod: raw, Holder: self, owner: self, Gated: workload.GateIndex(raw.Spec.SchedulingGates) >= 0}
+	p.Needs, p.faults = workload.ParseNeeds(raw.Namespace, workload.Level{Field: "metadata", Annotations: raw.Annotations})
+	p.Names = []ref.Ref{p.HolderRef()}
+	revision := ""
+	for i, owner := range snapshot.Owners(s, raw.Namespace, metav1.GetControllerOfNoCopy(raw)) {
+		r := ref.Owner(raw.Namespace, owner)
+		p.Names = append(p.Names, r)
+		bare := metav1.OwnerReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}
+		if p.Holder.UID == raw.UID && (r.Kind.IsService() || r.Kind == ref.Job) {
+			p.Holder = bare
+		}
+		// Each Job of a CronJob is a revision of its own, but what one has seen succeed holds for the next.
+		if i == 0 || i == 1 && (p.Names[1].Kind == ref.ReplicaSet || r.Kind == ref.CronJob) {
+			p.owner = bare
+		}
+		if i == 0 {
+			revision = cmp.Or(raw.Labels[appsv1.DefaultDeploymentUniqueLabelKey], raw.Labels[appsv1.ControllerRevisionHashLabelKey], string(owner.UID))
+		}
+	}
+	// Without its ReplicaSet, the Pod would be taken for a holder of its own.
+	if len(p.Names) == 2 && p.Names[1].Kind == ref.ReplicaSet {
+		if _, answer := s.Get(p.Names[1]); answer == snapshot.Unknown {
+			p.Blockers = append(p.Blockers, Wait{Target: p.Names[1], Reason: "could not be looked up"})
+		}
+	}
+	if p.teardown() {
+		p.Names = append(p.Names, ref.To(ref.Operation, raw.Namespace, raw.Annotations[v1alpha1.AnnotationTeardownOf]))
+	}
+	// The digest keeps one Pod, whose list was edited by hand, from clearing the others.
+	p.revision = revision + "/" + ref.Digest(raw.Annotations[v1alpha1.AnnotationAfter])
+	return p
+}
+
+// byArrival orders Pods by creation. Within one second it goes by the resource version that each had when Sluice first saw it.
+func byArrival(a, b *Pod) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.ticket(), b.ticket()), cmp.Compare(a.Name, b.Name))
+}
+
+func (p *Pod) ticket() uint64 {
+	ticket, _ := strconv.ParseUint(cmp.Or(p.Annotations[v1alpha1.AnnotationTicket], p.ResourceVersion), 10, 64)
+	return ticket
+}
+
+// granted reports whether the Dataset records the Pod, with the access that it needs.
+func (p *Pod) granted(dataset *v1alpha1.Dataset) bool {
+	return slices.ContainsFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool {
+		return covers(h.Access, p.Access(dataset.Name)) && slices.Contains(h.Pods, p.UID)
+	})
+}
+
+// nextDataset returns the first Dataset by name that the Pod has not been granted, or nil.
+// Taking them in that order keeps holders that end from deadlock.
+func (p *Pod) nextDataset(s snapshot.Snapshot) (next *v1alpha1.Dataset) {
+	for _, dataset := range snapshot.Datasets(s, p.Needs) {
+		if (next == nil || dataset.Name < next.Name) && !p.granted(dataset) {
+			next = dataset
+		}
+	}
+	return next
+}
+
+func covers(has, wants v1alpha1.Access) bool {
+	return has == v1alpha1.Write || has == wants
+}

@@ -1,0 +1,84 @@
+package hold
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/sluice-gate/sluice/internal/reconcile"
+)
+
+var waitSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name:    "sluice_hold_wait_seconds",
+	Help:    "Time from a Pod's creation to its release.",
+	Buckets: prometheus.ExponentialBuckets(1, 4, 9),
+})
+
+func (r *reconciler) act(ctx context.Context, steps []step) error {
+	errs := each(steps, func(s step) error { return r.apply(ctx, s) })
+	type told struct {
+		holder types.UID
+		event  reconcile.Event
+	}
+	once := map[told]bool{}
+	for i, s := range steps {
+		if errs[i] != nil {
+			continue
+		}
+		if s.action == release {
+			waitSeconds.Observe(r.Clock.Since(s.CreationTimestamp.Time).Seconds())
+		}
+		if key := (told{s.Holder.UID, s.event}); s.event.Reason != "" && !once[key] {
+			once[key] = true
+			r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, s.event)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r *reconciler) apply(ctx context.Context, s step) error {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name}}
+	if s.action == replace || s.action == disown {
+		if err := r.confirmOutdated(ctx, s); err != nil {
+			return err
+		}
+	}
+	if s.action == replace {
+		// The precondition is what keeps a Pod that has passed its gate from being deleted.
+		if err := r.Client.Delete(ctx, pod, client.Preconditions{UID: &s.UID, ResourceVersion: &s.ResourceVersion}); err != nil {
+			return fmt.Errorf("delete pod %s: %w", s.Name, err)
+		}
+		return nil
+	}
+	patch, err := json.Marshal(s.patch())
+	if err == nil {
+		err = r.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
+	}
+	if err != nil {
+		return fmt.Errorf("patch pod %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+// confirmOutdated guards against a Pod that is newer than the cached StatefulSet, rather than older.
+func (r *reconciler) confirmOutdated(ctx context.Context, s step) error {
+	var set appsv1.StatefulSet
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.Holder.Name}, &set); err != nil {
+		return fmt.Errorf("read statefulset %s: %w", s.Holder.Name, err)
+	}
+	if outdated(s.Pod, &set) != s.action {
+		return apierrors.NewConflict(appsv1.Resource("statefulsets"), set.Name, errors.New("the cache lags"))
+	}
+	return nil
+}
