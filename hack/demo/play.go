@@ -17,7 +17,7 @@ type step struct {
 	say     string   // printed first, if set
 	kubectl []string // the arguments
 	refused bool     // kubectl must fail
-	shows   []string // its output must contain each
+	shows   []string // its output must contain each, however its columns are padded
 	settles bool     // a reconciler brings the outcome about, so the command is repeated until then
 }
 
@@ -61,8 +61,9 @@ func (s step) run(ctx context.Context, box *sandbox.Sandbox) (string, error) {
 	case err == nil && s.refused:
 		return output, errors.New("that was admitted, and should have been refused")
 	}
+	words := strings.Join(strings.Fields(output), " ")
 	for _, want := range s.shows {
-		if !strings.Contains(output, want) {
+		if !strings.Contains(words, want) {
 			return output, fmt.Errorf("the output lacks %q", want)
 		}
 	}

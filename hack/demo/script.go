@@ -40,10 +40,55 @@ var script = []step{
 		kubectl: field("dataset/ledger", ".metadata.finalizers"),
 		shows:   []string{"sluice.dev/finalizer"},
 	},
+
+	{
+		say:     "A Pod that waits for a ConfigMap is held by a scheduling gate, and says why.",
+		kubectl: apply("demo/held-pod.yaml"),
+		shows:   []string{"pod/patient created"},
+	},
+	{
+		kubectl: holds("patient"),
+		settles: true, shows: []string{"patient sluice.dev/hold", "configmap/go-ahead"},
+	},
+	{
+		say:     "Once the ConfigMap exists, the gate is lifted.",
+		kubectl: []string{"create", "configmap", "go-ahead"},
+	},
+	{
+		kubectl: holds("patient"),
+		settles: true, shows: []string{"patient <none>"},
+	},
+
+	{
+		say:     "Two Pods write to one Dataset. The first gets the lock, and the second waits.",
+		kubectl: apply("demo/two-writers.yaml"),
+		shows:   []string{"pod/first created", "pod/second created"},
+	},
+	{
+		kubectl: holds("first", "second"),
+		settles: true, shows: []string{"first <none>", "second sluice.dev/hold", "pod/first"},
+	},
+	{
+		say:     "There is no kubelet, so report by hand that the first has finished. Now it is the second's turn.",
+		kubectl: []string{"patch", "pod", "first", "--subresource=status", "-p", `{"status":{"phase":"Succeeded"}}`},
+	},
+	{
+		kubectl: holds("second"),
+		settles: true, shows: []string{"second <none>"},
+	},
+	{
+		kubectl: []string{"get", "dataset", "reports"},
+		settles: true, shows: []string{"reports Locked second"},
+	},
 }
 
 func apply(example string) []string { return []string{"apply", "-f", "examples/" + example} }
 
 func field(object, path string) []string {
 	return []string{"get", object, "-o", "jsonpath={" + path + "}"}
+}
+
+func holds(pods ...string) []string {
+	const columns = `custom-columns=POD:.metadata.name,GATE:.spec.schedulingGates[*].name,WAITING FOR:.metadata.annotations.sluice\.dev/waiting-for`
+	return append(append([]string{"get", "pods"}, pods...), "-o", columns)
 }
