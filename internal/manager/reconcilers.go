@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -26,6 +27,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile/poolset"
 	"github.com/sluice-gate/sluice/internal/reconcile/statuscheck"
+	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 type setup func(ctrl.Manager, reconcile.Env) error
@@ -107,7 +109,7 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 	}
 	env := reconcile.Env{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Lookup: r.cluster, Clock: r.options.Clock,
-		Recorder: mgr.GetEventRecorder("sluice"), CheckAllowHosts: r.options.CheckAllowHosts,
+		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: cmp.Or(r.options.DefaultMode, validate.Enforce), CheckAllowHosts: r.options.CheckAllowHosts,
 	}
 	if env.Clock == nil {
 		env.Clock = clock.RealClock{}

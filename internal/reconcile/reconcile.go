@@ -23,6 +23,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 // Env is a reconciler's way to the world.
@@ -34,6 +35,8 @@ type Env struct {
 	Lookup   *lookup.Cluster
 	Clock    clock.WithTicker
 	Recorder events.EventRecorder
+	// DefaultMode is the mode of a namespace that has no label for it.
+	DefaultMode validate.Mode
 	// CheckAllowHosts are the hosts that a StatusCheck's url may name.
 	CheckAllowHosts []string
 }
