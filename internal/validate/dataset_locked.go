@@ -60,12 +60,12 @@ func (in *input) inTheWay(dataset *v1alpha1.Dataset, access v1alpha1.Access) (ot
 	return others
 }
 
-// is reports whether a holder is the workload, its owner, or a Job that it runs.
+// is reports whether a holder is the workload, its owner, or a Job or StatefulSet that it has made.
 func (in *input) is(h v1alpha1.Holder) bool {
 	if h.UID == in.UID || in.Controller != nil && h.UID == in.Controller.UID || slices.Contains(h.Pods, in.UID) {
 		return true
 	}
-	if !in.Stored || in.Ref.Kind != ref.CronJob && in.Ref.Kind != ref.Operation {
+	if !in.Stored || in.Ref.Kind != ref.CronJob && in.Ref.Kind != ref.Operation && in.Ref.Kind != ref.PoolSet {
 		return false
 	}
 	holder, answer := in.snap.Get(lock.HolderRef(in.Ref.Namespace, h))

@@ -28,11 +28,12 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 	r := ref.To(ref.Dataset, dataset.Namespace, dataset.Name)
 	writes := v.writable && !v.PersistentVolumeClaim.ReadOnly
 	f := Finding{
-		Rule: DatasetUndeclared, Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: r.String(), Basis: []ref.Ref{r},
+		Rule: DatasetUndeclared, Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: v.pod.Scope + r.String(), Basis: []ref.Ref{r},
 	}
 	access := in.Access(dataset.Name)
-	if access == "" && !workload.IsPlain(in.Ref.Kind) {
-		access = in.templateAccess(v.pod, dataset.Name)
+	// One pool's lock does not cover another's Pods.
+	if in.Ref.Kind == ref.PoolSet || access == "" && !workload.IsPlain(in.Ref.Kind) {
+		access = in.templateNeeds(v.pod).Access(dataset.Name)
 	}
 	switch {
 	case access == "":
@@ -49,15 +50,15 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 	return []Finding{f}
 }
 
-// templateAccess returns the lock that the annotations of one pod template ask for, in an object that has several.
-func (in *input) templateAccess(pod *workload.Pod, dataset string) v1alpha1.Access {
+// templateNeeds returns what the annotations of one pod template ask for, in an object that has several.
+func (in *input) templateNeeds(pod *workload.Pod) workload.Needs {
 	for _, level := range in.Levels[1:] {
 		if level.Describes(pod) {
 			needs, _ := workload.ParseNeeds(in.Ref.Namespace, level)
-			return needs.Access(dataset)
+			return needs
 		}
 	}
-	return ""
+	return workload.Needs{}
 }
 
 // lockField names the place where the workload asks for a lock.

@@ -3,6 +3,7 @@ package validate
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
@@ -95,6 +96,10 @@ func passesOnLastRelease(in *input) (out []Finding) {
 	for _, dep := range in.After {
 		kind := dep.Ref.Kind
 		if kind != ref.Job && kind != ref.Operation || dep.Ref.Version != "" || !workload.Has(in.old.After, dep.Ref) {
+			continue
+		}
+		// A pool's own list orders its first start only, so a version there would not hold a new image.
+		if in.Ref.Kind == ref.PoolSet && !strings.Contains(dep.Field, v1alpha1.AnnotationAfter) {
 			continue
 		}
 		if ready.Dependency(in.snap, dep.Ref, in.successes()).Phase == snapshot.Ready && !in.ranAgain(dep.Ref) {

@@ -49,7 +49,7 @@ func invalid(in *input) (out []Finding) {
 			ownMetadata := i == 0 && in.Ref.Kind.Group == v1alpha1.Group
 			problems := annotationProblems(key, value, ownMetadata)
 			for _, subject := range slices.Sorted(maps.Keys(problems)) {
-				out = append(out, invalidAt(level.AnnotationField(key), key+" "+subject, problems[subject]))
+				out = append(out, invalidAt(level.AnnotationField(key), level.Scope+key+" "+subject, problems[subject]))
 			}
 		}
 	}
@@ -110,17 +110,24 @@ func unknownRules(list string) map[string]string {
 
 // boundToNode finds a Pod that would bypass the scheduler, and with it the gate. The scheduler sets nodeName on stored Pods.
 func boundToNode(in *input) (out []Finding) {
-	gated := len(in.Reads)+len(in.Writes) > 0 || len(in.After) > 0 && workload.IsPlain(in.Ref.Kind)
-	if !gated || in.Ref.Kind == ref.Pod && in.Stored {
+	if in.Ref.Kind == ref.Pod && in.Stored {
 		return nil
 	}
 	for _, pod := range in.Pods {
-		if pod.NodeName != "" {
-			out = append(out, invalidAt(pod.Field+".nodeName", pod.Field+".nodeName",
+		if pod.NodeName != "" && in.gated(pod) {
+			out = append(out, invalidAt(pod.Field+".nodeName", cmp.Or(pod.Scope, pod.Field)+".nodeName",
 				"a Pod with a nodeName skips the scheduler, so Sluice cannot hold it; use a nodeSelector instead"))
 		}
 	}
 	return out
+}
+
+// gated reports whether the Pods of one pod spec get the gate.
+func (in *input) gated(pod *workload.Pod) bool {
+	if in.Ref.Kind == ref.PoolSet {
+		return in.templateNeeds(pod).Any()
+	}
+	return len(in.Reads)+len(in.Writes) > 0 || len(in.After) > 0 && workload.IsPlain(in.Ref.Kind)
 }
 
 // editedPastGate protects the record of what a running Pod has locked.

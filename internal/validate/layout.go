@@ -185,7 +185,12 @@ func (m *mount) inParent() string {
 
 // subject identifies the mount whatever its position in the list.
 func (m *mount) subject() string {
-	return m.container.Name + " " + m.at
+	return m.container.Scope() + m.container.Name + " " + m.at
+}
+
+// subject identifies a path in the volume whatever the volume's position in the list.
+func (v *volume) subject(path string) string {
+	return v.pod.Scope + "volume " + v.Name + " " + path
 }
 
 func (m *mount) field(name string) string {

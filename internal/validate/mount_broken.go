@@ -117,7 +117,7 @@ func fileAndDirectory(v *volume) (out []Finding) {
 	for dir, below := range c.dirs {
 		if f := c.files[dir]; f != nil {
 			out = append(out, Finding{
-				Rule: MountBroken, Level: Error, Field: v.pod.VolumeField(v.index, below.source.field), Subject: "volume " + v.Name + " " + dir, Basis: c.basis,
+				Rule: MountBroken, Level: Error, Field: v.pod.VolumeField(v.index, below.source.field), Subject: v.subject(dir), Basis: c.basis,
 				Message: fmt.Sprintf("%s would be both a file and the directory of %s, so the volume cannot be set up; give one of them another path",
 					ref.Plain(dir), ref.Plain(below.path)),
 			})

@@ -26,7 +26,7 @@ func mountHidesFile(in *input) (out []Finding) {
 			for _, pair := range v.content().overwritten {
 				lost, kept := pair[0], pair[1]
 				out = append(out, Finding{
-					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.field), Subject: "volume " + v.Name + " " + kept.path,
+					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.field), Subject: v.subject(kept.path),
 					Message: fmt.Sprintf("%s hides %s at %s; give one of them another path with items", kept, lost, ref.Plain(kept.path)),
 				})
 			}

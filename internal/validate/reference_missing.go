@@ -97,7 +97,7 @@ func (m *missing) subPath(mount *mount) {
 		return
 	}
 	m.found = append(m.found, Finding{
-		Rule: ReferenceMissing, Level: Absent, Field: mount.field("subPath"), Subject: "volume " + v.Name + " " + mount.sub, Basis: c.basis,
+		Rule: ReferenceMissing, Level: Absent, Field: mount.field("subPath"), Subject: v.subject(mount.sub), Basis: c.basis,
 		Message: fmt.Sprintf("volume %s has no file %s, so %s would be an empty directory; %s",
 			ref.Quote(v.Name), ref.Quote(mount.sub), ref.Plain(mount.at), addOrCorrect(mount.sub, c.paths())),
 	})

@@ -62,7 +62,7 @@ func (h *handler) tryAll(ctx context.Context, namespace string, drafts []workloa
 			object.SetName("")
 			object.SetGenerateName("dry-run-")
 			err := h.client.Create(ctx, object, client.DryRunAll, client.FieldValidation("Strict"))
-			if faults[i] = refusals(draft.Field, err); err != nil && len(faults[i]) == 0 {
+			if faults[i] = refusals(draft, err); err != nil && len(faults[i]) == 0 {
 				return fmt.Errorf("%s could not be dry-run: %w", draft.Field, err)
 			}
 			return nil
@@ -78,14 +78,14 @@ var (
 )
 
 // refusals returns what the API server finds wrong with an object itself. A quota or a policy may change, and is not that.
-func refusals(root string, err error) (faults []workload.Fault) {
+func refusals(draft workload.Draft, err error) (faults []workload.Fault) {
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) {
 		return nil
 	}
 	add := func(field, message string) {
-		field = strings.TrimSuffix(root+"."+field, ".")
-		faults = append(faults, workload.Fault{Field: field, Subject: listIndex.ReplaceAllString(field, "") + " " + message, Message: message})
+		field = strings.TrimSuffix(draft.Field+"."+field, ".")
+		faults = append(faults, workload.Fault{Field: field, Subject: draft.Scope + listIndex.ReplaceAllString(field, "") + " " + message, Message: message})
 	}
 	status := refusal.ErrStatus
 	switch {

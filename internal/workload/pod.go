@@ -14,6 +14,8 @@ import (
 type Pod struct {
 	// Field is the path of the pod spec, such as spec.template.spec.
 	Field string `json:"-"`
+	// Scope tells the pod spec from the object's others where its Field cannot, since an UPDATE may reorder them.
+	Scope string `json:"-"`
 	// ClaimTemplates are the names of claim templates, which replace volumes of the same name.
 	ClaimTemplates []string `json:"-"`
 
@@ -105,6 +107,9 @@ func (c Place) Path() string {
 	}
 	return Index(c.pod.Field+c.list, c.index)
 }
+
+// Scope is that of the container's pod spec.
+func (c Place) Scope() string { return c.pod.Scope }
 
 // MountField is the path of one field of the container's i-th mount.
 func (c Place) MountField(i int, field string) string {

@@ -55,6 +55,8 @@ type Level struct {
 	Annotations map[string]string
 	// Absent is true for a template that has no metadata at all.
 	Absent bool
+	// Scope is that of the template's Pod.
+	Scope string
 }
 
 // AnnotationField is the path of one of the level's annotations.
@@ -98,6 +100,8 @@ type Draft struct {
 	Object map[string]any
 	// Field is the user's field that stands for the root of Object, such as spec.jobTemplate.
 	Field string
+	// Scope is that of the template's Pod.
+	Scope string
 }
 
 // New returns the view of an object's own metadata.
