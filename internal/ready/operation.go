@@ -1,10 +1,40 @@
 package ready
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-func operation(object *v1alpha1.Operation) snapshot.State {
-	return conditions(object, object.Status.CommonStatus, v1alpha1.ConditionReady)
+// operation is ready when its latest run succeeded, and no other is due or running. That is more than its Ready
+// condition says, which an idle Cron Operation has before its first run and after a failed one.
+func operation(op *v1alpha1.Operation) snapshot.State {
+	status := &op.Status
+	switch {
+	case status.ObservedGeneration < op.Generation:
+		return waiting(staleStatus)
+	case status.Phase == v1alpha1.OperationRunning:
+		return waiting("is running")
+	case status.Active():
+		return waiting("has a run that has not started")
+	// The annotation changes no generation, so a current status may not know of it.
+	case op.RunRequested() || status.Triggered != "" || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling):
+		if op.Spec.Suspend {
+			return waiting("is suspended, with a run due")
+		}
+		return waiting("has a run due")
+	case status.Phase == v1alpha1.OperationComplete:
+		return conditions(op, status.CommonStatus, v1alpha1.ConditionReady)
+	case status.Phase != v1alpha1.OperationFailed:
+		return waiting("has not run yet")
+	}
+	var reason, message string
+	if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionFailed); c != nil {
+		reason, message = c.Reason, c.Message
+	}
+	if op.Spec.Repeats() {
+		return waiting("failed in its latest run%s", detail(reason, message))
+	}
+	return failed(reason, message)
 }
