@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -26,8 +27,8 @@ func CacheOptions(namespace string) cache.Options {
 		DefaultFieldSelector: namespaceSelector(namespace),
 		DefaultTransform:     transform,
 		ByObject: map[client.Object]cache.ByObject{
-			New(namespaceKind):    {Field: fields.Everything()},
-			New(storageClassKind): {Field: fields.Everything()},
+			New(ref.Namespace):    {Field: fields.Everything()},
+			New(ref.StorageClass): {Field: fields.Everything()},
 		},
 		NewInformer:                 newInformer,
 		ReaderFailOnMissingInformer: true,

@@ -137,7 +137,7 @@ func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 			return
 		}
 		r := ref.To(kind, object.GetNamespace(), object.GetName())
-		if kind == endpointSliceKind {
+		if kind == ref.EndpointSlice {
 			r.Kind, r.Name = ref.Service, object.GetLabels()[discoveryv1.LabelServiceName]
 		}
 		var witnessed *v1alpha1.Success

@@ -21,13 +21,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Kinds that no reference can name, but that answers depend on.
-var (
-	namespaceKind     = ref.Kind{Name: "Namespace"}
-	endpointSliceKind = ref.Kind{Group: "discovery.k8s.io", Name: "EndpointSlice"}
-	storageClassKind  = ref.Kind{Group: "storage.k8s.io", Name: "StorageClass"}
-)
-
 func empty[T any, P interface {
 	*T
 	client.Object
@@ -61,9 +54,9 @@ var types = map[ref.Kind]func() client.Object{
 	ref.Operation:     empty[v1alpha1.Operation],
 	ref.PoolSet:       empty[v1alpha1.PoolSet],
 	ref.StatusCheck:   empty[v1alpha1.StatusCheck],
-	namespaceKind:     metadataOf(namespaceKind),
-	endpointSliceKind: empty[discoveryv1.EndpointSlice],
-	storageClassKind:  empty[storagev1.StorageClass],
+	ref.Namespace:     metadataOf(ref.Namespace),
+	ref.EndpointSlice: empty[discoveryv1.EndpointSlice],
+	ref.StorageClass:  empty[storagev1.StorageClass],
 }
 
 // New returns an empty object of the Go type that Sluice reads a kind into, or nil for a kind that it reads unstructured.

@@ -240,7 +240,7 @@ func (s *Snapshot) Err() error {
 type related struct{ *Snapshot }
 
 func (r related) HasReadyEndpoint(service *corev1.Service) bool {
-	return slices.ContainsFunc(r.query(query{endpointSliceKind, service.Namespace, service.Name}, false), func(o metav1.Object) bool {
+	return slices.ContainsFunc(r.query(query{ref.EndpointSlice, service.Namespace, service.Name}, false), func(o metav1.Object) bool {
 		slice, ok := o.(*discoveryv1.EndpointSlice)
 		return ok && hasReadyEndpoint(slice)
 	})
@@ -252,7 +252,7 @@ func (r related) BindsOnFirstConsumer(name string) bool {
 }
 
 // StorageClass returns the reference by which a storage class is looked up.
-func StorageClass(name string) ref.Ref { return ref.To(storageClassKind, "", name) }
+func StorageClass(name string) ref.Ref { return ref.To(ref.StorageClass, "", name) }
 
 // Namespace returns the reference by which a namespace's metadata is looked up.
-func Namespace(name string) ref.Ref { return ref.To(namespaceKind, "", name) }
+func Namespace(name string) ref.Ref { return ref.To(ref.Namespace, "", name) }

@@ -33,9 +33,12 @@ var (
 
 // Kinds that Sluice looks up, but that are never ready and so are no targets.
 var (
-	Secret     = Kind{"", "Secret"}
-	ReplicaSet = Kind{"apps", "ReplicaSet"}
-	Clearance  = Kind{v1alpha1.Group, "Clearance"}
+	Secret        = Kind{"", "Secret"}
+	ReplicaSet    = Kind{"apps", "ReplicaSet"}
+	Clearance     = Kind{v1alpha1.Group, "Clearance"}
+	Namespace     = Kind{"", "Namespace"}
+	EndpointSlice = Kind{"discovery.k8s.io", "EndpointSlice"}
+	StorageClass  = Kind{"storage.k8s.io", "StorageClass"}
 )
 
 // spellings has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
@@ -79,7 +82,7 @@ func KindOf(gk schema.GroupKind) Kind {
 // Known reports whether the kind is built in or Sluice's own, and so has a fixed name and version.
 func (k Kind) Known() bool {
 	_, ok := spellings[k]
-	return ok || k == Secret || k == ReplicaSet || k == Clearance
+	return ok || k == Secret || k == ReplicaSet || k == Clearance || k == Namespace || k == EndpointSlice || k == StorageClass
 }
 
 // Version is the API version of a known kind.

@@ -1,0 +1,75 @@
+package lookup
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/randfill"
+)
+
+func TestTrimKeepsNoValueOfAConfigMapOrSecret(t *testing.T) {
+	const value = "hunter2"
+	meta := func() metav1.ObjectMeta {
+		return metav1.ObjectMeta{Annotations: map[string]string{corev1.LastAppliedConfigAnnotation: value}}
+	}
+	for _, object := range []client.Object{
+		&corev1.ConfigMap{ObjectMeta: meta(), Data: map[string]string{"key": value}, BinaryData: map[string][]byte{"other": []byte(value)}},
+		&corev1.Secret{ObjectMeta: meta(), Data: map[string][]byte{"key": []byte(value), "other": []byte(value)}},
+	} {
+		Trim(object)
+		text := fmt.Sprint(object)
+		if strings.Contains(text, value) || strings.Contains(text, "104 117") || !strings.Contains(text, "key") || !strings.Contains(text, "other") {
+			t.Errorf("got %s", text)
+		}
+	}
+}
+
+func TestTrimmingTwiceEqualsTrimmingOnce(t *testing.T) {
+	filler := randfill.NewWithSeed(1).NumElements(1, 2).MaxDepth(8)
+	for kind, newObject := range types {
+		once := newObject()
+		filler.Fill(once)
+		Trim(once)
+		twice, _ := once.DeepCopyObject().(client.Object)
+		Trim(twice)
+		if diff := cmp.Diff(once, twice); diff != "" {
+			t.Errorf("%s (-once +twice):\n%s", kind, diff)
+		}
+	}
+}
+
+func TestContentHashFollowsContentAlone(t *testing.T) {
+	c := &corev1.ConfigMap{Data: map[string]string{"a": "1"}, BinaryData: map[string][]byte{"b": {2}}}
+	whole := ContentHash(c)
+	c.Labels = map[string]string{"new": "label"}
+	if Trim(c); ContentHash(c) != whole {
+		t.Error("a label or trimming changed the hash")
+	}
+	if c.Data["a"] = "2"; ContentHash(c) == whole {
+		t.Error("a new value kept the hash")
+	}
+}
+
+func TestListsComeInTrimmedPages(t *testing.T) {
+	all, err := listTrimmed(func(options metav1.ListOptions) (runtime.Object, error) {
+		if options.Limit != pageSize || options.ResourceVersion != "" {
+			t.Errorf("asked for %+v", options)
+		}
+		page, _ := strconv.Atoi(options.Continue)
+		list := &corev1.ConfigMapList{Items: []corev1.ConfigMap{{Data: map[string]string{"key": "value"}}}}
+		if list.ResourceVersion = "7"; page < 2 {
+			list.Continue = strconv.Itoa(page + 1)
+		}
+		return list, nil
+	})
+	if err != nil || len(all.Items) != 3 || all.ResourceVersion != "7" || strings.Contains(fmt.Sprint(all.Items), "value") {
+		t.Errorf("got %v, %v", all, err)
+	}
+}
