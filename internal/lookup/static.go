@@ -18,6 +18,8 @@ type Static struct {
 	// names has the objects of each kind and namespace, and kinds the kinds outside the fixed table.
 	names map[query][]*lazy
 	kinds []ref.Kind
+	// keyed has the objects of each kind and namespace that has been listed: under their keys, and all under "".
+	keyed map[query]map[string][]metav1.Object
 }
 
 // lazy is decoded on first use, since most objects are never referred to.
@@ -42,6 +44,7 @@ func (s *Static) add(r ref.Ref, l lazy) {
 	if s.objects == nil {
 		s.objects, s.names = map[ref.Ref]*lazy{}, map[query][]*lazy{}
 	}
+	s.keyed = nil
 	if earlier := s.objects[r]; earlier != nil {
 		*earlier = l
 		return
@@ -61,6 +64,31 @@ func (s *Static) Snapshot() *Snapshot {
 	}}
 }
 
+// SnapshotOver returns a Snapshot that answers from the set for the kinds and namespaces in which it is complete,
+// and from the API server for the rest.
+func (s *Static) SnapshotOver(ctx context.Context, live API, complete func(kind ref.Kind, namespace string) bool, allow Allow) *Snapshot {
+	return &Snapshot{ctx: ctx, cached: partial{s, complete}, live: live, reads: unlimited, allow: allow}
+}
+
+type partial struct {
+	set      *Static
+	complete func(kind ref.Kind, namespace string) bool
+}
+
+func (p partial) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
+	if !p.complete(r.Kind, r.Namespace) {
+		return nil, errUncached
+	}
+	return p.set.get(ctx, r)
+}
+
+func (p partial) list(ctx context.Context, q query) ([]metav1.Object, error) {
+	if !p.complete(q.kind, q.namespace) {
+		return nil, errUncached
+	}
+	return p.set.list(ctx, q)
+}
+
 func (s *Static) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
 	if l := s.objects[r]; l != nil {
 		return l.decode()
@@ -73,36 +101,52 @@ func (s *Static) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
 	return nil, nil //nolint:nilnil // Absent.
 }
 
-func (s *Static) list(_ context.Context, q query) (objects []metav1.Object, err error) {
-	for _, l := range s.names[query{kind: q.kind, namespace: q.namespace}] {
-		object, err := l.decode()
-		if err != nil {
-			return nil, err
+func (s *Static) list(_ context.Context, q query) ([]metav1.Object, error) {
+	all := query{kind: q.kind, namespace: q.namespace}
+	if s.keyed[all] == nil {
+		byKey := map[string][]metav1.Object{}
+		for _, l := range s.names[all] {
+			object, err := l.decode()
+			if err != nil {
+				return nil, err
+			}
+			byKey[""] = append(byKey[""], object)
+			if key := indexKey(object); key != "" {
+				byKey[key] = append(byKey[key], object)
+			}
 		}
-		if q.matches(object) {
-			objects = append(objects, object)
+		if s.keyed == nil {
+			s.keyed = map[query]map[string][]metav1.Object{}
 		}
+		s.keyed[all] = byKey
 	}
-	return objects, nil
+	return slices.Clone(s.keyed[all][q.key]), nil
 }
 
 func (l *lazy) decode() (metav1.Object, error) {
 	if l.object != nil {
 		return l.object, nil
 	}
-	var object metav1.Object
-	var err error
-	if typed := New(l.kind); typed != nil {
-		object, err = typed, workload.Unmarshal(l.raw, typed)
-	} else {
-		u := &unstructured.Unstructured{}
-		object, err = u, kjson.Unmarshal(l.raw, &u.Object)
-	}
+	object, err := Decode(l.kind, l.raw)
 	if err != nil {
 		return nil, err
 	}
 	object.SetNamespace(l.namespace)
-	Trim(object)
 	l.object, l.raw = object, nil
+	return object, nil
+}
+
+// Decode returns the trimmed object that Add takes for some JSON.
+func Decode(kind ref.Kind, raw []byte) (object metav1.Object, err error) {
+	if typed := New(kind); typed != nil {
+		object, err = typed, workload.Unmarshal(raw, typed)
+	} else {
+		u := &unstructured.Unstructured{}
+		object, err = u, kjson.Unmarshal(raw, &u.Object)
+	}
+	if err != nil {
+		return nil, err
+	}
+	Trim(object)
 	return object, nil
 }
