@@ -8,7 +8,7 @@ import (
 
 // dependencyCycle finds each dependency that leads back to the workload.
 func dependencyCycle(in *input) (out []Finding) {
-	if len(in.After) == 0 {
+	if len(in.After) == 0 || in.acyclic {
 		return nil
 	}
 	// A reference that spells the workload's kind another way, or gives a version, is still the workload.

@@ -30,6 +30,22 @@ func ParseMode(text string) (Mode, error) {
 	return "", fmt.Errorf("%s is not a mode; use disabled, warn, enforce or strict", ref.Quote(text))
 }
 
+// ModeOf returns the mode that a namespace's labels ask for. If the label is wrong, it returns the fallback and a warning.
+func ModeOf(labels map[string]string, fallback Mode) (Mode, *Finding) {
+	label, ok := labels[v1alpha1.LabelMode]
+	if !ok {
+		return fallback, nil
+	}
+	mode, err := ParseMode(label)
+	if err != nil {
+		return fallback, &Finding{
+			Rule: Unchecked, Field: "metadata.namespace",
+			Message: fmt.Sprintf("the mode is %s, as the namespace's label %s is wrong: %v", fallback, v1alpha1.LabelMode, err),
+		}
+	}
+	return mode, nil
+}
+
 // Enforces reports whether errors deny, and the default anti-affinity is set.
 func (m Mode) Enforces() bool { return m == Enforce || m == Strict }
 
@@ -43,6 +59,9 @@ type Review struct {
 	Old    *workload.Workload
 	Mode   Mode
 	DryRun bool
+	// Acyclic spares the walk for cycles. It is for a caller that judges many workloads, and has found in one pass
+	// that this one lies on no cycle.
+	Acyclic bool
 	// CheckHosts are the hosts that a check's url may name. It is nil where they are unknown, as in the CLI.
 	CheckHosts *[]string
 }
@@ -62,7 +81,7 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	if r.Mode == Disabled {
 		sets = sets[:1]
 	}
-	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts}, sets...)
+	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts, acyclic: r.Acyclic}, sets...)
 	if len(found) == 0 {
 		return v
 	}

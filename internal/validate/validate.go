@@ -53,6 +53,8 @@ type input struct {
 	snap snapshot.Snapshot
 	// checkHosts is that of the Review.
 	checkHosts *[]string
+	// acyclic is true if the workload is known to lie on no cycle.
+	acyclic bool
 
 	built []*layout
 }
