@@ -1,0 +1,122 @@
+// Package audit judges every object of an inventory with the webhook's rules.
+package audit
+
+import (
+	"slices"
+
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
+	"github.com/sluice-gate/sluice/internal/cli/manifest"
+	"github.com/sluice-gate/sluice/internal/cli/report"
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Run judges each object as if it were being created. With mode "", each namespace has its own.
+// It tells progress how many objects it has come to.
+func Run(inv *inventory.Inventory, mode validate.Mode, progress func(done int)) *report.Report {
+	r := &report.Report{Errors: inv.Errors}
+	acyclic := acyclicWorkloads(inv)
+	modes := map[string]namespaceMode{}
+	for i, item := range inv.Items {
+		progress(i)
+		namespace := item.Ref.Namespace
+		if slices.Contains(validate.IgnoredNamespaces, namespace) {
+			r.Ignored++
+			continue
+		}
+		m, ok := modes[namespace]
+		if !ok {
+			m = modeOf(inv, namespace, mode)
+			modes[namespace] = m
+		}
+		verdict := validate.Judge(validate.Review{
+			Workload: item.Workload, Mode: m.mode, DryRun: m.tolerant, Acyclic: acyclic[item.Workload],
+		}, inv.Snapshot())
+		if m.warning != nil {
+			verdict.Warned = append(verdict.Warned, *m.warning)
+		}
+		record(r, item, verdict)
+	}
+	return r
+}
+
+type namespaceMode struct {
+	mode validate.Mode
+	// tolerant keeps an absent reference a warning in strict mode.
+	tolerant bool
+	warning  *validate.Finding
+}
+
+func modeOf(inv *inventory.Inventory, namespace string, explicit validate.Mode) namespaceMode {
+	if explicit != "" {
+		return namespaceMode{mode: explicit}
+	}
+	// What the files do not contain may exist in the cluster, whatever the namespace's label says.
+	m := namespaceMode{mode: validate.Enforce, tolerant: !inv.Live}
+	if object, answer := inv.Snapshot().Get(lookup.Namespace(namespace)); answer == snapshot.Found {
+		m.mode, m.warning = validate.ModeOf(object.Raw.GetLabels(), validate.Enforce)
+	}
+	// A cluster is audited to see what enforcing would refuse.
+	if inv.Live && !m.mode.Enforces() {
+		m.mode = validate.Enforce
+	}
+	return m
+}
+
+// acyclicWorkloads finds, in one pass, the workloads that lie on no cycle. The rule would walk a chain once for each link.
+func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
+	s := inv.Snapshot()
+	latest := make(map[ref.Ref]*workload.Workload, len(inv.Items))
+	var roots []ref.Ref
+	for _, item := range inv.Items {
+		if latest[item.Ref] = item.Workload; len(item.After) > 0 {
+			roots = append(roots, item.Ref)
+		}
+	}
+	cyclic := graph.Cyclic(roots, func(r ref.Ref) (next []ref.Ref) {
+		var after []workload.Dependency
+		if w := latest[r]; w != nil {
+			after = w.After
+		} else if object, answer := s.Get(r); answer == snapshot.Found {
+			after = object.After
+		}
+		for _, dep := range after {
+			next = append(next, inventory.Identify(s, dep.Ref))
+		}
+		return next
+	})
+	acyclic := make(map[*workload.Workload]bool, len(roots))
+	for _, r := range roots {
+		acyclic[latest[r]] = cyclic[r] == 0
+	}
+	return acyclic
+}
+
+func record(r *report.Report, item inventory.Item, verdict validate.Verdict) {
+	r.Checked++
+	if len(verdict.Denied) > 0 {
+		r.Denied++
+	}
+	var fields *manifest.Fields
+	add := func(level report.Level, findings []validate.Finding) {
+		for _, f := range findings {
+			finding := report.Finding{
+				Rule: f.Rule, Level: level, Kind: item.Kind, Namespace: item.Ref.Namespace, Name: item.Name, Field: f.Field, Message: f.Message,
+				Object: item.Ref.Kind.String() + "/" + item.Name, Subject: f.Subject,
+			}
+			if item.Source != nil {
+				if fields == nil {
+					fields = item.Source.Fields()
+				}
+				finding.File, finding.Line = item.Source.File, fields.Line(f.Field)
+			}
+			r.Findings = append(r.Findings, finding)
+		}
+	}
+	add(report.Error, verdict.Denied)
+	add(report.Warning, verdict.Warned)
+}

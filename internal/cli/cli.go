@@ -1,0 +1,136 @@
+// Package cli is the command line: kubectl sluice.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/sluice-gate/sluice/internal/cli/text"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// The exit codes.
+const (
+	exitOK = 0
+	// exitNo is a command's own negative answer: an object is denied, or a run has failed.
+	exitNo        = 1
+	exitCannotRun = 2
+)
+
+// exitCode ends a command that has said all it has to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
+
+// completer is the name of the program that kubectl asks for this plugin's completions.
+const completer = "kubectl_complete-sluice"
+
+// app is what the commands share.
+type app struct {
+	flags       *genericclioptions.ConfigFlags
+	in          io.Reader
+	out, errOut io.Writer
+}
+
+// Run runs a command line that starts with the program's name, and returns its exit code.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	a := &app{flags: genericclioptions.NewConfigFlags(true), in: in, out: out, errOut: errOut}
+	root := a.root()
+	root.SetArgs(args[1:])
+	if strings.TrimSuffix(filepath.Base(args[0]), ".exe") == completer {
+		root.SetArgs(slices.Concat([]string{cobra.ShellCompRequestCmd}, args[1:]))
+	}
+	var code exitCode
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.As(err, &code):
+		return int(code)
+	default:
+		a.complain(err)
+		return exitCannotRun
+	}
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kubectl-sluice",
+		Short: "Check manifests before they are applied, and see why something waits",
+		Args:  cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			var names []string
+			for _, command := range cmd.Commands() {
+				names = append(names, command.Name())
+			}
+			if nearest := ref.Nearest(args[0], names); nearest != "" {
+				return fmt.Errorf("%s is not a command; write %s", ref.Quote(args[0]), nearest)
+			}
+			return fmt.Errorf("%s is not a command; see kubectl sluice --help", ref.Quote(args[0]))
+		},
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sluice"},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.errOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	a.flags.AddFlags(root.PersistentFlags())
+	completeFlag(root, "namespace", a.completeNamespaces)
+	completeFlag(root, "context", a.completeContexts)
+	root.AddCommand(a.check())
+	return root
+}
+
+func (a *app) complain(errs ...error) {
+	for _, err := range errs {
+		a.note("error: %v", err)
+	}
+}
+
+// say prints one line of a command's result, and note one of the remarks beside it.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.out, text.Line(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.errOut, text.Line(fmt.Sprintf(format, args...)))
+}
+
+// oneArgument asks for exactly one argument, as in "a Dataset, as in reports".
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one argument: %s", cmd.Name(), what)
+		}
+		return nil
+	}
+}
+
+// outputFlag adds --output, and returns the way to the format that it names.
+func outputFlag[Format any](cmd *cobra.Command, formats map[string]Format, fallback string) func() (Format, error) {
+	names := slices.Sorted(maps.Keys(formats))
+	name := cmd.Flags().StringP("output", "o", fallback, "The format: "+strings.Join(names, ", ")+".")
+	completeFlag(cmd, "output", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	return func() (Format, error) {
+		format, ok := formats[*name]
+		if !ok {
+			return format, fmt.Errorf("%s is not a format; use one of %s", ref.Quote(*name), strings.Join(names, ", "))
+		}
+		return format, nil
+	}
+}

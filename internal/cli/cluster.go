@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+)
+
+// cluster is the API server that kubectl's flags name.
+type cluster struct {
+	client.WithWatch
+	api  lookup.API
+	rest rest.Interface
+	// namespace is that of --namespace, or else of the context.
+	namespace string
+}
+
+func (a *app) connect() (*cluster, error) {
+	config, err := a.flags.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	namespace, _, err := a.flags.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.QPS = -1 // requests go one at a time
+	config.WarningHandler = warnings{a}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: "kubectl-sluice"})
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
+	}
+	root, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
+	}
+	return &cluster{WithWatch: c, api: lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme}, rest: root.RESTClient(), namespace: namespace}, nil
+}
+
+// warnings shows the API server's warnings as kubectl does.
+type warnings struct{ *app }
+
+func (w warnings) HandleWarningHeader(_ int, _, message string) { w.note("Warning: %s", message) }
+
+// namespaceExists keeps a misspelt namespace from passing for a clean one. Not everyone may read a namespace.
+func (c *cluster) namespaceExists(ctx context.Context) error {
+	if err := c.Get(ctx, client.ObjectKey{Name: c.namespace}, &corev1.Namespace{}); err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("read namespace %s: %w", c.namespace, err)
+	}
+	return nil
+}

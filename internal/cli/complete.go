@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// completionTime bounds each request that a key press waits for.
+const completionTime = 3 * time.Second
+
+func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc(flag, complete))
+}
+
+func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	config, _ := a.flags.ToRawKubeConfigLoader().RawConfig() // with no kubeconfig, there is nothing to offer
+	return startingWith(typed, slices.Sorted(maps.Keys(config.Contexts))), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return startingWith(typed, a.names(cmd.Context(), lookup.Namespace("").Kind, "")), cobra.ShellCompDirectiveNoFileComp
+}
+
+// names lists the objects of a kind, each after a prefix. A completion has no way to show an error.
+func (a *app) names(ctx context.Context, kind ref.Kind, prefix string) (names []string) {
+	*a.flags.Timeout = completionTime.String()
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind.GroupVersionKind())
+	if c.List(ctx, &list, client.InNamespace(c.namespace)) != nil {
+		return nil
+	}
+	for _, item := range list.Items {
+		names = append(names, prefix+item.Name)
+	}
+	return names
+}
+
+func startingWith(typed string, words []string) []string {
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
+}

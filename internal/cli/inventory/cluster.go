@@ -1,0 +1,159 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/upstream"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Cluster says where and how to list.
+type Cluster struct {
+	// REST reaches the root of the API server.
+	REST rest.Interface
+	API  lookup.API
+	// Namespace is "" for all.
+	Namespace string
+	// PageSize is how many objects to ask for at once, or 0 for all.
+	PageSize int64
+	// Sources lists ConfigMaps and claims too, which is quicker than reading each one that is referred to.
+	Sources bool
+	// Secrets lets the Snapshot read the Secrets that it is asked for. They are never listed.
+	Secrets bool
+	// Progress is told how many objects of a resource have been read so far.
+	Progress func(resource string, count int)
+}
+
+func judgedKinds() (kinds []schema.GroupVersionKind) {
+	for _, kind := range []ref.Kind{
+		ref.Deployment, ref.StatefulSet, ref.DaemonSet, ref.CronJob, ref.Job, ref.Pod, ref.Dataset, ref.Operation, ref.PoolSet, ref.StatusCheck,
+	} {
+		kinds = append(kinds, kind.GroupVersionKind())
+	}
+	return append(kinds, upstream.Kinds()...)
+}
+
+// FromCluster lists the kinds that Sluice judges, as far as the cluster has them. A kind that may not be listed
+// is one of the Errors. Whatever else the Snapshot is asked for, it reads then.
+func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
+	inv := &Inventory{Live: true}
+	listed := map[ref.Kind]bool{}
+	kinds := judgedKinds()
+	judged := len(kinds)
+	if c.Sources {
+		kinds = append(kinds, ref.ConfigMap.GroupVersionKind(), ref.Claim.GroupVersionKind())
+	}
+	for i, gvk := range kinds {
+		kind := ref.KindOf(gvk.GroupKind())
+		err := c.list(ctx, gvk, func(raw []byte) {
+			if err := inv.addStored(kind, gvk.Kind, raw); err != nil {
+				inv.Errors = append(inv.Errors, err)
+			}
+		})
+		switch {
+		case err == nil:
+			listed[kind] = true
+		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+			// Every claim is looked up among the Datasets, and each would ask the API server again.
+			listed[kind] = kind.Known()
+		case !apierrors.IsForbidden(err):
+			return nil, fmt.Errorf("list %s: %w", kind, err)
+		case i < judged:
+			inv.Errors = append(inv.Errors, fmt.Errorf("list %s: %w", kind, err))
+		}
+	}
+	complete := func(kind ref.Kind, namespace string) bool {
+		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
+	}
+	allow := func(_ context.Context, r ref.Ref) (bool, error) { return r.Kind != ref.Secret || c.Secrets, nil }
+	inv.newSnapshot = func() *lookup.Snapshot { return inv.static.SnapshotOver(ctx, c.API, complete, allow) }
+	return inv, nil
+}
+
+// list hands over each object as the API server has spelt it, which is what the webhook would be sent.
+func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each func(raw []byte)) error {
+	mapping, err := c.API.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return err
+	}
+	root := "/apis"
+	if gvk.Group == "" {
+		root = "/api"
+	}
+	for count, next := 0, ""; ; {
+		c.Progress(mapping.Resource.GroupResource().String(), count)
+		request := c.REST.Get().AbsPath(root, gvk.Group, gvk.Version).NamespaceIfScoped(c.Namespace, c.Namespace != "").
+			Resource(mapping.Resource.Resource).SetHeader("Accept", "application/json").Param("limit", strconv.FormatInt(c.PageSize, 10))
+		if next != "" {
+			request.Param("continue", next)
+		}
+		result := request.Do(ctx)
+		if err := result.Error(); err != nil {
+			return err
+		}
+		body, _ := result.Raw() // Error has reported its error
+		var page struct {
+			Metadata metav1.ListMeta  `json:"metadata"`
+			Items    []jsontext.Value `json:"items"`
+		}
+		if err := workload.Unmarshal(body, &page); err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			each(item)
+		}
+		if count, next = count+len(page.Items), page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+func (inv *Inventory) addStored(kind ref.Kind, spelt string, raw []byte) error {
+	object, err := lookup.Decode(kind, raw)
+	if err != nil {
+		return fmt.Errorf("decode a %s: %w", spelt, err)
+	}
+	inv.static.Add(kind, object)
+	if derived(kind, object) {
+		return nil
+	}
+	w, err := validate.Decode(kind, object.GetNamespace(), raw)
+	if err != nil {
+		return fmt.Errorf("%s in namespace %s: %w", object.GetName(), object.GetNamespace(), err)
+	}
+	if w != nil {
+		inv.Items = append(inv.Items, Item{Workload: w, Kind: spelt, Name: object.GetName()})
+	}
+	return nil
+}
+
+// derived reports whether an object would only repeat its owner's findings, or was made by a controller that is never denied.
+func derived(kind ref.Kind, object metav1.Object) bool {
+	if _, teardown := object.GetAnnotations()[v1alpha1.AnnotationTeardownOf]; teardown && kind == ref.Job {
+		return true
+	}
+	controller := metav1.GetControllerOfNoCopy(object)
+	if controller == nil {
+		return false
+	}
+	owner := ref.Owner("", controller).Kind
+	if kind != ref.Pod && kind != ref.Job {
+		return owner.Group == v1alpha1.Group
+	}
+	makesPods := []ref.Kind{ref.ReplicaSet, ref.KindOf(schema.GroupKind{Kind: "ReplicationController"})}
+	return workload.IsPlain(owner) || slices.Contains(makesPods, owner) || owner.Group == v1alpha1.Group || upstream.Handles(owner)
+}

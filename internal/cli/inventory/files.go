@@ -1,0 +1,80 @@
+package inventory
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/internal/cli/manifest"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// FromFiles gathers the objects of some files. One without a namespace is put in the given one.
+// Where several have one name, each is judged, and the others see the last, as after kubectl apply.
+func FromFiles(set *manifest.Set, namespace string) *Inventory {
+	inv := &Inventory{}
+	inv.newSnapshot = inv.static.Snapshot
+	for _, err := range set.Errors {
+		inv.Errors = append(inv.Errors, err)
+	}
+	for _, o := range set.Objects {
+		if err := inv.addManifest(o, cmp.Or(o.Namespace, namespace)); err != nil {
+			inv.Errors = append(inv.Errors, o.Explain(err))
+		}
+	}
+	return inv
+}
+
+func (inv *Inventory) addManifest(o *manifest.Object, namespace string) error {
+	r := ref.To(ref.KindOf(o.Kind), namespace, o.Name)
+	switch o.Kind.String() {
+	case "ConfigMap", "Secret":
+		return inv.addKeys(r, o.JSON)
+	case "Namespace":
+		r = lookup.Namespace(o.Name)
+	case "StorageClass.storage.k8s.io":
+		r = lookup.StorageClass(o.Name)
+	}
+	if o.Name != "" {
+		inv.static.AddJSON(r, o.JSON)
+	}
+	w, err := validate.Decode(r.Kind, namespace, o.JSON)
+	if w != nil {
+		inv.Items = append(inv.Items, Item{Workload: w, Kind: o.Kind.Kind, Name: cmp.Or(o.Name, o.GenerateName), Source: o})
+	}
+	return err
+}
+
+// addKeys adds a ConfigMap or Secret without reading its values, which in a repository may be encrypted or placeholders.
+func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
+	var object struct {
+		Metadata struct {
+			Labels map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Data       map[string]jsontext.Value `json:"data"`
+		BinaryData map[string]jsontext.Value `json:"binaryData"`
+		StringData map[string]jsontext.Value `json:"stringData"`
+	}
+	if err := workload.Unmarshal(raw, &object); err != nil {
+		inv.static.AddJSON(r, raw) // so that it is unknown rather than absent
+		return err
+	}
+	keys := map[string]string{}
+	for _, values := range []map[string]jsontext.Value{object.Data, object.BinaryData, object.StringData} {
+		for key := range values {
+			keys[key] = ""
+		}
+	}
+	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Labels: object.Metadata.Labels}
+	if r.Kind == ref.Secret {
+		inv.static.Add(r.Kind, &corev1.Secret{ObjectMeta: meta, StringData: keys})
+	} else {
+		inv.static.Add(r.Kind, &corev1.ConfigMap{ObjectMeta: meta, Data: keys})
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Stdin is the file name of what is read from standard input.
+const Stdin = "<stdin>"
+
+var errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxFileBytes>>20)
+
+// Read reads files, folders and "-", each file once. Whatever cannot be read is an Error of the Set.
+func Read(paths []string, recursive bool, stdin io.Reader) *Set {
+	r := reader{recursive: recursive, stdin: stdin, seen: map[string]bool{}}
+	for _, path := range paths {
+		r.path(path)
+	}
+	return &r.Set
+}
+
+type reader struct {
+	Set
+	recursive bool
+	stdin     io.Reader
+	seen      map[string]bool
+}
+
+func (r *reader) fail(file string, err error) {
+	if onPath := (*fs.PathError)(nil); errors.As(err, &onPath) {
+		err = onPath.Err
+	}
+	r.Errors = append(r.Errors, &Error{File: file, Message: err.Error()})
+}
+
+// first reports whether a file or folder is new, whichever path or link has led to it.
+func (r *reader) first(path string) bool {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	seen := r.seen[path]
+	r.seen[path] = true
+	return !seen
+}
+
+func (r *reader) path(path string) {
+	if path == "-" {
+		r.standardInput()
+		return
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		r.folder(path)
+	case err == nil:
+		r.file(path, info, true)
+	case strings.Contains(path, "://"):
+		r.fail(path, errors.New("a URL is not fetched; download it, and pipe it to -f -"))
+	case strings.Contains(path, ","): // as in kubectl
+		for part := range strings.SplitSeq(path, ",") {
+			r.path(part)
+		}
+	default:
+		r.fail(path, err)
+	}
+}
+
+func (r *reader) standardInput() {
+	if r.seen[Stdin] {
+		return
+	}
+	r.seen[Stdin] = true
+	data, err := readAll(r.stdin, 0)
+	if err == nil && len(data) == 0 {
+		// A renderer that fails prints nothing, and that must not pass for a clean result.
+		err = errors.New("there is no input; see whether the command before the pipe failed")
+	}
+	if err != nil {
+		r.fail(Stdin, err)
+		return
+	}
+	r.Parse(Stdin, data)
+}
+
+func (r *reader) folder(path string) {
+	if !r.first(path) {
+		return
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		r.fail(path, err)
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		child := filepath.Join(path, entry.Name())
+		extension := strings.ToLower(filepath.Ext(child))
+		wanted := extension == ".yaml" || extension == ".yml" || extension == ".json"
+		switch info, err := os.Stat(child); {
+		case entry.IsDir() && r.recursive: // a link to a folder could lead anywhere
+			r.folder(child)
+		case wanted && err != nil:
+			r.fail(child, err)
+		case wanted && info.Mode().IsRegular():
+			r.file(child, info, extension != ".json")
+		}
+	}
+}
+
+// file reads one file. Unless it must parse, it is passed over if it cannot be a manifest: many tools keep
+// settings in JSON with comments.
+func (r *reader) file(path string, info fs.FileInfo, mustParse bool) {
+	if !r.first(path) {
+		return
+	}
+	data, err := readFile(path, info.Size())
+	if err != nil {
+		r.fail(path, err)
+		return
+	}
+	if !mustParse {
+		if data = decodeText(data); !bytes.Contains(data, []byte("apiVersion")) {
+			return
+		}
+	}
+	r.Parse(path, data)
+}
+
+func readFile(path string, size int64) ([]byte, error) {
+	if size > MaxFileBytes {
+		return nil, errTooLarge
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readAll(file, size)
+}
+
+func readAll(from io.Reader, size int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	n, err := buffer.ReadFrom(io.LimitReader(from, MaxFileBytes+1))
+	if n > MaxFileBytes {
+		return nil, errTooLarge
+	}
+	return buffer.Bytes(), err
+}

@@ -1,0 +1,42 @@
+package manifest
+
+import (
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+var valueNames = map[jsontext.Kind]string{
+	'"': "a string", '0': "a number", 't': "a boolean", 'f': "a boolean", '{': "a mapping", '[': "a list",
+}
+
+// describeMismatch says, in YAML's words rather than Go's, what is wrong with a field's value.
+func describeMismatch(e *json.SemanticError) string {
+	got, want := valueNames[e.JSONKind], ""
+	if e.GoType != nil {
+		switch e.GoType.Kind() {
+		case reflect.String:
+			want = "a string"
+		case reflect.Bool:
+			want = "true or false"
+		case reflect.Int, reflect.Int32, reflect.Int64:
+			want = "a whole number"
+		case reflect.Struct, reflect.Map:
+			want = "a mapping"
+		case reflect.Slice:
+			want = "a list"
+		}
+	}
+	switch {
+	case e.Err != nil:
+		return "has a bad value: " + ref.Cut(e.Err.Error(), 200)
+	case got == "" || want == "":
+		return "has a value of the wrong type"
+	case want == "a string" && e.JSONKind != '{' && e.JSONKind != '[':
+		return "is " + got + ", but must be a string; put it in quotes"
+	}
+	return "is " + got + ", but must be " + want
+}

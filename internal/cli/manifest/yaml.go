@@ -1,0 +1,90 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"sort"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// yaml adds the objects of a YAML document.
+func (p *parser) yaml(d document) *fault {
+	if len(d.text) > MaxDocumentBytes {
+		return &fault{d.line, fmt.Sprintf("the YAML document is larger than %d MiB; split it with ---, or use JSON", MaxDocumentBytes>>20)}
+	}
+	root, err := parseYAML(d.text)
+	if err != nil {
+		return locate(d, err)
+	}
+	if root == nil || !mayHaveObjects(root) {
+		return nil
+	}
+	c := converter{json: make([]byte, 0, len(d.text)), lineOffset: d.line - 1, aliasBytes: &p.aliasBytes}
+	if err := c.value(root, 0, nil); err != nil {
+		return err
+	}
+	p.value(span{json: c.json}, c.lines, header{}, 0)
+	return nil
+}
+
+func parseYAML(text []byte) (*yaml.Node, error) {
+	var document, more yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&document)
+	if err == nil {
+		// The decoder stops at the end of the first node, whatever follows it.
+		if err = decoder.Decode(&more); err == nil {
+			err = errors.New("found a second document; start it with --- on a line of its own")
+		}
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return nil, err
+	case len(document.Content) == 0:
+		return nil, nil //nolint:nilnil // An empty document.
+	}
+	return document.Content[0], nil
+}
+
+// mayHaveObjects keeps other tools' YAML, which need not have a JSON form, from being converted.
+func mayHaveObjects(n *yaml.Node) bool {
+	for i, child := range n.Content {
+		switch {
+		case n.Kind == yaml.SequenceNode && child.Kind == yaml.MappingNode && mayHaveObjects(child):
+			return true
+		case n.Kind == yaml.MappingNode && i%2 == 0 && (child.Value == "kind" || child.Value == "apiVersion" || isMerge(child)):
+			return true
+		}
+	}
+	return false
+}
+
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// locate finds the line of a syntax error. The parser names the start of the enclosing block, or no line at all,
+// so this looks for the fewest lines that fail in the same way.
+func locate(d document, err error) *fault {
+	const mostSearched = 256 << 10
+	parts := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 if there is none
+	if len(d.text) <= mostSearched {
+		var ends []int
+		end := 0
+		for text := range bytes.Lines(d.text) {
+			end += len(text)
+			ends = append(ends, end)
+		}
+		line = 1 + sort.Search(len(ends)-1, func(i int) bool {
+			_, early := parseYAML(d.text[:ends[i]])
+			return early != nil && early.Error() == err.Error()
+		})
+	}
+	return &fault{d.line + max(line, 1) - 1, describeSyntax("YAML", ref.Cut(parts[2], 200))}
+}

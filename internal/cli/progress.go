@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+// progress is a line that is rewritten in place. It shows only on a terminal.
+type progress struct {
+	terminal io.Writer
+	width    int
+}
+
+func newProgress(w io.Writer) *progress {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return &progress{terminal: w}
+	}
+	return &progress{}
+}
+
+// show covers the last text with blanks, since not every console knows the escape sequences.
+func (p *progress) show(format string, args ...any) {
+	if p.terminal == nil {
+		return
+	}
+	line := fmt.Sprintf(format, args...)
+	fmt.Fprintf(p.terminal, "%-*s\r", p.width, line)
+	p.width = len(line)
+}
+
+func (p *progress) clear() {
+	if p.width > 0 {
+		p.show("")
+	}
+}

@@ -1,0 +1,29 @@
+// Package text spells what a terminal shows.
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Line escapes whatever could end a line, move the cursor or reorder the characters around it.
+func Line(text string) string {
+	var b strings.Builder
+	for i, r := range text {
+		if _, size := utf8.DecodeRuneInString(text[i:]); strconv.IsPrint(r) && (r != utf8.RuneError || size > 1) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.Quote(text[i:i+size]), `"`))
+		}
+	}
+	return b.String()
+}
+
+// Count spells a number of things, as in "1 error" and "2 errors".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
