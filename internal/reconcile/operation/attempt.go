@@ -1,0 +1,212 @@
+package operation
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+const (
+	firstBackoff, longestBackoff = 10 * time.Second, 6 * time.Minute
+	// pollInterval is how often to look again at what Sluice does not watch: nodes and its CRD.
+	pollInterval = 15 * time.Second
+	maxMessage   = 2048
+)
+
+// activeJob names the one Job that the stored status allows to run, or "".
+func activeJob(op *v1alpha1.Operation) string {
+	switch s := &op.Status; {
+	case s.Active() && !s.Run.JobSucceeded:
+		return jobName(op, runLabel(s.Run), s.Run.Failures+1)
+	case s.Teardown != nil && owesTeardown(op, s) && !skipsTeardown(op):
+		return jobName(op, teardownLabel, s.Teardown.Failures+1)
+	}
+	return ""
+}
+
+// launch makes a Job, unless the attempt that it is for has yet to be saved.
+func (d *decider) launch(job client.Object) {
+	d.summary = reconcile.Reconciling("Starting", "making job/"+job.GetName())
+	if job.GetName() == activeJob(d.op) {
+		d.create = append(d.create, job)
+	}
+}
+
+// follow records what has become of the Job of the present attempt. It returns that Job if it exists, and when it ended.
+func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.RawExtension) (job *batchv1.Job, endTime time.Time) {
+	name := jobName(d.op, run, a.Failures+1)
+	settle := func(succeeded bool, reason, what string) {
+		a.JobUID, a.JobSucceeded, a.Reason, a.Message = "", succeeded, reason, ref.Cut("job/"+name+" "+what, maxMessage)
+		if !succeeded {
+			a.Failures++
+			a.RetryTime = new(reconcile.Time(d.now.Add(backoff(a.Failures))))
+		}
+	}
+	const deleted = "was deleted before it finished"
+	if job = d.job(name); job == nil {
+		if a.JobUID != "" {
+			settle(false, "JobDeleted", deleted)
+		}
+		return nil, d.now
+	}
+	d.status.JobName = name
+	a.JobUID, a.TemplateHash, a.RetryTime = job.UID, job.Annotations[v1alpha1.AnnotationSpecHash], nil
+
+	end := ending(job)
+	if end == nil && job.DeletionTimestamp != nil {
+		end = condition(job, batchv1.JobSuccessCriteriaMet) // the work is done, and Complete may never come
+	}
+	switch {
+	case end != nil && end.Type == batchv1.JobFailed:
+		settle(false, reasonOr(end.Reason, "JobFailed"), "failed: "+cmp.Or(end.Message, end.Reason, "it gives no reason"))
+	case end != nil:
+		settle(true, reasonOr(end.Reason, "JobComplete"), "succeeded")
+	case job.DeletionTimestamp != nil:
+		settle(false, "JobDeleted", deleted)
+	// A Job with a misspelt image never ends, and its correction would wait behind it for ever.
+	case a.TemplateHash != templateHash(template) && d.cannotStart(job):
+		settle(false, "Superseded", "could not start, and its template has changed")
+	}
+	if end == nil {
+		return job, d.now
+	}
+	return job, earlier(end.LastTransitionTime.Time, d.now)
+}
+
+func backoff(failures int32) time.Duration {
+	return min(firstBackoff<<min(failures-1, 10), longestBackoff)
+}
+
+var validReason = regexp.MustCompile(`^[A-Za-z]([\w,:]{0,254}\w)?$`)
+
+// reasonOr keeps a status storable. A Job's reason is free text, and a condition's is not.
+func reasonOr(reason, fallback string) string {
+	if validReason.MatchString(reason) {
+		return reason
+	}
+	return fallback
+}
+
+func condition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if c.Type == kind && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// ending returns a Job's final condition, which comes only when none of its Pods can still run.
+func ending(job *batchv1.Job) *batchv1.JobCondition {
+	return cmp.Or(condition(job, batchv1.JobComplete), condition(job, batchv1.JobFailed))
+}
+
+func (w *world) job(name string) *batchv1.Job {
+	for i := range w.jobs {
+		if w.jobs[i].Name == name && made(w.op, &w.jobs[i]) {
+			return &w.jobs[i]
+		}
+	}
+	return nil
+}
+
+func (w *world) podsOf(job *batchv1.Job) (pods []*corev1.Pod) {
+	for i := range w.pods {
+		if metav1.IsControlledBy(&w.pods[i], job) {
+			pods = append(pods, &w.pods[i])
+		}
+	}
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return pods
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func gated(pod *corev1.Pod) bool { return workload.GateIndex(pod.Spec.SchedulingGates) >= 0 }
+
+// pastGate reports whether a Job has no lock to wait for, or has had it.
+func (w *world) pastGate(job *batchv1.Job) bool {
+	return !workload.Annotated(job.Spec.Template.Annotations) || job.Status.Succeeded > 0 ||
+		slices.ContainsFunc(w.podsOf(job), func(pod *corev1.Pod) bool { return !gated(pod) })
+}
+
+// leftovers names a Job or Pod of an earlier attempt that can still run, or "". A deleted Job's Pods outlive it.
+func (w *world) leftovers() string {
+	var names []string
+	over := map[string]bool{}
+	for i := range w.jobs {
+		if job := &w.jobs[i]; ending(job) != nil {
+			over[job.Name] = true
+		} else if made(w.op, job) {
+			names = append(names, "job/"+job.Name)
+		}
+	}
+	for i := range w.pods {
+		if pod, owner := &w.pods[i], metav1.GetControllerOfNoCopy(&w.pods[i]); !finished(pod) && (owner == nil || !over[owner.Name]) {
+			names = append(names, "pod/"+pod.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return slices.Min(names)
+}
+
+// progress sums up a Job that has not ended. It leaves out what flaps, since each change is a write.
+func (w *world) progress(job *batchv1.Job) reconcile.Summary {
+	for _, pod := range w.podsOf(job) {
+		if gated(pod) {
+			return reconcile.Reconciling("WaitingForLock", "pod/"+pod.Name+" is held: "+cmp.Or(pod.Annotations[v1alpha1.AnnotationWaitingFor], "it waits for its locks"))
+		}
+		if cause := obstacle(pod); cause != "" {
+			return reconcile.Reconciling("PodCannotStart", "pod/"+pod.Name+" "+cause+"; kubectl describe says why")
+		}
+	}
+	return reconcile.Reconciling("Running", "job/"+job.Name+" is running")
+}
+
+// obstacle says what keeps a Pod's containers from starting, or "".
+func obstacle(pod *corev1.Pod) string {
+	if pod.Status.Phase != corev1.PodPending {
+		return ""
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+			return "fits no node"
+		}
+	}
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if c.State.Waiting == nil {
+			continue
+		}
+		switch c.State.Waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+			return "cannot get the image of container " + c.Name
+		case "CreateContainerConfigError":
+			return "cannot configure container " + c.Name
+		}
+	}
+	return ""
+}
+
+// cannotStart reports whether every Pod of a Job is stuck, with none of its main containers begun.
+func (w *world) cannotStart(job *batchv1.Job) bool {
+	pods := w.podsOf(job)
+	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return obstacle(pod) == "" || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
+	})
+}

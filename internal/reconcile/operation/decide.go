@@ -1,0 +1,145 @@
+package operation
+
+import (
+	"cmp"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// plan is what a pass is to do.
+type plan struct {
+	// op is the Operation as it is stored, and status what is to be saved, but for its phase and conditions.
+	op      *v1alpha1.Operation
+	status  *v1alpha1.OperationStatus
+	summary reconcile.Summary
+	now     time.Time
+
+	create, remove []client.Object
+	// release are Jobs to take the finalizer off.
+	release []*batchv1.Job
+	// expire deletes the Operation, and leave takes its finalizer off. Neither saves the status.
+	expire, leave bool
+	// wake is when to look again though nothing has changed.
+	wake time.Time
+
+	// What to report once the status is saved.
+	events  []reconcile.Event
+	ended   v1alpha1.RunResult
+	skipped skip
+}
+
+// decider builds a plan. It reads nothing but its world.
+type decider struct {
+	world
+	plan
+	// op and spec stand above the embedded fields of the same name.
+	op   *v1alpha1.Operation
+	spec *v1alpha1.OperationSpec
+	// schedule is nil unless the Operation is Cron and its schedule is valid.
+	schedule *workload.Schedule
+	faults   []workload.Fault
+}
+
+func decide(w world, now time.Time) plan {
+	d := &decider{
+		world: w, plan: plan{op: w.op, status: w.op.Status.DeepCopy(), now: now},
+		op: w.op, spec: &w.op.Spec,
+	}
+	if d.spec.RunPolicy == v1alpha1.RunCron {
+		d.schedule, d.faults = workload.ParseSchedule(d.spec)
+	}
+	d.faults = append(d.faults, w.view.Faults...)
+	if d.op.DeletionTimestamp != nil {
+		d.tearDown()
+	} else {
+		d.operate()
+	}
+	d.cleanUp()
+	return d.plan
+}
+
+func (d *decider) wakeAt(t time.Time) {
+	if d.wake.IsZero() || t.Before(d.wake) {
+		d.wake = t
+	}
+}
+
+// reached reports whether the time has come, and asks to be woken if it has not.
+func (d *decider) reached(t time.Time) bool {
+	if d.now.Before(t) {
+		d.wakeAt(t)
+	}
+	return !d.now.Before(t)
+}
+
+func (d *decider) note(reason, message string) {
+	d.events = append(d.events, reconcile.Event{Reason: reason, Message: message})
+}
+
+func (d *decider) warn(reason, message string) {
+	d.events = append(d.events, reconcile.Event{Warning: true, Reason: reason, Message: message})
+}
+
+// settled reports whether the plan writes nothing.
+func (p plan) settled() bool {
+	return len(p.create)+len(p.remove)+len(p.release) == 0 && !p.expire && !p.leave && p.saved()
+}
+
+func (p plan) saved() bool { return equality.Semantic.DeepEqual(p.op.Status, p.outcome(nil).Status) }
+
+const reasonCreateFailed = "CreateFailed"
+
+// outcome returns the Operation with the status to save, given how making the plan's objects went.
+func (p plan) outcome(createErr error) *v1alpha1.Operation {
+	op := p.op.DeepCopy()
+	op.Status = *p.status.DeepCopy()
+	status, summary := &op.Status, p.summary
+	if apierrors.IsInvalid(createErr) || apierrors.IsBadRequest(createErr) {
+		summary = reconcile.Stalled(reasonCreateFailed, createErr.Error())
+	} else if createErr != nil {
+		summary = reconcile.Reconciling(reasonCreateFailed, createErr.Error())
+	}
+	status.Phase = phaseOf(op)
+	reconcile.Summarize(&status.CommonStatus, op.Generation, p.now, summary)
+
+	// kubectl wait takes a condition for the present spec's, so the result of another template's run must not show.
+	var run v1alpha1.Run
+	if status.Run != nil && status.Run.Result != "" && (!templateChanged(op, status) || op.DeletionTimestamp != nil) {
+		run = *status.Run
+	}
+	set := func(condition string, value bool) {
+		message := ""
+		if value {
+			message = run.Message
+		}
+		reconcile.SetCondition(&status.CommonStatus, p.now, condition, value, cmp.Or(run.Reason, "NoResult"), message)
+	}
+	set(v1alpha1.ConditionComplete, run.Result == v1alpha1.RunSucceeded)
+	set(v1alpha1.ConditionFailed, run.Result == v1alpha1.RunFailed || run.Result == v1alpha1.RunAborted)
+	set(v1alpha1.ConditionAborted, run.Result == v1alpha1.RunAborted)
+	return op
+}
+
+func phaseOf(op *v1alpha1.Operation) v1alpha1.OperationPhase {
+	switch status := &op.Status; {
+	case op.DeletionTimestamp != nil:
+		return v1alpha1.OperationDeleting
+	case status.Run == nil, status.Active() && status.StartTime == nil:
+		return v1alpha1.OperationPending
+	case status.Active():
+		return v1alpha1.OperationRunning
+	case status.Run.Result == v1alpha1.RunSucceeded:
+		return v1alpha1.OperationComplete
+	}
+	return v1alpha1.OperationFailed
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -1,0 +1,104 @@
+package operation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// due says what calls for a new run, or "".
+func (d *decider) due() string {
+	switch tick, request := d.missedTick(), d.op.Annotations[v1alpha1.AnnotationRun]; {
+	case request != "" && request != d.status.LastHandledRun:
+		return v1alpha1.AnnotationRun + " was set to " + ref.Quote(request)
+	case !d.spec.Repeats() && d.status.Run == nil:
+		return "the Operation was created"
+	case templateChanged(d.op, d.status):
+		return "jobTemplate changed"
+	case !tick.IsZero():
+		return "it was scheduled for " + stamp(tick)
+	case d.status.Triggered != "":
+		return d.status.Triggered + " fired"
+	}
+	return ""
+}
+
+// absorb lets a run that has had no Job yet serve all that has come due, but for a request by hand.
+func (d *decider) absorb() {
+	if tick := d.missedTick(); !tick.IsZero() {
+		d.status.LastScheduleTime = new(reconcile.Time(tick))
+	}
+	d.status.Triggered, d.status.Run.TemplateHash = "", templateHash(&d.spec.JobTemplate)
+}
+
+// templateChanged reports whether a Once Operation has another jobTemplate than its latest run had.
+func templateChanged(op *v1alpha1.Operation, status *v1alpha1.OperationStatus) bool {
+	return !op.Spec.Repeats() && status.Run != nil && status.Run.TemplateHash != templateHash(&op.Spec.JobTemplate)
+}
+
+// missedTick returns the latest time of the schedule that no run has served, or the zero time.
+func (d *decider) missedTick() time.Time {
+	if d.schedule == nil {
+		return time.Time{}
+	}
+	return d.schedule.Latest(d.lastTick(), d.now)
+}
+
+func (d *decider) lastTick() time.Time {
+	return cmp.Or(d.status.LastScheduleTime, &d.op.CreationTimestamp).Time
+}
+
+// watchTriggers records the state of each trigger, and which has fired. A trigger that is new to the list only sets
+// the mark that later states are held against. So does a ConfigMap's first appearance, since tools apply in any order.
+func (d *decider) watchTriggers() {
+	before := d.status.Triggers
+	d.status.Triggers = nil
+	for _, trigger := range workload.Triggers(d.op) {
+		state := v1alpha1.TriggerState{Target: trigger.Ref.String()}
+		i := slices.IndexFunc(before, func(s v1alpha1.TriggerState) bool { return s.Target == state.Target })
+		if i >= 0 {
+			state = before[i]
+		}
+		target, answer := d.around.Get(trigger.Ref)
+		if answer == snapshot.Unknown && i < 0 {
+			continue
+		}
+		if mark := markOf(target); mark != "" && mark != state.Seen {
+			if i >= 0 && (state.Seen != "" || trigger.Ref.Kind != ref.ConfigMap) {
+				d.status.Triggered = cmp.Or(d.status.Triggered, state.Target)
+			}
+			state.Seen = mark
+		}
+		d.status.Triggers = append(d.status.Triggers, state)
+	}
+}
+
+// markOf changes each time a trigger fires. It is "" for one that is absent, or has nothing to show yet.
+func markOf(target *snapshot.Object) string {
+	if target == nil {
+		return ""
+	}
+	var count int64
+	switch o := target.Raw.(type) {
+	case *corev1.ConfigMap:
+		return lookup.ContentHash(o)
+	case *v1alpha1.Dataset:
+		count = o.Status.Revision
+	case *v1alpha1.Operation:
+		count = o.Status.LastSuccessfulRun
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s/%d", target.UID(), count)
+}

@@ -1,0 +1,169 @@
+package operation
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// teardownLabel stands for the run's number on a teardown.
+const teardownLabel = "teardown"
+
+// maxName leaves room for the index in the host name of an Indexed Job's Pod.
+const maxName = 56
+
+// childName is NAME-PART-DIGEST. The digest covers the Operation's UID and all that the name stands for,
+// so neither shortening nor a later Operation of the same name makes two alike.
+func childName(op *v1alpha1.Operation, part, identity string) string {
+	suffix := "-" + part + "-" + ref.Digest(string(op.UID)+"/"+identity)
+	stem := strings.ReplaceAll(op.Name, ".", "-")
+	return strings.TrimRight(stem[:min(len(stem), maxName-len(suffix))], "-") + suffix
+}
+
+func jobName(op *v1alpha1.Operation, run string, attempt int32) string {
+	return childName(op, run, fmt.Sprintf("job/%s/%d", run, attempt))
+}
+
+func checkName(op *v1alpha1.Operation, run, entry string) string {
+	return childName(op, fmt.Sprintf("%s-%.16s", run, entry), "check/"+run+"/"+entry)
+}
+
+// labelFor is an Operation's name as a label value. A shortened one has the greatest length.
+func labelFor(name string) string {
+	if len(name) <= validation.LabelValueMaxLength {
+		return name
+	}
+	digest := "-" + ref.Digest(name)
+	return name[:validation.LabelValueMaxLength-len(digest)] + digest
+}
+
+// made reports whether the Operation made a Job. An owner reference cannot say: a teardown has none, and
+// kubectl delete --cascade=orphan takes it off.
+func made(op *v1alpha1.Operation, job *batchv1.Job) bool {
+	return job.Name == jobName(op, job.Labels[v1alpha1.LabelRun], number(job, v1alpha1.LabelAttempt))
+}
+
+// madeFor names the Operation of a labelled object, as nearly as the object tells.
+func madeFor(object metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && ref.Owner("", owner).Kind == ref.Operation {
+		return owner.Name
+	}
+	return cmp.Or(object.GetAnnotations()[v1alpha1.AnnotationTeardownOf], object.GetLabels()[v1alpha1.LabelOperation])
+}
+
+func number(job *batchv1.Job, label string) int32 {
+	n, _ := strconv.ParseInt(job.Labels[label], 10, 32) // what is no number sorts first, and matches no name
+	return int32(n)
+}
+
+func ownedBy(op *v1alpha1.Operation) *metav1.OwnerReference {
+	return metav1.NewControllerRef(op, ref.Operation.GroupVersionKind())
+}
+
+// decode returns a template as it is, with the fields that this build does not know. The CRD has made sure of an object.
+func decode(template *runtime.RawExtension) map[string]any {
+	var fields map[string]any
+	if kjson.Unmarshal(template.Raw, &fields) != nil || fields == nil {
+		return map[string]any{}
+	}
+	return fields
+}
+
+// templateHash does not depend on the order of a template's keys.
+func templateHash(template *runtime.RawExtension) string {
+	text, _ := json.Marshal(decode(template)) // what came from JSON goes back to it
+	return ref.Digest(string(text))
+}
+
+// newJob returns the Job of one attempt. Its Pods wait for needs, in place of what the template's annotations say.
+func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near nearness) *unstructured.Unstructured {
+	fields := decode(template)
+	own := map[string]any{"labels": child(fields, "metadata", "labels"), "annotations": child(fields, "metadata", "annotations")}
+	job := &unstructured.Unstructured{Object: map[string]any{"metadata": own, "spec": child(fields, "spec")}}
+	job.SetGroupVersionKind(ref.Job.GroupVersionKind())
+	job.SetNamespace(op.Namespace)
+	job.SetName(jobName(op, run, attempt))
+	job.SetFinalizers([]string{v1alpha1.Finalizer})
+	child(own, "annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template)
+
+	notes := map[string]string{
+		v1alpha1.AnnotationAfter: spell(needs.After), v1alpha1.AnnotationReads: spell(needs.Reads), v1alpha1.AnnotationWrites: spell(needs.Writes),
+		v1alpha1.AnnotationTeardownOf: "",
+	}
+	// Foreground deletion would remove a teardown that the Operation owned.
+	if run == teardownLabel {
+		notes[v1alpha1.AnnotationTeardownOf] = op.Name
+	} else {
+		job.SetOwnerReferences([]metav1.OwnerReference{*ownedBy(op)})
+	}
+	for _, metadata := range []map[string]any{own, child(job.Object, "spec", "template", "metadata")} {
+		labels, annotations := child(metadata, "labels"), child(metadata, "annotations")
+		labels[v1alpha1.LabelOperation], labels[v1alpha1.LabelRun], labels[v1alpha1.LabelAttempt] = labelFor(op.Name), run, strconv.Itoa(int(attempt))
+		for key, value := range notes {
+			if annotations[key] = value; value == "" {
+				delete(annotations, key)
+			}
+		}
+	}
+
+	pod := child(job.Object, "spec", "template", "spec")
+	near.applyTo(pod)
+	const idVariable = "OPERATION_ID"
+	for _, container := range slices.Concat(items(pod, "initContainers"), items(pod, "containers")) {
+		// It comes first, so that the container's own variables can refer to it.
+		if !slices.ContainsFunc(items(container, "env"), func(env map[string]any) bool { return env["name"] == idVariable }) {
+			container["env"] = append([]any{map[string]any{"name": idVariable, "value": cmp.Or(op.Spec.Scope, op.Name)}}, list(container, "env")...)
+		}
+	}
+	return job
+}
+
+func spell(deps []workload.Dependency) string {
+	names := make([]string, len(deps))
+	for i, dep := range deps {
+		names[i] = dep.Ref.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// child returns the object at a path, and makes it if it is not there.
+func child(parent map[string]any, path ...string) map[string]any {
+	for _, key := range path {
+		next, ok := parent[key].(map[string]any)
+		if !ok {
+			next = map[string]any{}
+			parent[key] = next
+		}
+		parent = next
+	}
+	return parent
+}
+
+func list(parent map[string]any, key string) []any {
+	entries, _ := parent[key].([]any)
+	return entries
+}
+
+// items returns the objects in a list.
+func items(parent map[string]any, key string) (objects []map[string]any) {
+	for _, entry := range list(parent, key) {
+		if object, ok := entry.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}

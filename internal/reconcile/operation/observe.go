@@ -1,0 +1,138 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// world is what a pass has read.
+type world struct {
+	// op is the Operation as it is stored.
+	op   *v1alpha1.Operation
+	view *workload.Workload
+	// succeeded are the dependencies that the Operation has seen succeed.
+	succeeded []v1alpha1.Success
+
+	// jobs, pods and checks have the Operation's label. They may be those of an earlier Operation of its name.
+	jobs   []batchv1.Job
+	pods   []corev1.Pod
+	checks []v1alpha1.StatusCheck
+	around snapshot.Snapshot
+	// nodes has the labels of the nodes that matter now and could be read.
+	nodes map[string]map[string]string
+
+	// dependants and doomed are set during deletion only. doomed is what else is being deleted that must not be held up.
+	dependants []dependant
+	doomed     skip
+}
+
+// recall reads what a pass takes from the caches alone, and saves the successes that it learns of.
+func (r *reconciler) recall(ctx context.Context, req ctrl.Request, op *v1alpha1.Operation, cached *lookup.Snapshot) (w world, err error) {
+	w = world{op: op, view: workload.FromOperation(op)}
+	if op.DeletionTimestamp != nil {
+		if w.doomed, err = r.doomed(ctx, op.Namespace, cached); w.doomed == "" {
+			w.dependants = dependantsOf(op, cached, cached.AnnotatedPods(op.Namespace, false))
+		}
+		return w, err
+	}
+	witnessed := r.tracker.Witnessed(req)
+	if len(w.view.After) == 0 {
+		return w, nil
+	}
+	stored, _ := snapshot.Typed[*v1alpha1.Clearance](cached, ready.ClearanceRef(op.Namespace, op.UID))
+	if stored != nil {
+		w.succeeded = stored.Spec.Succeeded
+	}
+	for _, dep := range w.view.After {
+		if i := slices.IndexFunc(witnessed, func(s v1alpha1.Success) bool { return s.Target == dep.Ref.Object().String() }); i >= 0 {
+			w.succeeded = ready.Record(w.succeeded, witnessed[i])
+		}
+		w.succeeded = ready.Remember(cached, dep.Ref, w.succeeded)
+	}
+	if err = clearance.Save(ctx, r.Client, op.Namespace, *ownedBy(op), stored, v1alpha1.ClearanceSpec{Succeeded: w.succeeded}); err != nil {
+		r.tracker.Keep(req, witnessed)
+	}
+	return w, err
+}
+
+func (r *reconciler) doomed(ctx context.Context, namespace string, cached *lookup.Snapshot) (skip, error) {
+	if found, answer := cached.Get(lookup.Namespace(namespace)); answer == snapshot.Found && found.Deleting() {
+		return skipNamespace, nil
+	}
+	kind := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	crd, err := r.readMetadata(ctx, kind, "operations."+v1alpha1.Group)
+	if err != nil || crd.DeletionTimestamp == nil {
+		return "", err
+	}
+	return skipCRD, nil
+}
+
+// observe reads the rest, from the caches or from the API server.
+func (r *reconciler) observe(ctx context.Context, w *world, from client.Reader, around snapshot.Snapshot) error {
+	var jobs batchv1.JobList
+	var pods corev1.PodList
+	var checks v1alpha1.StatusCheckList
+	labelled := selecting(w.op.Namespace, w.op.Name)
+	err := errors.Join(from.List(ctx, &jobs, labelled...), from.List(ctx, &pods, labelled...))
+	// When the CRDs are deleted together, that of StatusCheck goes first.
+	if checksErr := from.List(ctx, &checks, labelled...); !apierrors.IsNotFound(checksErr) && !meta.IsNoMatchError(checksErr) {
+		err = errors.Join(err, checksErr)
+	}
+	if err != nil {
+		return fmt.Errorf("list what operation %s has made: %w", w.op.Name, err)
+	}
+	w.jobs, w.pods, w.checks, w.around = jobs.Items, pods.Items, checks.Items, around
+
+	if name := w.nodeToRead(); name != "" && w.nodes[name] == nil {
+		// A result is saved, and a Prefer goes on, whether or not the node can be read.
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if node, err := r.readMetadata(ctx, corev1.SchemeGroupVersion.WithKind("Node"), name); err == nil {
+			w.nodes = map[string]map[string]string{name: node.Labels}
+		} else if !apierrors.IsNotFound(err) {
+			log.FromContext(ctx).Error(err, "Going on without the node's labels")
+		}
+	}
+	return nil
+}
+
+func selecting(namespace, name string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{v1alpha1.LabelOperation: labelFor(name)}}
+}
+
+func (r *reconciler) readMetadata(ctx context.Context, kind schema.GroupVersionKind, name string) (*metav1.PartialObjectMetadata, error) {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(kind)
+	if err := r.Live.Get(ctx, client.ObjectKey{Name: name}, object); err != nil {
+		return nil, fmt.Errorf("read %s %s: %w", kind.Kind, name, err)
+	}
+	return object, nil
+}
+
+// readStored returns the API server's copy of the Operation, or nil if it is gone.
+func (r *reconciler) readStored(ctx context.Context, req ctrl.Request) (*v1alpha1.Operation, error) {
+	live := r.Lookup.Snapshot(ctx)
+	op, _ := snapshot.Typed[*v1alpha1.Operation](live, ref.To(ref.Operation, req.Namespace, req.Name))
+	return op, live.Err()
+}

@@ -1,0 +1,289 @@
+package operation
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// operate decides for an Operation that is not being deleted. A pass that ends a run never begins the next,
+// so whoever waits for a run gets to see its result.
+func (d *decider) operate() {
+	d.status.Teardown = nil // a backup may have brought one back
+	d.watchTriggers()
+	if cause := d.due(); cause != "" && !d.status.Active() && !d.spec.Suspend && len(d.faults) == 0 {
+		d.begin(cause)
+	}
+	if d.status.Active() {
+		d.advance()
+	}
+	if !d.status.Active() {
+		d.rest()
+	} else if d.status.StartTime == nil {
+		d.absorb()
+	}
+}
+
+func (d *decider) begin(cause string) {
+	s := d.status
+	run := &v1alpha1.Run{Number: 1, Cause: cause}
+	if s.Run != nil {
+		run.Number += s.Run.Number
+	}
+	if d.op.RunRequested() {
+		s.LastHandledRun = d.op.Annotations[v1alpha1.AnnotationRun]
+	}
+	s.Run, s.JobName, s.StartTime, s.CompletionTime, s.Duration, s.Checks = run, "", nil, nil, "", nil
+	d.absorb()
+	d.note("RunStarted", fmt.Sprintf("run %d began, as %s", run.Number, cause))
+}
+
+// advance takes the active run as far as it can go.
+func (d *decider) advance() {
+	run := d.status.Run
+	job, endTime := d.followRun()
+	checks := d.readChecks()
+	switch {
+	case checks.abort != "":
+		d.end(v1alpha1.RunAborted, "CheckFailed", checks.abort, d.now)
+	case run.JobSucceeded && len(checks.unproven) > 0:
+		d.makeChecks(v1alpha1.CheckContinuous)
+		d.summary = reconcile.Reconciling("WaitingForCheck", "the Job has succeeded; waiting for a first success of check "+strings.Join(checks.unproven, ", "))
+	case run.JobSucceeded:
+		d.end(v1alpha1.RunSucceeded, run.Reason, run.Message, endTime)
+	case job != nil:
+		d.makeChecks(v1alpha1.CheckContinuous)
+		if d.pastGate(job) {
+			run.HeldSince = nil
+		}
+		d.hold(d.progress(job))
+	// Retries are for the template that failed. A new one gets a run of its own.
+	case run.Failures > d.spec.Retries || run.Failures > 0 && templateChanged(d.op, d.status):
+		d.end(v1alpha1.RunFailed, run.Reason, run.Message, endTime)
+	default:
+		d.prepare(checks.pending)
+	}
+}
+
+// followRun records what has become of the active run's Job. It returns the Job while that runs, and else when it ended.
+func (d *decider) followRun() (running *batchv1.Job, endTime time.Time) {
+	s, run := d.status, d.status.Run
+	if run.JobSucceeded {
+		return nil, d.now
+	}
+	failures := run.Failures
+	job, endTime := d.follow(&run.Attempts, runLabel(run), &d.spec.JobTemplate)
+	if job != nil {
+		s.Started, run.NodeName = true, d.nodeOf(job)
+		if s.StartTime == nil {
+			s.StartTime = new(reconcile.Time(earlier(job.CreationTimestamp.Time, d.now)))
+		}
+	}
+	switch {
+	case run.JobUID != "":
+		return job, d.now
+	case run.JobSucceeded:
+		run.HeldSince = nil
+		s.NodeName, s.NodeAffinity = run.NodeName, whereabouts(d.nodes[run.NodeName])
+	case run.Failures > failures:
+		run.HeldSince, run.NodeName = nil, ""
+		if run.Failures <= d.spec.Retries {
+			d.warn("JobFailed", run.Message)
+		}
+	}
+	return nil, endTime
+}
+
+// prepare makes the run's next Job if nothing stands in its way. Only the first waits for dependencies and checks.
+func (d *decider) prepare(pendingChecks []string) {
+	run := d.status.Run
+	first := run.Failures == 0
+	if first && d.spec.Suspend {
+		run.HeldSince = nil
+		d.summary = suspended
+		return
+	}
+	if first && run.HeldSince == nil {
+		run.HeldSince = new(reconcile.Time(d.now))
+	}
+	if len(d.faults) > 0 {
+		d.hold(d.invalid())
+		return
+	}
+	if !first && run.RetryTime != nil && !d.reached(run.RetryTime.Time) {
+		d.summary = reconcile.Reconciling("BackingOff",
+			fmt.Sprintf("%s; retry %d of %d is at %s", run.Message, run.Failures, d.spec.Retries, stamp(run.RetryTime.Time)))
+		return
+	}
+	if wait, waits := d.dependencies(first); waits {
+		d.hold(wait)
+		return
+	}
+	near, lack := d.placement()
+	switch left := d.leftovers(); {
+	case left != "":
+		d.hold(reconcile.Reconciling("WaitingForPods", "waiting for "+left+" of an earlier attempt to end"))
+	case lack != "":
+		d.wakeAt(d.now.Add(pollInterval))
+		d.hold(reconcile.Reconciling("WaitingForPlacement", lack))
+	case first && len(pendingChecks) > 0:
+		d.makeChecks(v1alpha1.CheckUntilPassed)
+		d.hold(reconcile.Reconciling("WaitingForCheck", "waiting for the verdict of check "+strings.Join(pendingChecks, ", ")))
+	default:
+		d.makeChecks(v1alpha1.CheckContinuous)
+		locks := workload.Needs{Reads: d.view.Reads, Writes: d.view.Writes}
+		d.launch(newJob(d.op, &d.spec.JobTemplate, runLabel(run), run.Failures+1, locks, near))
+		// A run that can go on is not held, however late it is, unless its Job is refused.
+		if c := meta.FindStatusCondition(d.op.Status.Conditions, v1alpha1.ConditionReady); c != nil && c.Reason == reasonCreateFailed {
+			d.missDeadline(c.Message)
+		}
+	}
+}
+
+// dependencies reports what the run waits for, if it is to ask at all.
+func (d *decider) dependencies(ask bool) (wait reconcile.Summary, waits bool) {
+	if !ask {
+		return wait, false
+	}
+	wait = reconcile.Reconciling("WaitingForDependency", "")
+	var causes []string
+	var unready []ref.Ref
+	for _, dep := range d.view.After {
+		state := ready.Dependency(d.around, dep.Ref, d.succeeded)
+		if state.Phase == snapshot.Ready {
+			continue
+		}
+		causes, unready = append(causes, dep.Ref.String()+" "+state.Reason), append(unready, dep.Ref)
+		if state.Phase == snapshot.Failed {
+			wait = reconcile.Stalled("DependencyFailed", "")
+		}
+	}
+	wait.Message = strings.Join(causes, "; ")
+	cycles := graph.Cycles(d.view.Ref, unready, func(r ref.Ref) (next []ref.Ref) {
+		if target, answer := d.around.Get(r); answer == snapshot.Found && !target.Deleting() && target.State.Phase != snapshot.Ready &&
+			(r.Version == "" || r.Version == target.Version) {
+			return objectsOf(target.After)
+		}
+		return nil
+	})
+	if i := slices.IndexFunc(unready, func(r ref.Ref) bool { return cycles[r] != nil }); i >= 0 {
+		wait = reconcile.Stalled("DependencyCycle", ref.Path(cycles[unready[i]])+" is a cycle; remove one of its dependencies")
+	}
+	return wait, len(causes) > 0
+}
+
+func objectsOf(deps []workload.Dependency) (refs []ref.Ref) {
+	for _, dep := range deps {
+		refs = append(refs, dep.Ref.Object())
+	}
+	return refs
+}
+
+// hold says how the run stands, and fails it if it has been held for too long.
+func (d *decider) hold(why reconcile.Summary) {
+	d.summary = why
+	d.missDeadline(why.Message)
+}
+
+func (d *decider) missDeadline(cause string) {
+	since, limit := d.status.Run.HeldSince, d.spec.StartingDeadlineSeconds
+	if since != nil && limit != nil && d.reached(since.Add(seconds(*limit))) {
+		d.end(v1alpha1.RunFailed, "StartingDeadlineExceeded", fmt.Sprintf("the run could not start within %d s: %s", *limit, cause), d.now)
+	}
+}
+
+// end gives the run its result. Its Job and checks are removed by a later pass, once that is saved.
+func (d *decider) end(result v1alpha1.RunResult, reason, message string, at time.Time) {
+	s, run := d.status, d.status.Run
+	run.Result, run.Reason, run.Message = result, reason, ref.Cut(message, maxMessage)
+	run.JobUID, run.RetryTime, run.HeldSince = "", nil, nil
+	s.CompletionTime = new(reconcile.Time(at))
+	if s.StartTime != nil {
+		s.Duration = max(0, s.CompletionTime.Sub(s.StartTime.Time)).String()
+	}
+	d.closeChecks()
+	d.create, d.ended = nil, result
+
+	text := fmt.Sprintf("run %d: %s", run.Number, message)
+	if result == v1alpha1.RunSucceeded {
+		s.LastSuccessfulTime, s.LastSuccessfulRun = s.CompletionTime, run.Number
+		d.note("RunSucceeded", text)
+	} else {
+		d.warn("Run"+string(result), text)
+	}
+}
+
+var suspended = reconcile.Reconciling("Suspended", "a run is due, and waits until spec.suspend is unset")
+
+func (d *decider) invalid() reconcile.Summary {
+	return reconcile.Stalled("InvalidSpec", d.faults[0].Field+": "+d.faults[0].Message)
+}
+
+// rest decides for an Operation between runs.
+func (d *decider) rest() {
+	run, cause := d.status.Run, d.due()
+	switch {
+	case len(d.faults) > 0:
+		d.summary = d.invalid()
+	case cause != "" && !d.spec.Suspend:
+		d.summary = reconcile.Reconciling("RunDue", "another run is due, as "+cause)
+	case cause != "" && (!d.spec.Repeats() || d.op.RunRequested()):
+		d.summary = suspended
+	case d.spec.Repeats():
+		d.summary = d.idle()
+	case run.Result == v1alpha1.RunSucceeded:
+		d.summary = reconcile.Ready("Succeeded", run.Message)
+		d.expireOnTime()
+	default:
+		d.summary = reconcile.Stalled(run.Reason, run.Message+"; to run again, change jobTemplate or set "+v1alpha1.AnnotationRun)
+		d.expireOnTime()
+	}
+}
+
+// idle sums up a Cron or OnEvent Operation, which is Ready between runs even if the last one failed.
+func (d *decider) idle() reconcile.Summary {
+	summary := reconcile.Ready("Idle", "waiting for a trigger")
+	if d.spec.Suspend {
+		summary = reconcile.Ready("Suspended", "no run starts until spec.suspend is unset")
+	} else if d.schedule != nil {
+		next := d.schedule.Next(d.lastTick())
+		d.wakeAt(next)
+		summary.Message = "the next run is at " + stamp(next)
+	}
+	if run := d.status.Run; run != nil && run.Result != v1alpha1.RunSucceeded {
+		summary.Reason, summary.Message = "LastRunFailed", run.Message+"; "+summary.Message
+	}
+	return summary
+}
+
+// expireOnTime deletes the Operation only when its result is stored, where dependants can see it,
+// and its Datasets have taken note of how the Job ended.
+func (d *decider) expireOnTime() {
+	if ttl := d.spec.TTLSecondsAfterFinished; ttl != nil && d.spec.TeardownTemplate == nil {
+		d.expire = d.reached(d.status.CompletionTime.Add(seconds(*ttl))) && d.saved() && !d.anyStillWriting()
+	}
+}
+
+func runLabel(run *v1alpha1.Run) string { return strconv.FormatInt(run.Number, 10) }
+
+func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
+
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,202 @@
+package operation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// skip is why a teardown that is owed does not run.
+type skip string
+
+const (
+	skipAnnotation skip = "annotation"
+	skipNamespace  skip = "namespace"
+	skipCRD        skip = "crd"
+)
+
+// grace is how long dependants get to be deleted too, so that one kubectl delete counts as one.
+const grace = 5 * time.Second
+
+func owesTeardown(op *v1alpha1.Operation, s *v1alpha1.OperationStatus) bool {
+	return op.Spec.TeardownTemplate != nil && s.Started && !s.Teardown.JobSucceeded
+}
+
+func skipsTeardown(op *v1alpha1.Operation) bool {
+	return op.Annotations[v1alpha1.AnnotationSkipTeardown] == "true"
+}
+
+// tearDown decides for an Operation that is being deleted.
+func (d *decider) tearDown() {
+	if d.status.Teardown == nil {
+		d.status.Teardown = &v1alpha1.Teardown{Since: reconcile.Time(d.now)}
+	}
+	if d.status.Active() {
+		d.stop()
+	}
+	owed, t := owesTeardown(d.op, d.status), d.status.Teardown
+	if d.doomed != "" {
+		d.depart(owed, d.doomed)
+		return
+	}
+	d.wakeAt(d.now.Add(pollInterval))
+	if owed && !skipsTeardown(d.op) && d.followTeardown() {
+		return
+	}
+	owed = owesTeardown(d.op, d.status)
+	if left := d.leftovers(); left != "" {
+		d.summary = reconcile.Reconciling("WaitingForPods", "waiting for "+left+" to end")
+		return
+	}
+	// Once a teardown has begun, its turn has come.
+	if t.TemplateHash == "" && d.awaitDependants() {
+		return
+	}
+	d.summary = reconcile.Reconciling("Deleting", "nothing is left to do")
+	switch stored := d.op.Status.Teardown; {
+	case owed && !skipsTeardown(d.op):
+		d.launchTeardown()
+	// A success is saved before its Job is removed, or a pass that stops in between would tear down twice.
+	case t.JobSucceeded && (stored == nil || !stored.JobSucceeded):
+	case !d.anyStillWriting():
+		d.depart(owed, skipAnnotation)
+	}
+}
+
+// stop ends the active run. Its Job is removed once that is saved.
+func (d *decider) stop() {
+	run := d.status.Run
+	_, endTime := d.followRun()
+	if checks := d.readChecks(); run.JobSucceeded && checks.abort == "" && len(checks.unproven) == 0 {
+		d.end(v1alpha1.RunSucceeded, run.Reason, run.Message, endTime)
+	} else {
+		d.end(v1alpha1.RunStopped, "Deleted", "the Operation was deleted", d.now)
+	}
+}
+
+func (d *decider) depart(owed bool, why skip) {
+	d.leave = true
+	if owed {
+		d.skipped = why
+		d.warn("TeardownSkipped", "the teardown was skipped, for the "+string(why))
+	}
+}
+
+// followTeardown records what has become of the teardown's Job, and reports whether it is still to be waited for.
+func (d *decider) followTeardown() (wait bool) {
+	t := d.status.Teardown
+	failures := t.Failures
+	job, _ := d.follow(&t.Attempts, teardownLabel, d.spec.TeardownTemplate)
+	switch {
+	case t.JobSucceeded:
+		d.note("TeardownSucceeded", t.Message)
+	case t.Failures > failures:
+		d.warn("TeardownFailed", t.Message)
+		d.summary = d.teardownFailed()
+		return true
+	case job != nil && t.Failures > 0:
+		d.summary = d.teardownFailed()
+		return true
+	case job != nil:
+		if d.summary = d.progress(job); d.summary.Reason == "Running" {
+			d.summary.Reason = "TearingDown"
+		}
+		return true
+	}
+	return false
+}
+
+func (d *decider) launchTeardown() {
+	t, template := d.status.Teardown, d.spec.TeardownTemplate
+	// A corrected template need not wait out the backoff.
+	if t.RetryTime == nil || t.TemplateHash != templateHash(template) || d.reached(t.RetryTime.Time) {
+		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, workload.TeardownNeeds(d.op, d.view.Needs), nearness{}))
+	}
+	if t.Failures > 0 {
+		d.summary = d.teardownFailed()
+	}
+}
+
+func (d *decider) teardownFailed() reconcile.Summary {
+	t := d.status.Teardown
+	next := "is under way"
+	if t.RetryTime != nil {
+		next = "is due at " + stamp(t.RetryTime.Time)
+	}
+	return reconcile.Stalled("TeardownFailed", fmt.Sprintf(`%s; attempt %d %s; correct teardownTemplate, or set %s: "true"`,
+		t.Message, t.Failures+1, next, v1alpha1.AnnotationSkipTeardown))
+}
+
+// dependant is something that needs a deleted Operation, and so goes first if it is going too.
+type dependant struct {
+	ref   ref.Ref
+	going bool
+}
+
+// awaitDependants reports whether the Operation has to wait for its dependants. One without a teardown waits too,
+// which keeps the order along a chain.
+func (d *decider) awaitDependants() bool {
+	var going []string
+	for _, other := range d.dependants {
+		if other.going {
+			going = append(going, other.ref.String())
+		}
+	}
+	switch {
+	case len(going) > 0:
+		d.summary = reconcile.Reconciling("WaitingForDependants", "waiting for the deletion of "+strings.Join(going, ", "))
+	case len(d.dependants) > 0 && !d.reached(d.status.Teardown.Since.Add(grace)):
+		d.summary = reconcile.Reconciling("WaitingForDependants", "waiting a moment, in case "+d.dependants[0].ref.String()+" is deleted too")
+	default:
+		return false
+	}
+	return true
+}
+
+// dependantsOf returns what comes after an Operation or is triggered by it. The Pods are the namespace's annotated ones.
+func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Pod) (found []dependant) {
+	self := ref.To(ref.Operation, op.Namespace, op.Name)
+	var candidates []*snapshot.Object
+	for _, kind := range []ref.Kind{ref.Operation, ref.PoolSet, ref.Deployment, ref.StatefulSet, ref.DaemonSet} {
+		candidates = append(candidates, s.List(kind, op.Namespace)...)
+	}
+	for _, pod := range pods {
+		if !slices.Contains(objectsOf(workload.NeedsOf(pod).After), self) {
+			continue
+		}
+		if object, answer := s.Get(ref.To(ref.Pod, pod.Namespace, pod.Name)); answer == snapshot.Found {
+			candidates = append(candidates, object)
+		}
+	}
+	// Those on a cycle with the Operation would wait for each other. So would an owner that is deleted in the foreground.
+	loops := graph.Cyclic([]ref.Ref{self}, func(r ref.Ref) []ref.Ref {
+		if object, answer := s.Get(r); answer == snapshot.Found && object.Deleting() {
+			return objectsOf(object.After)
+		}
+		return nil
+	})
+	for _, other := range candidates {
+		watcher, _ := other.Raw.(*v1alpha1.Operation)
+		switch {
+		case loops[self] != 0 && loops[other.Ref] == loops[self]:
+		case slices.ContainsFunc(op.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == other.UID() }):
+		case slices.Contains(objectsOf(other.After), self):
+			found = append(found, dependant{other.Ref, other.Deleting()})
+		// The grace lets it see a success that a TTL of zero follows.
+		case watcher != nil && !other.Deleting() && workload.Has(workload.Triggers(watcher), self):
+			found = append(found, dependant{other.Ref, false})
+		}
+	}
+	return found
+}
