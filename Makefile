@@ -6,6 +6,7 @@ SHELL := bash
 IMG ?= sluice:dev
 # Names from config/components to deploy as well, such as "secrets".
 COMPONENTS ?=
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 CONTAINER_TOOL ?= docker
 export KUBECTL ?= kubectl
 
@@ -31,7 +32,7 @@ build: ## Build the programs of cmd/ into bin/.
 
 # Not cached: Go does not see that the suites read config/ in TestMain.
 test: ## Run the unit tests, and the integration tests on a real API server.
-	$(WITH_ASSETS) go test -count 1 -p 2 ./...
+	$(WITH_ASSETS) go test -count 1 -p 2 -parallel 6 ./...
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint.
 	$(GOLANGCI_LINT) run
@@ -46,7 +47,7 @@ demo: ## Show Sluice at work on a throwaway API server. KEEP=1 leaves it up.
 e2e: ## Deploy IMG to the cluster of E2E_KUBECONFIG, and run the end-to-end tests there.
 	$(if $(E2E_KUBECONFIG),,$(error set E2E_KUBECONFIG to the kubeconfig of a cluster that the tests may break))
 	KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) $(MAKE) deploy
-	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) go test -tags e2e -count 1 -p 1 -timeout 30m ./test/e2e/...
+	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m ./test/e2e/...
 
 bench: ## Run the benchmarks.
 	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
@@ -67,9 +68,12 @@ undeploy: ## Remove Sluice but for its CRDs. Every held Pod starts; no running w
 uninstall: undeploy ## Remove Sluice with its CRDs, and so with every object of its kinds.
 	$(KUBECTL) delete --ignore-not-found --kustomize config/crd
 
-dist: ## Write dist/install.yaml, one manifest that installs IMG.
+dist: ## Write dist/install.yaml, one manifest that installs IMG, and the CLI for each of PLATFORMS.
 	mkdir -p dist
 	{ $(KUBECTL) kustomize config/crd; echo ---; hack/render.sh $(IMG) $(COMPONENTS); } >dist/install.yaml
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o dist/$${platform/\//-}/ ./cmd/kubectl-sluice; \
+	done
 
 bin/golangci-lint-%/golangci-lint:
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

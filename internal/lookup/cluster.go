@@ -156,8 +156,13 @@ func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 }
 
 // All returns every cached object of a known kind. They are shared: never change them.
-func (c *Cluster) All(kind ref.Kind) []any {
-	return c.informers[kind].GetStore().List()
+func All[T any](c *Cluster, kind ref.Kind) (objects []T) {
+	for _, item := range c.informers[kind].GetStore().List() {
+		if object, ok := item.(T); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
 func (c *Cluster) eachTracker(do func(*Tracker)) {

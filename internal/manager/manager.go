@@ -23,11 +23,13 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/metrics"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/webhook"
 )
@@ -71,6 +73,10 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
+	if o.Clock == nil {
+		o.Clock = clock.RealClock{}
+	}
+	o.MetricsAddress = cmp.Or(o.MetricsAddress, "0")
 	config = rest.CopyConfig(config)
 	config.UserAgent = "sluice"                          // it names the field manager
 	config.WarningHandlerWithContext = rest.NoWarnings{} // they are about users' templates
@@ -78,7 +84,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		Scheme:                 Scheme,
 		Logger:                 o.Logger,
 		Cache:                  lookup.CacheOptions(o.Namespace),
-		Metrics:                metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		Metrics:                metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress: o.ProbeAddress,
 	})
 	if err != nil {
@@ -97,6 +103,11 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
 	if o.WebhookAddress != "" {
 		err = errors.Join(err, addWebhooks(mgr, cluster, o))
+	}
+	if o.MetricsAddress != "0" {
+		state := metrics.State{Cluster: cluster, Clock: o.Clock}
+		err = errors.Join(err, ctrlmetrics.Registry.Register(state))
+		defer ctrlmetrics.Registry.Unregister(state)
 	}
 	if len(setups) > 0 {
 		err = errors.Join(err, mgr.Add(&reconcilers{parent: mgr, cache: &sharedCache{Cache: mgr.GetCache()}, cluster: cluster, setups: setups, options: o}))

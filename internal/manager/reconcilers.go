@@ -13,7 +13,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -110,9 +109,6 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 	env := reconcile.Env{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Lookup: r.cluster, Clock: r.options.Clock,
 		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: cmp.Or(r.options.DefaultMode, validate.Enforce), CheckAllowHosts: r.options.CheckAllowHosts,
-	}
-	if env.Clock == nil {
-		env.Clock = clock.RealClock{}
 	}
 	for name, setup := range r.setups {
 		if err := setup(mgr, env); err != nil {

@@ -1,0 +1,6 @@
+# Scrapes Sluice and alerts on it. Needs the Prometheus Operator's CRDs.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - monitor.yaml
+  - rules.yaml

@@ -1,0 +1,61 @@
+# Every replica reports the same gauges, hence max.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: sluice
+  namespace: sluice-system
+  labels:
+    app.kubernetes.io/name: sluice
+spec:
+  groups:
+    - name: sluice
+      rules:
+        - alert: SluiceDown
+          expr: absent(sluice_held_pods{job="sluice"})
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica of Sluice is ready, so annotated workloads get no new Pods.
+        - alert: SluiceHasNoLeader
+          expr: max(leader_election_master_status{job="sluice"}) == 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: No replica runs the reconcilers, so no held Pod is released.
+        - alert: SluiceCallsFail
+          expr: sum(rate(apiserver_admission_webhook_rejection_count{name=~".+[.]sluice[.]dev", error_type="calling_webhook_error"}[5m])) > 0
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: The API server cannot call Sluice. Check the certificate and the route to port 9443.
+        - alert: SluiceLookUpsFail
+          expr: sum(rate(sluice_findings_total{rule="unchecked"}[10m])) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: Objects are being admitted without all their checks. The warning of each apply names the cause.
+        - alert: SluiceReconcilerFails
+          expr: sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="sluice"}[5m])) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.controller }} reconciler keeps failing. See the leader's log.
+        - alert: SluicePodHeldLong
+          expr: max(sluice_longest_hold_seconds) > 3600
+          labels: {severity: warning}
+          annotations:
+            summary: A Pod has been held for over an hour. Run kubectl sluice why on it.
+        - alert: SluiceObjectStalled
+          expr: max by (kind) (sluice_stalled_objects) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: A {{ $labels.kind }} gets no further without a change. See its Stalled condition.
+        - alert: SluiceTeardownSkipped
+          # A series that has just appeared has no increase yet.
+          expr: |-
+            increase(sluice_teardowns_skipped_total[1h]) > 0
+            or (sluice_teardowns_skipped_total > 0 unless sluice_teardowns_skipped_total offset 1h)
+          labels: {severity: info}
+          annotations:
+            summary: An Operation went without its teardown. The leader's log names it.
