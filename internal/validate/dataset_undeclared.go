@@ -10,6 +10,9 @@ import (
 
 // datasetUndeclared finds a mount of a Dataset's claim that no lock covers.
 func datasetUndeclared(in *input) (out []Finding) {
+	if foreign(in.Workload) {
+		return nil // it can ask for no lock; the workloads that its operator makes are judged
+	}
 	for _, l := range in.layouts() {
 		for i := range l.volumes {
 			v := &l.volumes[i]

@@ -27,8 +27,12 @@ var (
 // faults reports what decoding the object has found, each under the rule that it names.
 func faults(in *input) (out []Finding) {
 	for _, f := range in.Faults {
+		level := Error
+		if f.Warning {
+			level = Warning
+		}
 		out = append(out, Finding{
-			Rule: cmp.Or(f.Rule, Invalid), Level: Error, Field: f.Field,
+			Rule: cmp.Or(f.Rule, Invalid), Level: level, Field: f.Field,
 			Subject: cmp.Or(f.Subject, f.Field+" "+f.Message), Message: f.Message,
 		})
 	}

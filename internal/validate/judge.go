@@ -108,8 +108,9 @@ func (r Review) denies(f Finding) bool {
 	case Error:
 		return f.Rule == Invalid || r.Mode.Enforces()
 	case Absent:
-		// Flux dry-runs a whole set before it stores any of it.
-		return r.Mode == Strict && !r.DryRun
+		// Flux dry-runs a whole set before it stores any of it. Another operator makes its own objects in list
+		// order, and gets no further than the first that is refused.
+		return r.Mode == Strict && !r.DryRun && (r.Workload.Controller == nil || !foreign(r.Workload))
 	default:
 		return false
 	}

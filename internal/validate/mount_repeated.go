@@ -15,6 +15,9 @@ func mountRepeated(in *input) (out []Finding) {
 				continue
 			}
 			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume", m, m.repeats, ref.Plain(m.at))
+			if foreign(in.Workload) && m.Field != "" { // the operator makes the volume
+				message = fmt.Sprintf("%s would hide %s at %s; give it another mountPath", m, m.repeats, ref.Plain(m.at))
+			}
 			if m.String() == m.repeats.String() {
 				message = fmt.Sprintf("%s is mounted twice at %s; remove one of the mounts", m, ref.Plain(m.at))
 			}

@@ -50,6 +50,12 @@ func newObject(kind ref.Kind) metav1.Object {
 	return nil
 }
 
+// foreign reports whether the object is another operator's.
+func foreign(w *workload.Workload) bool {
+	_, ok := w.Object.(*unstructured.Unstructured)
+	return ok
+}
+
 // View returns the view of one of Sluice's objects or another operator's, and nil for any other.
 func View(object metav1.Object) *workload.Workload {
 	switch o := object.(type) {

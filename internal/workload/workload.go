@@ -80,6 +80,8 @@ type Fault struct {
 	Subject string
 	// Message gives the cause and the way out.
 	Message string
+	// Warning is true for a fault that never denies.
+	Warning bool
 }
 
 // Timing has the path of each setting that makes a hold costly, or "" where the object does not have it.
