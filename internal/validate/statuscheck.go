@@ -5,7 +5,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// statusCheckRules finds a url that the reconciler would refuse to probe.
+// statusCheckRules finds a url, in a StatusCheck or in an Operation's checks, that the reconciler would refuse to probe.
 func statusCheckRules(in *input) (out []Finding) {
 	if in.checkHosts == nil {
 		return nil
@@ -15,8 +15,13 @@ func statusCheckRules(in *input) (out []Finding) {
 			out = append(out, invalidAt(field+".http.url", refusal, refusal))
 		}
 	}
-	if check, ok := in.Object.(*v1alpha1.StatusCheck); ok {
-		judge("spec", &check.Spec)
+	switch o := in.Object.(type) {
+	case *v1alpha1.StatusCheck:
+		judge("spec", &o.Spec)
+	case *v1alpha1.Operation:
+		for i := range o.Spec.Checks {
+			judge(workload.Index("spec.checks", i)+".spec", &o.Spec.Checks[i].Spec)
+		}
 	}
 	return out
 }

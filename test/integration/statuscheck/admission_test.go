@@ -38,6 +38,15 @@ func TestURLIsProbedOnlyIfItsHostIsAllowed(t *testing.T) {
 	denied(t, f.Apply(manifest("by-name", fmt.Sprintf("http: {url: 'http://localhost:%d'}", s.port))),
 		fmt.Sprintf("[invalid] spec.http.url: localhost:%d is not in Sluice's --check-allow-hosts", s.port))
 
+	denied(t, f.Apply(`
+apiVersion: sluice.dev/v1alpha1
+kind: Operation
+metadata: {name: load}
+spec:
+  checks: [{name: api, spec: {http: {url: "http://localhost"}}}]
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
+`), "[invalid] spec.checks[0].spec.http.url: localhost is not in Sluice's --check-allow-hosts")
+
 	// The host is taken off the list after admission.
 	spec := fmt.Sprintf("http: {url: %q}, timeoutSeconds: 60", s.URL)
 	f.MustApply(manifest("refused", spec))
