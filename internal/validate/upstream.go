@@ -1,4 +1,95 @@
 package validate
 
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/upstream"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
 // upstreamRules are the rules that apply to other operators' kinds alone.
-func upstreamRules(*input) []Finding { return nil }
+func upstreamRules(in *input) []Finding {
+	if !foreign(in.Workload) {
+		return nil
+	}
+	return slices.Concat(overlaps(in), innerCycles(in), neverHeld(in))
+}
+
+func overlaps(in *input) (out []Finding) {
+	for _, o := range upstream.Overlaps(in.Workload, in.snap) {
+		f := Finding{Rule: DatasetLocked, Field: o.Dataset.Field, Subject: o.Dataset.Ref.String(), Message: o.Message, Basis: o.Basis}
+		if o.Deny {
+			f.Level = Error
+		}
+		out = append(out, f)
+	}
+	return out
+}
+
+// tangles returns, for each group of an object's parts that all lead to each other, the links among them.
+func tangles(w *workload.Workload) map[int][]upstream.Link {
+	if w == nil {
+		return nil
+	}
+	u, _ := w.Object.(*unstructured.Unstructured)
+	links := upstream.Links(u)
+	roots, next := edgesOf(links)
+	groups, tangled := graph.Cyclic(roots, next), map[int][]upstream.Link{}
+	for _, l := range links {
+		if group := groups[l.From]; group != 0 && group == groups[l.To] {
+			tangled[group] = append(tangled[group], l)
+		}
+	}
+	return tangled
+}
+
+func edgesOf(links []upstream.Link) (roots []string, next func(string) []string) {
+	edges := map[string][]string{}
+	for _, l := range links {
+		roots, edges[l.From] = append(roots, l.From), append(edges[l.From], l.To)
+	}
+	return roots, func(name string) []string { return edges[name] }
+}
+
+// innerCycles reports one cycle of each tangle. It denies only for a link that the old object had on no cycle, so that
+// an UPDATE may reorder a tangle or undo part of it.
+func innerCycles(in *input) (out []Finding) {
+	had := map[[2]string]bool{}
+	for _, links := range tangles(in.old) {
+		for _, l := range links {
+			had[[2]string{l.From, l.To}] = true
+		}
+	}
+	for _, links := range tangles(in.Workload) {
+		blamed, level := links[0], Warning
+		if i := slices.IndexFunc(links, func(l upstream.Link) bool { return !had[[2]string{l.From, l.To}] }); i >= 0 {
+			blamed, level = links[i], Error
+		}
+		_, next := edgesOf(links)
+		path := graph.Cycles(blamed.From, []string{blamed.To}, next)[blamed.To]
+		for i, name := range path {
+			path[i] = ref.Plain(name)
+		}
+		out = append(out, Finding{
+			Rule: DependencyCycle, Level: level, Field: blamed.Field, Subject: path[0] + " -> " + path[1],
+			Message: ref.Cut(strings.Join(path, " -> "), 1024) + " is a cycle, so none of them can finish; remove one of its references",
+		})
+	}
+	return out
+}
+
+// neverHeld finds an annotation that asks for a hold on an object whose Pods another operator makes.
+func neverHeld(in *input) (out []Finding) {
+	for _, key := range workload.HoldAnnotations {
+		if _, level := in.Annotation(key); level != nil {
+			out = append(out, risk(level.AnnotationField(key), "never held "+key,
+				"Sluice does not hold another operator's object; remove the annotation, or have the operator put it on the Pods"))
+		}
+	}
+	return out
+}
