@@ -99,7 +99,9 @@ func readAppDeployment(v *view, spec *azureApp) {
 		v.broken("spec.opId", "opId", "a dependency is looked up as <opId>-<name>, so none is found with an empty opId; set it")
 	default:
 		for i, dep := range spec.Dependencies {
-			v.after(workload.Index("spec.dependencies", i), ref.To(v.Ref.Kind, v.Ref.Namespace, scoped(*spec.OpID, dep)))
+			if dep != "" {
+				v.after(workload.Index("spec.dependencies", i), ref.To(v.Ref.Kind, v.Ref.Namespace, scoped(*spec.OpID, dep)))
+			}
 		}
 	}
 }
@@ -140,7 +142,7 @@ func readAzureOperation(v *view, spec *azureOperationSpec) {
 			field := workload.Index(workload.Index("spec.applications", i)+".dependencies", j)
 			if target := owners[object(dep)]; target != "" {
 				v.links = append(v.links, Link{From: app.Name, To: target, Field: field})
-			} else {
+			} else if dep != "" {
 				v.broken(field, app.Name+" after "+dep, "there is no application %s, so this one would wait for ever; %s", ref.Quote(dep), suggest(dep, names))
 			}
 		}

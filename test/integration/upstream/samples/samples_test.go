@@ -70,7 +70,7 @@ func TestEverySampleIsAdmitted(t *testing.T) {
 
 // Each fault is the first occurrence of a text in a sample, replaced.
 var faults = []struct{ sample, from, to, want string }{
-	{"fluid/dataflow-run-after", "    name: load-a\n    aff", "    name: load-b\n    aff", "[dependency-cycle] spec.runAfter: "},
+	{"fluid/dataflow-run-after", "    name: load-a", "    name: load-b", "[dependency-cycle] spec.runAfter: "},
 	{"fluid/dataflow-run-after", "policy: Require", "policy: Require\n      dependOn: {kind: DataLoad, name: load-b}", "[dependency-cycle] spec.runAfter.affinityStrategy.dependOn: "},
 	{"fluid/dataset-reference", "/curvine-demo\n", "/curvine-demo-ref\n", "[dependency-cycle] spec.mounts[0].mountPoint: "},
 	{"fluid/written-dataprocess", "mountPath: /scratch", "mountPath: /data/", "[mount-repeated] spec.dataset.mountPath: "},
@@ -88,7 +88,7 @@ var faults = []struct{ sample, from, to, want string }{
 		"chaos-mesh/workflow-custom-task", "image: busybox", "image: busybox\n          volumeMounts: [{name: a, mountPath: /c}, {name: b, mountPath: /c/}]",
 		"[mount-repeated] spec.templates[0].task.container.volumeMounts[1].mountPath: ",
 	},
-	{"cstor/cspc-mirror", "worker-2", "worker-1", "[spec-broken] spec.pools[1].nodeSelector: "},
+	{"cstor/cspc-mirror", `hostname: "worker-2"`, `hostname: "worker-1"`, "[spec-broken] spec.pools[1].nodeSelector: "},
 	{
 		"cstor/cspc-mirror", "47vda6789fdae209bdd489fe56775c", "45vda34921fdae209bdd489fe56775d",
 		"[spec-broken] spec.pools[1].dataRaidGroups[0].blockDevices[0].blockDeviceName: ",
