@@ -71,7 +71,7 @@ func (t Turn) waitOf(p *Pod, dataset *v1alpha1.Dataset) Wait {
 		return wait
 	}
 	target := ref.To(ref.Dataset, dataset.Namespace, dataset.Name)
-	if p.granted(&v1alpha1.Dataset{ObjectMeta: dataset.ObjectMeta, Status: v1alpha1.DatasetStatus{Holders: t.Holders}}) {
+	if p.Granted(&v1alpha1.Dataset{ObjectMeta: dataset.ObjectMeta, Status: v1alpha1.DatasetStatus{Holders: t.Holders}}) {
 		return Wait{Target: target, Reason: "is free, and Sluice has yet to grant the lock", Imminent: true}
 	}
 	return Wait{Target: target, Reason: "is not taken for " + p.HolderRef().String() + ", which is suspended, finished or being deleted"}

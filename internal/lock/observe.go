@@ -84,7 +84,7 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
 	// A Pod that has a lock is past its dependencies: waiting for them again would hold up the whole queue.
 	if p.Clearance != nil && !p.Clearance.clears(p.revision) {
 		p.Clearance.look(s, p, witnessed)
-		p.waitsForTargets = !slices.ContainsFunc(datasets, p.granted)
+		p.waitsForTargets = !slices.ContainsFunc(datasets, p.Granted)
 	}
 	for _, dep := range p.After {
 		if p.waitsForTargets {

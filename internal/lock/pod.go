@@ -116,8 +116,8 @@ func (p *Pod) ticket() uint64 {
 	return ticket
 }
 
-// granted reports whether the Dataset records the Pod, with the access that it needs.
-func (p *Pod) granted(dataset *v1alpha1.Dataset) bool {
+// Granted reports whether the Dataset records the Pod, with the access that it needs.
+func (p *Pod) Granted(dataset *v1alpha1.Dataset) bool {
 	return slices.ContainsFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool {
 		return covers(h.Access, p.Access(dataset.Name)) && slices.Contains(h.Pods, p.UID)
 	})
@@ -127,7 +127,7 @@ func (p *Pod) granted(dataset *v1alpha1.Dataset) bool {
 // Taking them in that order keeps holders that end from deadlock.
 func (p *Pod) nextDataset(s snapshot.Snapshot) (next *v1alpha1.Dataset) {
 	for _, dataset := range snapshot.Datasets(s, p.Needs) {
-		if (next == nil || dataset.Name < next.Name) && !p.granted(dataset) {
+		if (next == nil || dataset.Name < next.Name) && !p.Granted(dataset) {
 			next = dataset
 		}
 	}
