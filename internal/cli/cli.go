@@ -92,13 +92,20 @@ func (a *app) root() *cobra.Command {
 	a.flags.AddFlags(root.PersistentFlags())
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
-	root.AddCommand(a.check())
+	root.AddCommand(a.check(), a.why(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold())
 	return root
 }
 
 func (a *app) complain(errs ...error) {
 	for _, err := range errs {
 		a.note("error: %v", err)
+	}
+}
+
+// warn shows the look-ups that have failed, where a command can go on without them.
+func (a *app) warn(failures []string) {
+	for _, failure := range slices.Compact(slices.Sorted(slices.Values(failures))) {
+		a.note("Warning: %s", failure)
 	}
 }
 

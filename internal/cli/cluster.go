@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
 )
 
 // cluster is the API server that kubectl's flags name.
@@ -63,4 +65,18 @@ func (c *cluster) namespaceExists(ctx context.Context) error {
 		return fmt.Errorf("read namespace %s: %w", c.namespace, err)
 	}
 	return nil
+}
+
+// describe names the object that an error is about, and the usual causes in the user's words.
+func (c *cluster) describe(r ref.Ref, err error) error {
+	r.Namespace = c.namespace
+	switch {
+	case err == nil:
+		return nil
+	case meta.IsNoMatchError(err):
+		return fmt.Errorf("this cluster has no CRD for %s; install Sluice first", r.Kind.Name)
+	case apierrors.IsNotFound(err):
+		return fmt.Errorf("%s does not exist", r.From(""))
+	}
+	return fmt.Errorf("%s: %w", r, err)
 }

@@ -53,3 +53,27 @@ func (a *app) names(ctx context.Context, kind ref.Kind, prefix string) (names []
 func startingWith(typed string, words []string) []string {
 	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
 }
+
+// completeNames offers the names of a kind for a command's one argument.
+func (a *app) completeNames(kind ref.Kind) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return startingWith(typed, a.names(cmd.Context(), kind, "")), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeObjects offers the kinds, and after the slash the names.
+func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	spelling, _, slash := strings.Cut(typed, "/")
+	if !slash && len(args) == 0 {
+		kinds := strings.Fields("cronjob/ daemonset/ dataset/ deployment/ job/ operation/ pod/ poolset/ service/ statefulset/ statuscheck/")
+		return startingWith(typed, kinds), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	}
+	kind, err := ref.ParseKind(spelling)
+	if err != nil || !kind.Known() || len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return startingWith(typed, a.names(cmd.Context(), kind, spelling+"/")), cobra.ShellCompDirectiveNoFileComp
+}

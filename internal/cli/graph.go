@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-gate/sluice/internal/cli/diagram"
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
+)
+
+func (a *app) graph() *cobra.Command {
+	var from source
+	cmd := &cobra.Command{
+		Use:   "graph [-f PATH...]",
+		Short: "Draw the dependencies and locks of a cluster or of files",
+		Long: `Draw the dependencies and locks of a namespace, with the state of each, or those of files.
+
+An object that neither waits nor is waited for is left out.`,
+		Example: `  # See who waits for whom
+  kubectl sluice graph -n shop
+
+  # Draw a folder for a pull request, or the whole cluster as a picture
+  kubectl sluice graph -f deploy/ -o mermaid
+  kubectl sluice graph -A -o dot | dot -Tsvg >cluster.svg`,
+	}
+	from.addFlags(cmd)
+	format := outputFlag(cmd, diagram.Formats, "tree")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		spell, err := format()
+		if err != nil {
+			return err
+		}
+		if err := from.take(args); err != nil {
+			return err
+		}
+		var inv *inventory.Inventory
+		if len(from.files) > 0 {
+			inv = a.readFiles(&from)
+		} else if inv, err = a.readCluster(cmd.Context(), &from, inventory.Cluster{}, newProgress(a.errOut)); err != nil {
+			return err
+		}
+		d, failures := diagram.Build(inv)
+		a.complain(inv.Errors...)
+		a.warn(failures)
+		if len(d.Nodes) == 0 {
+			a.note("Nothing has a dependency or a lock.")
+		}
+		if _, err := io.WriteString(a.out, spell(d)); err != nil || len(inv.Errors) == 0 {
+			return err
+		}
+		return exitCode(exitCannotRun)
+	}
+	return cmd
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+const datasetArgument = "the name of a Dataset"
+
+func (a *app) lock() *cobra.Command {
+	var want v1alpha1.ManualLock
+	var overwrite bool
+	cmd := &cobra.Command{
+		Use:   "lock DATASET --reason REASON",
+		Short: "Keep writers away from a Dataset",
+		Long: `Set a Dataset's manual lock. New writers are refused, and queued ones stay held.
+Readers pass, and a writer that already has the lock goes on.`,
+		Example: `  # Freeze a Dataset
+  kubectl sluice lock reports --reason "year-end audit"
+
+  # Let one Job alone write
+  kubectl sluice lock reports --reason restore --except job/restore`,
+		Args:              oneArgument(datasetArgument),
+		ValidArgsFunction: a.completeNames(ref.Dataset),
+	}
+	cmd.Flags().StringVar(&want.Reason, "reason", "", "Why it is locked. Whoever is refused or held sees this.")
+	cmd.Flags().StringSliceVar(&want.Except, "except", nil, "Workloads that may still write, such as job/restore.")
+	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace a manual lock that has another reason.")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if strings.TrimSpace(want.Reason) == "" {
+			return errors.New("a lock needs a --reason, for those whom it stops")
+		}
+		dataset, err := a.editDataset(cmd.Context(), args[0], func(dataset *v1alpha1.Dataset) error {
+			if had := dataset.Spec.ManualLock; had != nil && had.Reason != want.Reason && !overwrite {
+				return fmt.Errorf("it %s; add --overwrite to replace that lock", lock.DescribeManualLock(dataset))
+			}
+			dataset.Spec.ManualLock = want.DeepCopy()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		a.say("dataset/%s locked", dataset.Name)
+		writers := slices.DeleteFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool { return h.Access != v1alpha1.Write })
+		if len(writers) > 0 {
+			a.note("Warning: dataset/%s %s, and that goes on", dataset.Name, lock.DescribeHolders(dataset.Namespace, writers))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) unlock() *cobra.Command {
+	return &cobra.Command{
+		Use:               "unlock DATASET",
+		Short:             "Remove a Dataset's manual lock",
+		Long:              "Remove a Dataset's manual lock. The locks of workloads stay: each ends with its holder.",
+		Example:           "  kubectl sluice unlock reports",
+		Args:              oneArgument(datasetArgument),
+		ValidArgsFunction: a.completeNames(ref.Dataset),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var had *v1alpha1.ManualLock
+			dataset, err := a.editDataset(cmd.Context(), args[0], func(dataset *v1alpha1.Dataset) error {
+				had, dataset.Spec.ManualLock = dataset.Spec.ManualLock, nil
+				return nil
+			})
+			switch {
+			case err != nil:
+				return err
+			case had == nil:
+				a.say("dataset/%s has no manual lock", dataset.Name)
+			default:
+				a.say("dataset/%s unlocked (the reason was %s)", dataset.Name, ref.Quote(had.Reason))
+			}
+			return nil
+		},
+	}
+}
+
+// editDataset sends only what change has changed, and starts again if someone else has written meanwhile.
+func (a *app) editDataset(ctx context.Context, name string, change func(*v1alpha1.Dataset) error) (dataset *v1alpha1.Dataset, _ error) {
+	r, err := ref.ParseDataset("", name)
+	if err != nil {
+		return nil, err
+	}
+	c, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		dataset = &v1alpha1.Dataset{}
+		if err := c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: r.Name}, dataset); err != nil {
+			return err
+		}
+		patch := client.MergeFromWithOptions(dataset.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		if err := change(dataset); err != nil {
+			return err
+		}
+		return c.Patch(ctx, dataset, patch)
+	})
+	return dataset, c.describe(r, err)
+}

@@ -1,0 +1,91 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/cli/text"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// lockWait goes on from the step of a Dataset that is not granted.
+func (e *explainer) lockWait(step *text.Tree, w lock.Wait, dataset *v1alpha1.Dataset) {
+	switch {
+	case len(w.On) > 0:
+		for _, holder := range w.On {
+			e.holder(step, holder)
+		}
+	case dataset.Spec.ManualLock != nil && w.Reason == lock.DescribeManualLock(dataset):
+		e.cause(step.Text, "when the reason for the lock has passed, run kubectl sluice unlock "+dataset.Name)
+	case dataset.DeletionTimestamp != nil:
+		e.cause(step.Text, "create "+w.Target.String()+" again when it has gone")
+	case w.Stuck:
+		e.cause(step.Text, "delete the held Pod, so that its owner makes a new one")
+	default:
+		e.cause(step.Text, "wait; kubectl sluice why "+w.Target.String()+" shows the holders and the queue")
+	}
+}
+
+// holder adds one who has a lock, or is in line for it.
+func (e *explainer) holder(below *text.Tree, r ref.Ref) {
+	name := r.String()
+	object, _ := e.snap.Get(r)
+	switch {
+	case object == nil || object.Deleting() || ready.ScaledToZero(object.Raw):
+		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go, or delete those that it has left behind")
+	case r.Kind.IsService():
+		wayOut := "scale it to zero (kubectl scale " + name + " --replicas=0), or remove its lock"
+		if r.Kind == ref.DaemonSet {
+			wayOut = "delete it, or remove its lock"
+		}
+		// Whatever its own Pods wait for, it would keep the lock, so they matter only if they close a cycle.
+		step := below.Add(name + " is a service, and never gives a lock back by itself")
+		if slices.Contains(e.path, r) || slices.ContainsFunc(e.held[r], func(h lock.Hold) bool { return h.Cycle != nil }) {
+			e.follow(step, r, wayOut)
+		} else {
+			e.cause(step.Text, wayOut)
+		}
+	case lock.ResultOf(object.Raw) != v1alpha1.Stopped:
+		e.cause(below.Add(name+" has ended, and keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go")
+	default:
+		reason := ready.Dependency(e.snap, r, nil).Reason
+		if r.Kind == ref.Pod {
+			reason = ""
+		}
+		e.follow(below.Add(name+" "+cmp.Or(reason, "has not ended")), r, "wait for it to end, or delete it")
+	}
+}
+
+// queue says who holds a Dataset, and who waits for it, in order of arrival.
+func (e *explainer) queue(root *text.Tree, dataset *v1alpha1.Dataset) {
+	holders, manual := dataset.Status.Holders, dataset.Spec.ManualLock != nil
+	switch {
+	case len(holders) > 0 && manual:
+		root.Text += lock.DescribeHolders(dataset.Namespace, holders) + ", and " + lock.DescribeManualLock(dataset)
+	case len(holders) > 0:
+		root.Text += lock.DescribeHolders(dataset.Namespace, holders)
+	case manual:
+		root.Text += lock.DescribeManualLock(dataset)
+	default:
+		root.Text += "has no holder"
+	}
+	told := map[ref.Ref]bool{}
+	for _, h := range e.holds {
+		access := h.Access(dataset.Name)
+		if access == "" || told[h.HolderRef()] {
+			continue
+		}
+		told[h.HolderRef()] = true
+		verb := " waits to read"
+		if access == v1alpha1.Write {
+			verb = " waits to write"
+		}
+		if h.Granted(dataset) {
+			verb = " has the lock, and is still held"
+		}
+		e.follow(root.Add(h.HolderRef().String()+verb), h.HolderRef(), "")
+	}
+}

@@ -1,0 +1,218 @@
+// Package why follows what an object waits for down to the root causes.
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
+	"github.com/sluice-gate/sluice/internal/cli/text"
+	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Answer is a chain of waits, and the causes at its ends.
+type Answer struct {
+	Chain  *text.Tree
+	Causes []Cause
+}
+
+// Cause is what waits for nothing else that Sluice knows of.
+type Cause struct{ Text, WayOut string }
+
+// Explain says what an object that exists waits for, given the holds of its namespace.
+func Explain(s snapshot.Snapshot, holds []lock.Hold, r ref.Ref) Answer {
+	e := &explainer{snap: s, holds: holds, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{}}
+	for _, h := range holds {
+		for _, name := range h.Names {
+			e.held[name] = append(e.held[name], h)
+		}
+	}
+	r = inventory.Identify(s, r)
+	root := &text.Tree{Text: r.String() + " "}
+	state := ready.Dependency(s, r, nil)
+	switch dataset, _ := snapshot.Typed[*v1alpha1.Dataset](s, r); {
+	case dataset != nil:
+		e.queue(root, dataset)
+	case len(e.held[r]) > 0:
+		if r.Kind == ref.Pod {
+			root.Text += "is held"
+		} else {
+			root.Text += "has " + text.Count(len(e.held[r]), "held Pod")
+		}
+		e.follow(root, r, "")
+	case state.Phase == snapshot.Ready:
+		root.Text += "is ready, and waits for nothing"
+	default:
+		root.Text += state.Reason
+		e.follow(root, r, "Sluice holds no Pod of it; see kubectl describe "+r.String())
+	}
+	return Answer{Chain: root, Causes: e.causes}
+}
+
+type explainer struct {
+	snap      snapshot.Snapshot
+	holds     []lock.Hold
+	namespace string
+	// held has the holds of each Pod and of each of its owners.
+	held map[ref.Ref][]lock.Hold
+	// path leads from the root to the object at hand. seen has the objects whose waits have been printed.
+	path   []ref.Ref
+	seen   map[ref.Ref]bool
+	causes []Cause
+}
+
+func (e *explainer) cause(what, wayOut string) {
+	if c := (Cause{what, wayOut}); !slices.Contains(e.causes, c) {
+		e.causes = append(e.causes, c)
+	}
+}
+
+// follow adds what r waits for below its step. If that is nothing, r is a cause, with the given way out.
+func (e *explainer) follow(step *text.Tree, r ref.Ref, wayOut string) {
+	r = inventory.Identify(e.snap, r)
+	if start := slices.Index(e.path, r); start >= 0 {
+		step.Text += " (see above)"
+		e.cause(ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle",
+			"remove one of these dependencies or locks, or start one of them with kubectl sluice unhold")
+		return
+	}
+	if e.seen[r] {
+		step.Text += " (see above)"
+		return
+	}
+	e.path = append(e.path, r)
+	if holds := e.held[r]; len(holds) > 0 {
+		e.holdsOf(step, holds)
+	} else {
+		e.withoutHolds(step, r)
+	}
+	e.path = e.path[:len(e.path)-1]
+	if e.seen[r] = len(step.Children) > 0; !e.seen[r] {
+		e.cause(step.Text, wayOut)
+	}
+}
+
+// holdsOf adds each distinct wait of some Pods.
+func (e *explainer) holdsOf(step *text.Tree, holds []lock.Hold) {
+	told := map[string]bool{}
+	for _, h := range holds {
+		if len(h.Waits) == 0 && !told[""] {
+			told[""] = true
+			e.cause(step.Add(overdue(h)).Text, sluiceMustAct(h))
+		}
+		for _, w := range h.Waits {
+			if !told[w.String()] {
+				told[w.String()] = true
+				e.wait(step.Add(w.String()), h, w)
+			}
+		}
+	}
+}
+
+// overdue describes a hold that should end. Sluice may see less than the user does, so its own last word counts too.
+func overdue(h lock.Hold) string {
+	what := h.Names[0].String() + " has nothing left to wait for, but Sluice has not released it"
+	if last := h.Annotations[v1alpha1.AnnotationWaitingFor]; last != "" {
+		what += " (it last saw: " + last + ")"
+	}
+	return what
+}
+
+func sluiceMustAct(h lock.Hold) string {
+	return "if this lasts, see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
+}
+
+func (e *explainer) wait(step *text.Tree, h lock.Hold, w lock.Wait) {
+	dataset, _ := snapshot.Typed[*v1alpha1.Dataset](e.snap, w.Target)
+	switch {
+	case w.Imminent:
+		e.cause(step.Text, sluiceMustAct(h))
+	case dataset != nil && h.Access(dataset.Name) != "":
+		e.lockWait(step, w, dataset)
+	case w.Target == h.Names[0] && !workload.Has(h.After, w.Target):
+		e.cause(step.Text, "correct the annotation on "+h.Names[len(h.Names)-1].String())
+	default:
+		e.target(step, w.Target)
+	}
+}
+
+// target goes on from the step of a dependency that is not ready.
+func (e *explainer) target(step *text.Tree, r ref.Ref) {
+	name := r.Object().String()
+	switch object, answer := e.snap.Get(r); {
+	case answer == snapshot.Unknown:
+		e.cause(step.Text, "ask again as a user who may read it")
+	case answer == snapshot.Absent:
+		e.cause(step.Text, "create "+name+", or remove the reference to it")
+	case r.Version != "" && object.Version != r.Version:
+		e.cause(step.Text, fmt.Sprintf("apply %s with the label %s=%s, or change the reference", name, v1alpha1.LabelVersion, r.Version))
+	case object.Deleting():
+		e.cause(step.Text, "create "+name+" again when it has gone, or remove the reference to it")
+	case object.State.Phase == snapshot.Failed && r.Kind == ref.Operation:
+		e.cause(step.Text, "mend it, and run kubectl sluice run "+r.Name)
+	case object.State.Phase == snapshot.Failed:
+		e.cause(step.Text, "mend "+name+" and create it again, or remove the reference to it")
+	case ready.ScaledToZero(object.Raw) && r.Kind != ref.DaemonSet:
+		e.cause(step.Text, "scale "+name+" up, or remove the reference to it")
+	default:
+		e.follow(step, r, "wait for it; kubectl describe "+name+" shows how far it is")
+	}
+}
+
+// withoutHolds adds what an object waits for when Sluice holds no Pod of its own.
+func (e *explainer) withoutHolds(step *text.Tree, r ref.Ref) {
+	object, answer := e.snap.Get(r)
+	if answer != snapshot.Found {
+		return
+	}
+	op, _ := object.Raw.(*v1alpha1.Operation)
+	// An Operation waits for its dependencies only before a run's Job.
+	if op == nil || op.Status.Phase != v1alpha1.OperationRunning {
+		for _, on := range e.waitsWithoutPods(object) {
+			reason := ready.Dependency(e.snap, on, nil).Reason
+			if reason == "" {
+				reason = "has " + text.Count(len(e.held[on]), "held Pod")
+			}
+			e.target(step.Add(on.From(e.namespace)+" "+reason), on)
+		}
+	}
+	if len(step.Children) > 0 {
+		return
+	}
+	if what, wayOut := podTrouble(e.snap, object); what != "" {
+		e.cause(step.Add(what).Text, wayOut)
+	} else if op != nil {
+		step.Text += ownWord(op)
+	}
+}
+
+// waitsWithoutPods gives each reference its version back, and adds the kinds that another operator makes wait.
+func (e *explainer) waitsWithoutPods(object *snapshot.Object) []ref.Ref {
+	on := lock.WaitsWithoutPods(e.snap, object.Ref, e.holds)
+	for _, dep := range object.After {
+		if i := slices.Index(on, dep.Ref.Object()); i >= 0 {
+			on[i] = dep.Ref
+		} else if !object.Ref.Kind.Known() && object.State.Phase == snapshot.Waiting && ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
+			on = append(on, dep.Ref)
+		}
+	}
+	return on
+}
+
+// ownWord is what an Operation's status says of a wait that is no dependency, such as a check or a backoff.
+func ownWord(op *v1alpha1.Operation) string {
+	for _, kind := range []string{v1alpha1.ConditionStalled, v1alpha1.ConditionReconciling} {
+		if meta.IsStatusConditionTrue(op.Status.Conditions, kind) {
+			return strings.TrimSuffix(": "+meta.FindStatusCondition(op.Status.Conditions, kind).Message, ": ")
+		}
+	}
+	return ""
+}

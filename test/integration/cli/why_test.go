@@ -1,0 +1,152 @@
+package cli_test
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/test/harness"
+)
+
+func TestWhyFollowsAChainToItsRootWithNoReconciler(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(service("Deployment", "web", "sluice.dev/after: job/migrate", plainPod) + job("migrate", "sluice.dev/after: svc/db") +
+		service("StatefulSet", "db", "sluice.dev/after: cm/conf", plainPod) +
+		"---\n{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {app: db}, ports: [{port: 1}]}}")
+	ns.DeploymentPod("web")
+	ns.DeploymentPod("web")
+	ns.JobPod("migrate")
+	ns.StatefulSetPod("db", 0)
+	const chain = `deployment/web has 2 held Pods
+└── job/migrate has not completed
+    └── service/db has no ready endpoint
+        └── statefulset/db is rolling out
+            └── `
+	expect(t, sluice(t, ns, "why", "deploy", "web"), result{Stdout: chain + `configmap/conf does not exist
+
+Root cause: configmap/conf does not exist
+Way out:    create configmap/conf, or remove the reference to it
+`})
+	expect(t, sluice(t, ns, "graph"), result{Stdout: `deployment/web has 2 held Pods
+└── after (waiting): job/migrate has 1 held Pod
+    └── after (waiting): service/db has no ready endpoint
+statefulset/db has 1 held Pod
+└── after (waiting): configmap/conf does not exist
+`})
+
+	ns.MustApply(conf)
+	expect(t, sluice(t, ns, "why", "deploy/web"), result{Stdout: chain + `pod/db-0 has nothing left to wait for, but Sluice has not released it
+
+Root cause: pod/db-0 has nothing left to wait for, but Sluice has not released it
+Way out:    if this lasts, see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold statefulset/db
+`})
+
+	expect(t, sluice(t, ns, "unhold", "sts/db"), result{Stdout: "pod/db-0 released\n"})
+	var db corev1.Pod
+	ns.UpdateStatus("db-0", &db, func() {
+		db.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "c", State: corev1.ContainerState{
+			Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "no\n\x1b[2Jimage"},
+		}}}
+	})
+	if got := sluice(t, ns, "why", "deploy/web"); !strings.Contains(got.Stdout, `Root cause: pod/db-0 has its container c in ErrImagePull: no\n\x1b[2Jimage`+"\n") {
+		t.Errorf("past the gate: %+v", got)
+	}
+	expect(t, sluice(t, ns, "why", "cm/conf"), result{Stdout: "configmap/conf is ready, and waits for nothing\n"})
+	expect(t, sluice(t, ns, "why", "job/typo"), result{Code: 2, Stderr: "error: job/typo in namespace " + ns.Name + " does not exist\n"})
+}
+
+func TestWhyNamesACycleAFailureAndAVersion(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t, "warn")
+	ns.MustApply(job("a", "sluice.dev/after: job/b job/bad job/old@2") + job("b", "sluice.dev/after: job/a") + job("bad", "") + job("old", ""))
+	ns.JobPod("a")
+	ns.JobPod("b")
+	ns.FailJob("bad")
+	const failed = "job/bad has failed (BackoffLimitExceeded: Job has reached the specified backoff limit)"
+	expect(t, sluice(t, ns, "why", "job/a"), result{Stdout: `job/a has 1 held Pod
+├── job/b has not completed
+│   └── job/a has not completed (see above)
+├── ` + failed + `
+└── job/old@2 has no app.kubernetes.io/version label
+
+Root cause: job/a -> job/b -> job/a is a cycle
+Way out:    remove one of these dependencies or locks, or start one of them with kubectl sluice unhold
+
+Root cause: ` + failed + `
+Way out:    mend job/bad and create it again, or remove the reference to it
+
+Root cause: job/old@2 has no app.kubernetes.io/version label
+Way out:    apply job/old with the label app.kubernetes.io/version=2, or change the reference
+`})
+}
+
+// queue lets job/first take dataset/raw, queues two more writers, and stops the reconcilers.
+func queue(t *testing.T, ns *harness.Namespace) (second, third *corev1.Pod) {
+	t.Helper()
+	reconcilers := suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"hold", "dataset"}})
+	const writes = "sluice.dev/writes: raw"
+	ns.MustApply(dataset("raw", "") + job("first", writes) + job("second", writes) + job("third", writes))
+	harness.Eventually(t, ns.Released(ns.JobPod("first").Name))
+	second = ns.JobPod("second")
+	harness.Eventually(t, ns.Held(second.Name, "job/first"))
+	third = ns.JobPod("third")
+	harness.Eventually(t, ns.Held(third.Name, "job/second"))
+	reconcilers.Stop()
+	return second, third
+}
+
+func TestWhyAndGraphShowALockQueue(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	_, third := queue(t, ns)
+	const cause = `
+Root cause: job/first has not completed
+Way out:    wait for it to end, or delete it
+`
+	said := harness.Get[corev1.Pod](ns, third.Name).Annotations[v1alpha1.AnnotationWaitingFor]
+	expect(t, sluice(t, ns, "why", "job/third"), result{
+		Stdout: "job/third has 1 held Pod\n└── " + timestamp.ReplaceAllString(said, "T") + "\n    └── job/first has not completed\n" + cause,
+	})
+	expect(t, sluice(t, ns, "why", "dataset/raw"), result{Stdout: `dataset/raw is being written by job/first since T
+├── job/second waits to write
+│   └── dataset/raw is being written by job/first since T
+│       └── job/first has not completed
+└── job/third waits to write
+    └── dataset/raw is being written by job/first since T, and job/second is ahead in the queue
+        └── job/first has not completed
+` + cause})
+	expect(t, sluice(t, ns, "graph"), result{Stdout: `job/first has not completed
+└── writes (holding): dataset/raw is locked by a writer
+job/second has 1 held Pod
+└── writes (waiting): dataset/raw is locked by a writer
+job/third has 1 held Pod
+└── writes (waiting): dataset/raw is locked by a writer
+`})
+}
+
+func TestWhyNamesAServiceThatKeepsAWriterOut(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"hold", "dataset"}})
+	ns.MustApply(dataset("raw", "") + service("Deployment", "web", "sluice.dev/reads: raw", plainPod) + job("restore", "sluice.dev/writes: raw"))
+	harness.Eventually(t, ns.Released(ns.DeploymentPod("web").Name))
+	ns.JobPod("restore")
+	if got := sluice(t, ns, "why", "job/restore"); !strings.HasSuffix(got.Stdout, "Way out:    scale it to zero (kubectl scale deployment/web --replicas=0), or remove its lock\n") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCompletionOffersTheClustersNames(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(dataset("raw", "") + dataset("clean", "") + job("load", ""))
+	for line, want := range map[string]string{"lock r": "raw\n:4\n", "why jobs/": "jobs/load\n:4\n", "unhold dep": "deployment/\n:6\n"} {
+		command, typed, _ := strings.Cut(line, " ")
+		if got := sluiceAt(t, suite.Kubeconfig, "", "__complete", command, "-n", ns.Name, typed); got.Stdout != want {
+			t.Errorf("%s: got %+v, want %q", line, got, want)
+		}
+	}
+}
