@@ -29,7 +29,7 @@ func Defaults(r Request, s snapshot.Snapshot) Patch {
 	if r.Workload.Deleting || r.Workload.Mirror() {
 		return nil
 	}
-	return slices.Concat(finalizer(r), copyAnnotations(r), antiAffinity(r), hold(r, s), poolSetDefaults(r))
+	return slices.Concat(finalizer(r), copyAnnotations(r), antiAffinity(r), hold(r, s))
 }
 
 func add(path string, value any) jsonpatch.Operation {

@@ -1,4 +1,101 @@
 package validate
 
-// poolSetRules are the rules that apply to PoolSet alone.
-func poolSetRules(*input) []Finding { return nil }
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// poolSetRules are the rules that apply to PoolSet alone, and need more than the object itself.
+func poolSetRules(in *input) (out []Finding) {
+	set, ok := in.Object.(*v1alpha1.PoolSet)
+	if !ok {
+		return nil
+	}
+	var before []pool.Pool
+	if in.old != nil {
+		if old, ok := in.old.Object.(*v1alpha1.PoolSet); ok {
+			before = pool.All(old)
+		}
+	}
+	for _, p := range pool.All(set) {
+		out = append(out, configFileMissing(in, p)...)
+		if i := slices.IndexFunc(before, func(old pool.Pool) bool { return old.Name == p.Name }); i >= 0 {
+			out = append(out, claimsChanged(in, before[i], p)...)
+		}
+	}
+	return out
+}
+
+// configFileMissing is silent unless all of the pool's ConfigMaps are known: one that is not may have the file.
+func configFileMissing(in *input, p pool.Pool) []Finding {
+	if p.ConfigFile == "" || len(p.ConfigMaps) == 0 {
+		return nil
+	}
+	var basis []ref.Ref
+	var present []string
+	for _, c := range p.ConfigMaps {
+		r := ref.To(ref.ConfigMap, in.Ref.Namespace, c.Name)
+		keys, answer := keysOf(in.snap, r)
+		if answer != snapshot.Found || hasKey(keys, p.ConfigFile) {
+			return nil
+		}
+		basis, present = append(basis, r), append(present, keys...)
+	}
+	return []Finding{{
+		Rule: ReferenceMissing, Level: Absent, Field: p.Field + ".configFile", Subject: p.Scope() + p.ConfigFile, Basis: basis,
+		Message: fmt.Sprintf("none of the pool's ConfigMaps has the key %s; %s", ref.Quote(p.ConfigFile), addOrCorrect(p.ConfigFile, present)),
+	}}
+}
+
+// claimsChanged finds the changes that a StatefulSet cannot take.
+func claimsChanged(in *input, old, p pool.Pool) (out []Finding) {
+	const wayOut = "; undo this, or add a pool with another name and move the data there"
+	field := p.Field + ".volumeClaimTemplates"
+	deny := func(field, claim, message string) {
+		out = append(out, invalidAt(field, p.Scope()+"changed claim "+claim, message))
+	}
+	for _, claim := range old.VolumeClaimTemplates {
+		if claimIndex(p, claim.Name) < 0 {
+			deny(field, claim.Name, "the claim template "+ref.Quote(claim.Name)+" cannot be removed from a pool"+wayOut)
+		}
+	}
+	for i, claim := range p.VolumeClaimTemplates {
+		field, j := workload.Index(field, i), claimIndex(old, claim.Name)
+		if j < 0 {
+			deny(field, claim.Name, "a claim template cannot be added to a pool"+wayOut)
+			continue
+		}
+		was := old.VolumeClaimTemplates[j]
+		if size, wasSize := claim.Spec.Resources.Requests.Storage(), was.Spec.Resources.Requests.Storage(); !pool.SameButForSize(was, claim) {
+			deny(field, claim.Name, "nothing of a claim template can change but for more storage"+wayOut)
+		} else if size.Cmp(*wasSize) < 0 && !takesBack(in, old, claim) {
+			deny(field+".spec.resources.requests.storage", claim.Name, fmt.Sprintf("a claim cannot shrink from %s to %s; write %s or more", wasSize, size, wasSize))
+		}
+	}
+	return out
+}
+
+func claimIndex(p pool.Pool, name string) int {
+	return slices.IndexFunc(p.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == name })
+}
+
+// takesBack reports whether a smaller size only withdraws a request that could not be met, which would otherwise
+// leave the pool stalled for good.
+func takesBack(in *input, old pool.Pool, template corev1.PersistentVolumeClaim) bool {
+	if !slices.ContainsFunc(old.Set.Status.Pools, func(s v1alpha1.PoolStatus) bool {
+		return s.Name == old.Name && s.Reason == v1alpha1.ReasonClaimNotExpandable
+	}) {
+		return false
+	}
+	// Later claims may have been made at the larger size, but the first one is the oldest.
+	first, _ := snapshot.Typed[*corev1.PersistentVolumeClaim](in.snap, ref.To(ref.Claim, in.Ref.Namespace, old.ClaimName(template.Name, 0)))
+	return first != nil && first.Spec.Resources.Requests.Storage().Cmp(*template.Spec.Resources.Requests.Storage()) <= 0
+}

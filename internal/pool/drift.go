@@ -1,0 +1,103 @@
+package pool
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// A built spec cannot be compared with a stored one, which the API server and other webhooks have added to. So each
+// object's spec-hash annotation has two digests: of the spec that was asked for, and of what a dry run made of it.
+// The first shows a change of the pool, and the second any drift, an added field included.
+
+// restartedAt is what kubectl rollout restart sets. Taking it for drift would undo the restart.
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
+// Correction returns what to write so that a stored StatefulSet or Service, or nil, becomes as it was built. It returns
+// nil if the object is so already. The result must be sealed before it is written.
+func Correction(built *unstructured.Unstructured, stored metav1.Object) *unstructured.Unstructured {
+	asked := askedDigest(built)
+	if stored != nil && stored.GetAnnotations()[v1alpha1.AnnotationSpecHash] == asked+"."+storedDigest(stored) &&
+		labels.SelectorFromValidatedSet(built.GetLabels()).Matches(labels.Set(stored.GetLabels())) {
+		return nil
+	}
+	write, annotations := built.DeepCopy(), map[string]string{}
+	if stored != nil {
+		write.SetUID(stored.GetUID())
+		write.SetResourceVersion(stored.GetResourceVersion())
+		write.SetOwnerReferences(stored.GetOwnerReferences())
+		write.SetFinalizers(stored.GetFinalizers())
+		write.SetLabels(labels.Merge(stored.GetLabels(), built.GetLabels()))
+		maps.Copy(annotations, stored.GetAnnotations())
+	}
+	annotations[v1alpha1.AnnotationSpecHash] = asked
+	write.SetAnnotations(annotations)
+	if set, ok := stored.(*appsv1.StatefulSet); ok {
+		spec := tree(write.Object).child("spec")
+		// These are immutable. More storage goes to the claims themselves.
+		spec["volumeClaimTemplates"] = treeOf(&set.Spec)["volumeClaimTemplates"]
+		if at, ok := set.Spec.Template.Annotations[restartedAt]; ok {
+			if own := spec.child("template", "metadata", "annotations"); own[restartedAt] == nil {
+				own[restartedAt] = at
+			}
+		}
+	}
+	return write
+}
+
+// Seal records on a Correction what a dry run of it has returned.
+func Seal(write, dryRun *unstructured.Unstructured) error {
+	var stored metav1.Object = &corev1.Service{}
+	if write.GetKind() == ref.StatefulSet.Name {
+		stored = &appsv1.StatefulSet{}
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(dryRun.Object, stored); err != nil {
+		return fmt.Errorf("read the dry run: %w", err)
+	}
+	annotations := write.GetAnnotations()
+	annotations[v1alpha1.AnnotationSpecHash] += "." + storedDigest(stored)
+	write.SetAnnotations(annotations)
+	return nil
+}
+
+// MustReplace reports whether a stored object cannot be updated to the built one: a Service cannot gain or lose its address.
+func MustReplace(built *unstructured.Unstructured, stored metav1.Object) bool {
+	service, ok := stored.(*corev1.Service)
+	address, _, _ := unstructured.NestedString(built.Object, "spec", "clusterIP")
+	return ok && (service.Spec.ClusterIP == corev1.ClusterIPNone) != (address == corev1.ClusterIPNone)
+}
+
+func askedDigest(built *unstructured.Unstructured) string {
+	spec := maps.Clone(tree(built.Object).child("spec"))
+	delete(spec, "volumeClaimTemplates")
+	text, err := json.Marshal(spec)
+	utilruntime.Must(err)
+	return ref.Digest(string(text))
+}
+
+// storedDigest goes by the protobuf form, in which an empty list and an absent one are the same, as they are in storage.
+func storedDigest(stored metav1.Object) string {
+	var wire []byte
+	var err error
+	switch o := stored.(type) {
+	case *appsv1.StatefulSet:
+		wire, err = o.Spec.DeepCopy().Marshal() // a quantity keeps its spelling, and the object is shared
+	case *corev1.Service:
+		spec := o.Spec
+		spec.ClusterIP, spec.ClusterIPs = "", nil // a dry run makes up an address
+		wire, err = spec.Marshal()
+	}
+	utilruntime.Must(err)
+	return ref.Digest(string(wire))
+}

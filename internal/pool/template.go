@@ -1,0 +1,185 @@
+package pool
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// tree is a JSON object. A template is edited as one, so that a field newer than this build reaches the Pods.
+type tree map[string]any
+
+// child returns the object at a path, and makes what is missing of it.
+func (t tree) child(path ...string) tree {
+	for _, key := range path {
+		next, ok := t[key].(map[string]any)
+		if !ok {
+			next = map[string]any{}
+			t[key] = next
+		}
+		t = next
+	}
+	return t
+}
+
+// items returns the objects of a list.
+func (t tree) items(key string) (items []tree) {
+	list, _ := t[key].([]any)
+	for _, item := range list {
+		if object, ok := item.(map[string]any); ok {
+			items = append(items, object)
+		}
+	}
+	return items
+}
+
+func (t tree) push(key string, item map[string]any) {
+	list, _ := t[key].([]any)
+	t[key] = append(list, item)
+}
+
+// treeOf converts a pointer to an API type, which cannot fail.
+func treeOf(typed any) map[string]any {
+	t, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	utilruntime.Must(err)
+	return t
+}
+
+// template decodes the pool's template twice: to read it, and to edit it.
+func (p Pool) template() (typed corev1.PodTemplateSpec, t tree, _ error) {
+	if len(p.Template.Raw) == 0 {
+		return typed, nil, errors.New("there is none")
+	}
+	if err := kjson.Unmarshal(p.Template.Raw, &typed); err != nil {
+		return typed, nil, err
+	}
+	editable := map[string]any{}
+	if err := kjson.Unmarshal(p.Template.Raw, &editable); err != nil || editable == nil {
+		return typed, nil, errors.New("it is not an object")
+	}
+	return typed, editable, nil
+}
+
+// level is the template's metadata. A template that cannot be decoded is reported by View.
+func (p Pool) level() workload.Level {
+	var template struct {
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata"`
+	}
+	_ = workload.Unmarshal(p.Template.Raw, &template)
+	return workload.Level{Field: p.Field + ".template.metadata", Annotations: template.Metadata.Annotations, Scope: p.Scope()}
+}
+
+// WantsSpread is false if the PoolSet or the pool's template turns the default anti-affinity off. The outer one wins.
+func (p Pool) WantsSpread() bool {
+	value, _ := workload.Outermost([]workload.Level{{Annotations: p.Set.Annotations}, p.level()}, v1alpha1.AnnotationSpread)
+	return value != "false"
+}
+
+// HasSpread reports whether a pod spec has the pool's default anti-affinity.
+func (p Pool) HasSpread(spec *corev1.PodSpec) bool {
+	if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
+		return false
+	}
+	return slices.ContainsFunc(spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, func(term corev1.WeightedPodAffinityTerm) bool {
+		return equality.Semantic.DeepEqual(term, workload.SpreadTerm(p.Selector()))
+	})
+}
+
+// spread puts the default term ahead of the template's own.
+func (p Pool) spread(spec tree) {
+	const key = "preferredDuringSchedulingIgnoredDuringExecution"
+	anti := spec.child("affinity", "podAntiAffinity")
+	own, _ := anti[key].([]any)
+	anti[key] = append([]any{treeOf(new(workload.SpreadTerm(p.Selector())))}, own...)
+}
+
+func allContainers(spec tree) []tree {
+	return append(spec.items("containers"), spec.items("initContainers")...)
+}
+
+func (p Pool) mountConfigMaps(spec tree) {
+	for _, c := range p.ConfigMaps {
+		name := volumeName(c.Name)
+		spec.push("volumes", treeOf(&corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: configVolume(c.Name)}}))
+		for _, container := range allContainers(spec) {
+			container.push("volumeMounts", treeOf(&corev1.VolumeMount{Name: name, MountPath: mountPath(c), ReadOnly: true}))
+		}
+	}
+}
+
+// expose makes sure that a container declares the port, and returns the name that it has there. Services aim at that
+// name, so that they reach old and new Pods alike while a changed number rolls out.
+func expose(spec tree, port v1alpha1.PoolPort) (name string) {
+	var declared []tree
+	for _, container := range allContainers(spec) {
+		declared = append(declared, container.items("ports")...)
+	}
+	for _, own := range declared {
+		if own["name"] == port.Name {
+			if port.FromConfig != "" || own["containerPort"] == nil {
+				own["containerPort"] = int64(port.Port)
+			}
+			return port.Name
+		}
+	}
+	for _, own := range declared {
+		ownProtocol, _ := own["protocol"].(string)
+		if own["containerPort"] == int64(port.Port) && protocol(corev1.Protocol(ownProtocol)) == protocol(port.Protocol) {
+			if name, _ = own["name"].(string); name == "" {
+				name, own["name"] = port.Name, port.Name
+			}
+			return name
+		}
+	}
+	if containers := spec.items("containers"); len(containers) > 0 {
+		containers[0].push("ports", treeOf(&corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol)}))
+	}
+	return port.Name
+}
+
+// draft turns the template into a Pod like those of the StatefulSet. It only appends to the user's lists, so that the
+// API server's field paths are the user's. The ConfigMaps' mounts are left out: their clashes are the mount rules' to name.
+func (p Pool) draft(t tree) workload.Draft {
+	t["apiVersion"], t["kind"] = "v1", "Pod"
+	// These would have the dry run call Sluice again, to hold a Pod that is never stored.
+	annotations := t.child("metadata", "annotations")
+	for key := range annotations {
+		if strings.HasPrefix(key, v1alpha1.Prefix) {
+			delete(annotations, key)
+		}
+	}
+	spec := t.child("spec")
+	for _, claim := range p.VolumeClaimTemplates {
+		volume := map[string]any{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": claim.Name}}
+		own := spec.items("volumes")
+		if i := slices.IndexFunc(own, func(v tree) bool { return v["name"] == claim.Name }); i >= 0 {
+			clear(own[i])
+			own[i]["name"], own[i]["persistentVolumeClaim"] = volume["name"], volume["persistentVolumeClaim"]
+		} else if isLabel(claim.Name) {
+			spec.push("volumes", volume)
+		}
+	}
+	// A container may name a port and leave its number to the pool.
+	for _, container := range allContainers(spec) {
+		for _, own := range container.items("ports") {
+			if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 && own["containerPort"] == nil {
+				own["containerPort"] = int64(max(p.Ports[i].Port, int32(i+1)))
+			}
+		}
+	}
+	// The label makes one pool's draft differ from another's, so that a new pool is dry-run even if it is a copy.
+	t.child("metadata", "labels")[v1alpha1.LabelPool] = ref.Digest(p.Name)
+	return workload.Draft{Object: t, Field: p.Field + ".template", Scope: p.Scope()}
+}
