@@ -1,0 +1,140 @@
+package poolset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
+)
+
+// observed is all that a decision rests on. Nothing in it may be changed.
+type observed struct {
+	snapshot.Snapshot
+	set *v1alpha1.PoolSet
+	// made are the StatefulSets and Services that the PoolSet controls, those of removed pools included.
+	made []client.Object
+	// pods are those that a StatefulSet controls and that have the PoolSet's label, ordered by name.
+	pods        []corev1.Pod
+	defaultMode validate.Mode
+	witnessed   []v1alpha1.Success
+	// files has an entry for each pool whose config file has been read.
+	files map[string]file
+	// hurry is true if a deletion must not wait for anything.
+	hurry bool
+}
+
+// file is what a pool's config file says of its ports.
+type file struct {
+	ports []v1alpha1.PoolPort
+	err   error
+}
+
+func (o observed) clearance() *v1alpha1.Clearance {
+	stored, _ := snapshot.Typed[*v1alpha1.Clearance](o, ready.ClearanceRef(o.set.Namespace, o.set.UID))
+	return stored
+}
+
+const byPoolSet = "poolset"
+
+// poolSetOf names the PoolSet that a Pod, StatefulSet or Service belongs to, if any.
+func poolSetOf(object client.Object) []string {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner == nil {
+		return nil
+	}
+	_, isPod := object.(*corev1.Pod)
+	switch kind, label := ref.Owner("", owner).Kind, object.GetLabels()[v1alpha1.LabelPoolSet]; {
+	case isPod && kind == ref.StatefulSet && label != "":
+		return []string{label}
+	case !isPod && kind == ref.PoolSet:
+		return []string{owner.Name}
+	}
+	return nil
+}
+
+func (r *reconciler) observe(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) (observed, error) {
+	var sets appsv1.StatefulSetList
+	var services corev1.ServiceList
+	var pods corev1.PodList
+	list := func(into client.ObjectList) error {
+		return r.Client.List(ctx, into, client.InNamespace(set.Namespace), client.MatchingFields{byPoolSet: set.Name}, client.UnsafeDisableDeepCopy)
+	}
+	if err := errors.Join(list(&sets), list(&services), list(&pods)); err != nil {
+		return observed{}, fmt.Errorf("list the objects of poolset %s: %w", set.Name, err)
+	}
+	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode}
+	slices.SortFunc(seen.pods, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	for i := range sets.Items {
+		seen.made = append(seen.made, &sets.Items[i])
+	}
+	for i := range services.Items {
+		seen.made = append(seen.made, &services.Items[i])
+	}
+	// An earlier PoolSet of the same name may have left some.
+	seen.made = slices.DeleteFunc(seen.made, func(object client.Object) bool { return !metav1.IsControlledBy(object, set) })
+	return seen, nil
+}
+
+// readFiles leaves out a file that it cannot read, and records the failure in snap.
+func (r *reconciler) readFiles(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) map[string]file {
+	files := map[string]file{}
+	for _, p := range pool.All(set) {
+		_, cached, _ := configMaps(snap, p)
+		if cached == nil || !p.ReadsFile() {
+			continue
+		}
+		content := lookup.ContentHash(cached)
+		key := fmt.Sprintf("%s %s %q %#v", cached.UID, content, p.ConfigFile, p.Ports)
+		if known, ok := r.files.Get(key); ok {
+			files[p.Name], _ = known.(file)
+			continue
+		}
+		var whole corev1.ConfigMap
+		if err := r.Live.Get(ctx, client.ObjectKeyFromObject(cached), &whole); err != nil {
+			snap.Fail(fmt.Errorf("read configmap %s: %w", cached.Name, err))
+			continue
+		}
+		// A newer file is on its way to the cache. Its ports with the old content's hash would roll the Pods twice.
+		if lookup.ContentHash(&whole) != content {
+			continue
+		}
+		text, ok := whole.BinaryData[p.ConfigFile]
+		if !ok {
+			text = []byte(whole.Data[p.ConfigFile])
+		}
+		var f file
+		f.ports, f.err = pool.ReadPorts(p.Ports, text)
+		files[p.Name] = f
+		r.files.Add(key, f)
+	}
+	return files
+}
+
+// mustHurry reports whether the namespace or the CRD is being deleted, which a pool that is slow to stop must not hold up.
+// A read that fails is recorded in snap, and the order is kept.
+func (r *reconciler) mustHurry(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) bool {
+	if namespace, answer := snap.Get(lookup.Namespace(set.Namespace)); answer == snapshot.Found && namespace.Deleting() {
+		return true
+	}
+	var crd metav1.PartialObjectMetadata
+	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	if err := r.Live.Get(ctx, client.ObjectKey{Name: "poolsets." + v1alpha1.Group}, &crd); err != nil {
+		snap.Fail(fmt.Errorf("read the CRD of PoolSet: %w", err))
+	}
+	return crd.DeletionTimestamp != nil
+}

@@ -1,0 +1,51 @@
+package poolset
+
+import (
+	"testing"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/manager"
+	"github.com/sluice-gate/sluice/test/harness"
+)
+
+// These tests reach beyond one namespace, and so are not parallel.
+
+// R7
+func TestNamespacesAreApart(t *testing.T) {
+	first, second := suite.Namespace(t), suite.Namespace(t)
+	suite.StartReconcilers(first, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.Namespace = "" }})
+	twoPools(t, first)
+	twoPools(t, second)
+	same := untouched(t, second)
+	version := func() string { return harness.Get[v1alpha1.PoolSet](second, "db").ResourceVersion }
+	sameStatus := is(version(), version)
+
+	failToPull(t, first, "db-fe", "busybox")
+	harness.Eventually(t, condition(first, "db", "Stalled", true))
+	first.Delete("db", &v1alpha1.PoolSet{})
+	first.RemovePod("db-fe-0")
+	gone(t, first, "db", &v1alpha1.PoolSet{})
+	harness.Consistently(t, same)
+	harness.Must(t, sameStatus())
+	second.Patch("db", &v1alpha1.PoolSet{}, "metadata: {finalizers: null}")
+	second.Delete("db", &v1alpha1.PoolSet{})
+}
+
+func TestDeletedCRDIsNotHeldUp(t *testing.T) {
+	ns := suite.Namespace(t)
+	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.Namespace = "" }})
+	twoPools(t, ns)
+	key, crd := client.ObjectKey{Name: "poolsets.sluice.dev"}, &apiextensionsv1.CustomResourceDefinition{}
+	harness.Must(t, suite.Client.Get(t.Context(), key, crd))
+	harness.Must(t, suite.Client.Delete(t.Context(), crd))
+	gone(t, ns, key.Name, &apiextensionsv1.CustomResourceDefinition{})
+	harness.Must(t, objects(t, ns)())
+
+	harness.Must(t, suite.Client.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: crd.Spec}))
+	harness.Eventually(t, func() error { return ns.DryRun(poolSet("db", "name: fe")).Err })
+	suite.StartAdmission(t, nil) // its watch may be backing off
+}
