@@ -1,9 +1,6 @@
 package lookup
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"maps"
 	"slices"
 	"strings"
 
@@ -93,49 +90,6 @@ func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 
 func trimJobSpec(spec batchv1.JobSpec) batchv1.JobSpec {
 	return batchv1.JobSpec{Suspend: spec.Suspend, Template: trimTemplate(spec.Template)}
-}
-
-// trimConfigMap moves every key to Data, and replaces its value with a digest.
-func trimConfigMap(c *corev1.ConfigMap) {
-	if version, ok := c.Labels[v1alpha1.LabelVersion]; ok {
-		c.Labels = map[string]string{v1alpha1.LabelVersion: version}
-	} else {
-		c.Labels = nil
-	}
-	c.Data, c.BinaryData, c.OwnerReferences = digests(c), nil, nil
-}
-
-func digests(c *corev1.ConfigMap) map[string]string {
-	all := make(map[string]string, len(c.Data)+len(c.BinaryData))
-	for key, value := range c.Data {
-		all[key] = digest(value)
-	}
-	for key, value := range c.BinaryData {
-		all[key] = digest(string(value))
-	}
-	return all
-}
-
-// digest returns a digest as it is. So it does a value that looks like one, which then stands for itself.
-func digest(value string) string {
-	const size = 16
-	if len(value) == size && value[0] == 0 {
-		return value
-	}
-	sum := sha256.Sum256([]byte(value))
-	sum[0] = 0
-	return string(sum[:size])
-}
-
-// ContentHash changes when a ConfigMap's content does. It is the same for a whole ConfigMap and a trimmed one.
-func ContentHash(c *corev1.ConfigMap) string {
-	all := digests(c)
-	var content []byte
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		content = append(content, key+"="+all[key]...)
-	}
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:8])
 }
 
 func trimPod(p *corev1.Pod) {

@@ -32,7 +32,7 @@ func TestTrimKeepsNoValueOfAConfigMapOrSecret(t *testing.T) {
 }
 
 func TestTrimmingTwiceEqualsTrimmingOnce(t *testing.T) {
-	filler := randfill.NewWithSeed(1).NumElements(1, 2).MaxDepth(8)
+	filler := randfill.NewWithSeed(1).NumElements(1, 2).MaxDepth(8).Funcs(func(*runtime.RawExtension, randfill.Continue) {})
 	for kind, newObject := range types {
 		once := newObject()
 		filler.Fill(once)
@@ -52,8 +52,12 @@ func TestContentHashFollowsContentAlone(t *testing.T) {
 	if Trim(c); ContentHash(c) != whole {
 		t.Error("a label or trimming changed the hash")
 	}
-	if c.Data["a"] = "2"; ContentHash(c) == whole {
+	if ContentHash(&corev1.ConfigMap{Data: map[string]string{"a": "2"}, BinaryData: map[string][]byte{"b": {2}}}) == whole {
 		t.Error("a new value kept the hash")
+	}
+	// A hash that changed with an upgrade would start every OnEvent Operation, and roll pools.
+	if whole != "3dc0062e4a1c66a1" {
+		t.Errorf("the hash is %s", whole)
 	}
 }
 
