@@ -52,10 +52,7 @@ spec:
           annotations:
             summary: A {{ $labels.kind }} gets no further without a change. See its Stalled condition.
         - alert: SluiceTeardownSkipped
-          # A series that has just appeared has no increase yet.
-          expr: |-
-            increase(sluice_teardowns_skipped_total[1h]) > 0
-            or (sluice_teardowns_skipped_total > 0 unless sluice_teardowns_skipped_total offset 1h)
+          expr: sum(increase(sluice_teardowns_skipped_total[1h])) > 0
           labels: {severity: info}
           annotations:
             summary: An Operation went without its teardown. The leader's log names it.
