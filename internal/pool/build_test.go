@@ -91,6 +91,11 @@ func TestPortsThatAContainerDeclares(t *testing.T) {
 	}
 }
 
+func TestDeclaredPortTakesThePoolsProtocol(t *testing.T) {
+	objects := build(t, parse(t, "ports: [{name: dns, port: 53, protocol: UDP}], template: {spec: {containers: [{ports: [{name: dns}]}]}}"), pool.Settings{})
+	wantField(t, objects[2], "spec.template.spec.containers", "[{ports: [{name: dns, containerPort: 53, protocol: UDP}]}]")
+}
+
 func TestVolumeNamesAreValidWhereverANameIsCut(t *testing.T) {
 	seen := map[any]bool{}
 	for length := 1; length <= 251; length++ {

@@ -67,6 +67,8 @@ func parsePort(value string) (int32, error) {
 		return 0, fmt.Errorf("%s, which is out of range; write a number from 1 to 65535", ref.Plain(value))
 	case strings.ContainsAny(value, "#!"):
 		return 0, fmt.Errorf("%s, which is not a number; put the comment on a line of its own", ref.Quote(value))
+	case strings.ContainsAny(value, `"'`):
+		return 0, fmt.Errorf("%s, which is not a number; remove the quotes", ref.Quote(value))
 	}
 	return 0, fmt.Errorf("%s, which is not a number; write one from 1 to 65535", ref.Quote(value))
 }

@@ -34,7 +34,7 @@ func TestReadPorts(t *testing.T) {
 
 		"port=":                          `port is ""` + notNumber,
 		"port=${other}\nother=1":         `port is "${other}"` + notNumber,
-		`port="9031"`:                    `port is "\"9031\""` + notNumber,
+		`port="9031"`:                    `port is "\"9031\"", which is not a number; remove the quotes`,
 		"port=9031 # sql":                `port is "9031 # sql", which is not a number; put the comment on a line of its own`,
 		"port=0":                         "port is 0, which is out of range; write a number from 1 to 65535",
 		"port=65536":                     "port is 65536, which is out of range; write a number from 1 to 65535",

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -131,6 +132,9 @@ func expose(spec tree, port v1alpha1.PoolPort) (name string) {
 			if port.FromConfig != "" || own["containerPort"] == nil {
 				own["containerPort"] = int64(port.Port)
 			}
+			if own["protocol"] == nil && protocol(port.Protocol) != corev1.ProtocolTCP {
+				own["protocol"] = string(port.Protocol)
+			}
 			return port.Name
 		}
 	}
@@ -162,16 +166,16 @@ func (p Pool) draft(t tree) workload.Draft {
 	}
 	spec := t.child("spec")
 	for _, claim := range p.VolumeClaimTemplates {
-		volume := map[string]any{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": claim.Name}}
+		volume := tree{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": claim.Name}}
 		own := spec.items("volumes")
 		if i := slices.IndexFunc(own, func(v tree) bool { return v["name"] == claim.Name }); i >= 0 {
 			clear(own[i])
-			own[i]["name"], own[i]["persistentVolumeClaim"] = volume["name"], volume["persistentVolumeClaim"]
+			maps.Copy(own[i], volume)
 		} else if isLabel(claim.Name) {
 			spec.push("volumes", volume)
 		}
 	}
-	// A container may name a port and leave its number to the pool.
+	// A container may name a port and leave its number to the pool. Any number will do here.
 	for _, container := range allContainers(spec) {
 		for _, own := range container.items("ports") {
 			if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 && own["containerPort"] == nil {

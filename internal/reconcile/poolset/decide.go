@@ -178,9 +178,10 @@ func configMaps(s snapshot.Snapshot, p pool.Pool) (all []*corev1.ConfigMap, with
 	for _, c := range p.ConfigMaps {
 		r := ref.To(ref.ConfigMap, p.Set.Namespace, c.Name)
 		object, answer := s.Get(r)
-		if answer == snapshot.Unknown {
+		switch answer {
+		case snapshot.Unknown:
 			return nil, nil, waits("LookupFailed", "%s could not be looked up", r)
-		} else if answer == snapshot.Absent {
+		case snapshot.Absent:
 			return nil, nil, waits("ConfigMissing", "%s does not exist; create it, or remove it from configMaps", r)
 		}
 		configMap, _ := object.Raw.(*corev1.ConfigMap)
