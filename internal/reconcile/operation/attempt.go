@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -168,6 +169,9 @@ func (w *world) leftovers() string {
 
 // progress sums up a Job that has not ended. It leaves out what flaps, since each change is a write.
 func (w *world) progress(job *batchv1.Job) reconcile.Summary {
+	if ptr.Deref(job.Spec.Suspend, false) {
+		return reconcile.Reconciling("JobSuspended", "job/"+job.Name+" is suspended")
+	}
 	for _, pod := range w.podsOf(job) {
 		if gated(pod) {
 			return reconcile.Reconciling("WaitingForLock", "pod/"+pod.Name+" is held: "+cmp.Or(pod.Annotations[v1alpha1.AnnotationWaitingFor], "it waits for its locks"))

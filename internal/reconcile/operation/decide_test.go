@@ -210,9 +210,10 @@ func TestDecide(t *testing.T) {
 			s.mark(batchv1.JobSuccessCriteriaMet, "")
 			s.latest().DeletionTimestamp = new(metav1.NewTime(s.now))
 		}, "Complete Succeeded [Ready Complete] 1"},
-		"a Job removed by force":  {"", func(s *story) { s.jobs = nil }, "Failed JobDeleted [Stalled Failed] 1"},
-		"an image that is absent": {"", func(s *story) { s.addPod(noImage + "]") }, "Running PodCannotStart [Reconciling] 1"},
-		"its correction":          {"", func(s *story) { s.addPod(noImage + "]"); s.newImage() }, "Pending WaitingForPods [Reconciling] 1"},
+		"a Job that a queue has suspended": {"", func(s *story) { s.latest().Spec.Suspend = new(true) }, "Running JobSuspended [Reconciling] 1"},
+		"a Job removed by force":           {"", func(s *story) { s.jobs = nil }, "Failed JobDeleted [Stalled Failed] 1"},
+		"an image that is absent":          {"", func(s *story) { s.addPod(noImage + "]") }, "Running PodCannotStart [Reconciling] 1"},
+		"its correction":                   {"", func(s *story) { s.addPod(noImage + "]"); s.newImage() }, "Pending WaitingForPods [Reconciling] 1"},
 		"a correction while another container runs": {"", func(s *story) {
 			s.addPod(noImage + ", {name: d, state: {running: {}}}]")
 			s.newImage()

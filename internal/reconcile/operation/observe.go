@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -47,48 +46,50 @@ type world struct {
 	doomed     skip
 }
 
-// recall reads what a pass takes from the caches alone, and saves the successes that it learns of.
-func (r *reconciler) recall(ctx context.Context, req ctrl.Request, op *v1alpha1.Operation, cached *lookup.Snapshot) (w world, err error) {
-	w = world{op: op, view: workload.FromOperation(op)}
-	if op.DeletionTimestamp != nil {
-		if w.doomed, err = r.doomed(ctx, op.Namespace, cached); w.doomed == "" {
-			w.dependants = dependantsOf(op, cached, cached.AnnotatedPods(op.Namespace, false))
-		}
-		return w, err
-	}
+// remember brings the Operation's Clearance up to date with what the caches have shown of its dependencies.
+func (r *reconciler) remember(ctx context.Context, req ctrl.Request, w *world, cached *lookup.Snapshot) error {
 	witnessed := r.tracker.Witnessed(req)
 	if len(w.view.After) == 0 {
-		return w, nil
+		return nil
 	}
-	stored, _ := snapshot.Typed[*v1alpha1.Clearance](cached, ready.ClearanceRef(op.Namespace, op.UID))
+	stored, _ := snapshot.Typed[*v1alpha1.Clearance](cached, ready.ClearanceRef(w.op.Namespace, w.op.UID))
 	if stored != nil {
 		w.succeeded = stored.Spec.Succeeded
 	}
 	for _, dep := range w.view.After {
-		if i := slices.IndexFunc(witnessed, func(s v1alpha1.Success) bool { return s.Target == dep.Ref.Object().String() }); i >= 0 {
-			w.succeeded = ready.Record(w.succeeded, witnessed[i])
+		for _, success := range witnessed {
+			if success.Target == dep.Ref.Object().String() {
+				w.succeeded = ready.Record(w.succeeded, success)
+			}
 		}
 		w.succeeded = ready.Remember(cached, dep.Ref, w.succeeded)
 	}
-	if err = clearance.Save(ctx, r.Client, op.Namespace, *ownedBy(op), stored, v1alpha1.ClearanceSpec{Succeeded: w.succeeded}); err != nil {
-		r.tracker.Keep(req, witnessed)
+	err := clearance.Save(ctx, r.Client, w.op.Namespace, *ownedBy(w.op), stored, v1alpha1.ClearanceSpec{Succeeded: w.succeeded})
+	if err != nil {
+		r.tracker.Keep(req, w.succeeded)
 	}
-	return w, err
+	return err
 }
 
-func (r *reconciler) doomed(ctx context.Context, namespace string, cached *lookup.Snapshot) (skip, error) {
-	if found, answer := cached.Get(lookup.Namespace(namespace)); answer == snapshot.Found && found.Deleting() {
-		return skipNamespace, nil
+// observeDeletion reads what else is being deleted. Dependants come from the caches alone, whose lag their grace covers.
+func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *lookup.Snapshot) error {
+	if namespace, answer := cached.Get(lookup.Namespace(w.op.Namespace)); answer == snapshot.Found && namespace.Deleting() {
+		w.doomed = skipNamespace
+		return nil
 	}
 	kind := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
-	crd, err := r.readMetadata(ctx, kind, "operations."+v1alpha1.Group)
-	if err != nil || crd.DeletionTimestamp == nil {
-		return "", err
+	switch crd, err := r.readMetadata(ctx, kind, "operations."+v1alpha1.Group); {
+	case err != nil:
+		return err
+	case crd.DeletionTimestamp != nil:
+		w.doomed = skipCRD
+	default:
+		w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace, false))
 	}
-	return skipCRD, nil
+	return nil
 }
 
-// observe reads the rest, from the caches or from the API server.
+// observe reads what the Operation has made, from the caches or from the API server.
 func (r *reconciler) observe(ctx context.Context, w *world, from client.Reader, around snapshot.Snapshot) error {
 	var jobs batchv1.JobList
 	var pods corev1.PodList

@@ -27,6 +27,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 var (
@@ -106,7 +107,16 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case !controllerutil.ContainsFinalizer(op, v1alpha1.Finalizer):
 		return reconcile.Done(r.SetFinalizer(ctx, op, true))
 	}
-	return reconcile.Done(r.pass(ctx, req, op, cached))
+	w := world{op: op, view: workload.FromOperation(op)}
+	if op.DeletionTimestamp == nil {
+		// A Clearance that cannot be saved is tried again, and holds no run up.
+		rememberErr := r.remember(ctx, req, &w, cached)
+		return reconcile.Done(errors.Join(rememberErr, r.pass(ctx, req, w, cached)))
+	}
+	if err := r.observeDeletion(ctx, &w, cached); err != nil {
+		return reconcile.Done(err)
+	}
+	return reconcile.Done(r.pass(ctx, req, w, cached))
 }
 
 // managed is false once the finalizer of a deleted Operation is off, whoever took it off.
@@ -116,11 +126,7 @@ func managed(op *v1alpha1.Operation) bool {
 
 // pass asks the caches whether there is anything to do, and then the API server what. Caches of different kinds lag
 // by different amounts, and a Job that only seems to be gone must not count as failed.
-func (r *reconciler) pass(ctx context.Context, req ctrl.Request, op *v1alpha1.Operation, cached *lookup.Snapshot) error {
-	w, err := r.recall(ctx, req, op, cached)
-	if err != nil {
-		return err
-	}
+func (r *reconciler) pass(ctx context.Context, req ctrl.Request, w world, cached *lookup.Snapshot) error {
 	if err := r.observe(ctx, &w, r.Client, cached); err != nil {
 		return err
 	}
@@ -137,7 +143,7 @@ func (r *reconciler) pass(ctx context.Context, req ctrl.Request, op *v1alpha1.Op
 	p = decide(w, r.Clock.Now())
 	r.alarm.Set(req, p.wake)
 	// This read comes last, so that all that was read before belongs to this version of the status.
-	if stored, err := r.readStored(ctx, req); err != nil || stored == nil || stored.ResourceVersion != op.ResourceVersion {
+	if stored, err := r.readStored(ctx, req); err != nil || stored == nil || stored.ResourceVersion != w.op.ResourceVersion {
 		return err
 	}
 	return errors.Join(r.act(ctx, p), live.Err())

@@ -26,6 +26,12 @@ const (
 	skipCRD        skip = "crd"
 )
 
+var skipCauses = map[skip]string{
+	skipAnnotation: v1alpha1.AnnotationSkipTeardown + " is set",
+	skipNamespace:  "the namespace is being deleted",
+	skipCRD:        "the CRD is being deleted",
+}
+
 // grace is how long dependants get to be deleted too, so that one kubectl delete counts as one.
 const grace = 5 * time.Second
 
@@ -89,7 +95,7 @@ func (d *decider) depart(owed bool, why skip) {
 	d.leave = true
 	if owed {
 		d.skipped = why
-		d.warn("TeardownSkipped", "the teardown was skipped, for the "+string(why))
+		d.warn("TeardownSkipped", "the teardown was skipped, as "+skipCauses[why])
 	}
 }
 

@@ -328,6 +328,16 @@ func TestOperationRemembersADependencyThatATTLRemoves(t *testing.T) {
 	r.complete("app", 2)
 }
 
+func TestRunGoesOnThoughItsClearanceCannotBeSaved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, failing(func(request *http.Request) bool {
+		return request.Method == http.MethodPost && strings.HasSuffix(request.URL.Path, "/clearances")
+	}))
+	r.MustApply(plainJob("seed") + operation("a", "after: [job/seed]"))
+	r.CompleteJob("seed")
+	r.complete("a", 1)
+}
+
 func TestPodsWaitForAnOperationAndRememberIt(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -442,7 +452,8 @@ func TestNamespacesDoNotMix(t *testing.T) {
 		return second.MustKubectl("get", "operations,jobs,statuschecks", "-o", "jsonpath={.items[*].metadata.resourceVersion}")
 	}
 	second.await("a", running, "Running")
-	before := versions()
+	const runs = "sluice_operation_runs_total"
+	before, failures := versions(), counted(t, runs, "failed")
 
 	first.FailJob(first.job("a", "1", 1).Name)
 	first.await("a", failed, "BackoffLimitExceeded")
@@ -450,5 +461,8 @@ func TestNamespacesDoNotMix(t *testing.T) {
 	harness.Eventually(t, first.Gone("a", &v1alpha1.Operation{}))
 	if after := versions(); after != before {
 		t.Errorf("the other namespace's objects went from the versions %s to %s", before, after)
+	}
+	if got := counted(t, runs, "failed") - failures; got != 1 {
+		t.Errorf("%v failed runs were counted, want 1", got)
 	}
 }

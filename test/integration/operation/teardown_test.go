@@ -33,13 +33,16 @@ func (r *rig) left(name string) func() error {
 	}
 }
 
-func skipped(t *testing.T, reason string) float64 {
+const skips = "sluice_teardowns_skipped_total"
+
+// counted reads a counter that has one label.
+func counted(t *testing.T, name, label string) float64 {
 	t.Helper()
 	families, err := metrics.Registry.Gather()
 	harness.Must(t, err)
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
-			if family.GetName() == "sluice_teardowns_skipped_total" && series.GetLabel()[0].GetValue() == reason {
+			if family.GetName() == name && series.GetLabel()[0].GetValue() == label {
 				return series.GetCounter().GetValue()
 			}
 		}
@@ -51,8 +54,8 @@ func skipped(t *testing.T, reason string) float64 {
 func (r *rig) wantSkip(t *testing.T, reason string, before float64) {
 	t.Helper()
 	harness.Eventually(t, func() error {
-		if logs := r.sluice.Logs(); !strings.Contains(logs, "Skipped the teardown") || skipped(t, reason) != before+1 {
-			return fmt.Errorf("%v skips for the %s, and the log:\n%s", skipped(t, reason)-before, reason, logs)
+		if logs := r.sluice.Logs(); !strings.Contains(logs, "Skipped the teardown") || counted(t, skips, reason) != before+1 {
+			return fmt.Errorf("%v skips for the %s, and the log:\n%s", counted(t, skips, reason)-before, reason, logs)
 		}
 		return nil
 	})
@@ -147,7 +150,7 @@ func TestFailedTeardownIsRetriedUntilItIsSkipped(t *testing.T) {
 
 	r.Patch("a", &v1alpha1.Operation{}, "spec: {"+strings.Replace(teardown, "image: i", "image: j", 1)+"}")
 	r.job("a", "teardown", 3)
-	before := skipped(t, "annotation")
+	before := counted(t, skips, "annotation")
 	r.Patch("a", &v1alpha1.Operation{}, `metadata: {annotations: {sluice.dev/skip-teardown: "true"}}`)
 	harness.Eventually(t, r.left("a"))
 	harness.Must(t, r.has(1, &batchv1.JobList{})()) // the run's, which is the garbage collector's to remove
@@ -208,7 +211,7 @@ func TestDeletedNamespaceSkipsTheTeardown(t *testing.T) {
 	r.MustApply(operation("a", teardown))
 	job := r.job("a", "1", 1).Name
 	r.runPod(job)
-	before := skipped(t, "namespace")
+	before := counted(t, skips, "namespace")
 	r.Delete(r.Name, &corev1.Namespace{})
 	r.Delete(job, &batchv1.Job{}) // as the namespace controller would
 	r.Delete("a", &v1alpha1.Operation{})
