@@ -24,7 +24,7 @@ func operationRules(in *input) []Finding {
 	bad.policy(&op.Spec)
 	bad.limits(&op.Spec)
 	bad.placement(op.Spec.Placement)
-	bad.checks(op.Spec.Checks, in.checkHosts)
+	bad.checks(op.Spec.Checks)
 	if in.old != nil {
 		if old, ok := in.old.Object.(*v1alpha1.Operation); ok {
 			bad.immutable(&op.Spec, &old.Spec)
@@ -102,7 +102,7 @@ func (f *operationFaults) placement(p *v1alpha1.Placement) {
 	}
 }
 
-func (f *operationFaults) checks(checks []v1alpha1.OperationCheck, allowedHosts *[]string) {
+func (f *operationFaults) checks(checks []v1alpha1.OperationCheck) {
 	for i, check := range checks {
 		field, subject := workload.Index("spec.checks", i), "spec.checks "+check.Name
 		if len(validation.IsDNS1123Label(check.Name)) > 0 {
@@ -115,12 +115,6 @@ func (f *operationFaults) checks(checks []v1alpha1.OperationCheck, allowedHosts 
 		}
 		for _, fault := range workload.CheckSpecFaults(".spec", &check.Spec) {
 			f.add(field+fault.Field, subject+fault.Field, fault.Message)
-		}
-		if allowedHosts == nil {
-			continue
-		}
-		if refusal := workload.RefuseHost(check.Spec.HTTP.URL, *allowedHosts); refusal != "" {
-			f.add(field+".spec.http.url", subject, refusal)
 		}
 	}
 }

@@ -120,6 +120,11 @@ func TestOperationTriggers(t *testing.T) {
 		"a writer on a schedule": {
 			object: on("a", "dataset/raw", "writes: [clean]"), around: data + op("b", `runPolicy: Cron, schedule: "@daily", reads: [clean], writes: [raw]`),
 		},
+		"through a write on a template": {
+			object: on("a", "dataset/raw", ""),
+			around: data + on("b", "op/a", "jobTemplate: "+strings.Replace(opTemplate, "{spec", "{metadata: {annotations: {sluice.dev/writes: raw}}, spec", 1)),
+			want:   say(loop + "dataset/raw -> operation/b -> operation/a"),
+		},
 		"through two writes": {
 			object: on("a", "dataset/raw", "writes: [clean]"), around: data + on("b", "dataset/clean", "writes: [raw]"),
 			want: say(loop + "dataset/raw -> operation/b -> dataset/clean -> operation/a"),

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -20,14 +21,7 @@ func FromOperation(op *v1alpha1.Operation) *Workload {
 	w.Creates = append(w.Creates, batchv1.Resource("jobs"))
 
 	spec, r := &op.Spec, references{op: op}
-	w.Needs = Needs{
-		After:  r.list("spec.after", spec.After, r.target),
-		Reads:  r.list("spec.reads", spec.Reads, ref.ParseDataset),
-		Writes: r.list("spec.writes", spec.Writes, ref.ParseDataset),
-	}
-	if spec.Placement != nil {
-		w.After = r.add(w.After, "spec.placement.from", spec.Placement.From, r.leader)
-	}
+	w.Needs = r.needs()
 	r.list("spec.triggers", spec.Triggers, r.trigger)
 	w.Faults = r.faults
 
@@ -42,6 +36,15 @@ func FromOperation(op *v1alpha1.Operation) *Workload {
 		w.addJob("spec.teardownTemplate", spec.TeardownTemplate)
 	}
 	return w
+}
+
+// OperationNeeds returns the Needs of FromOperation. It decodes no template that cannot add to them,
+// since it is asked of every Operation that a walk or a list meets.
+func OperationNeeds(op *v1alpha1.Operation) Needs {
+	if bytes.Contains(op.Spec.JobTemplate.Raw, []byte(v1alpha1.Group)) {
+		return FromOperation(op).Needs
+	}
+	return (&references{op: op}).needs().Join(Needs{})
 }
 
 // TeardownNeeds returns what the Pods of an Operation's teardown wait for: the locks of a run, and what
@@ -111,6 +114,19 @@ type references struct {
 }
 
 type parser func(namespace, text string) (ref.Ref, error)
+
+func (r *references) needs() Needs {
+	spec := &r.op.Spec
+	needs := Needs{
+		After:  r.list("spec.after", spec.After, r.target),
+		Reads:  r.list("spec.reads", spec.Reads, ref.ParseDataset),
+		Writes: r.list("spec.writes", spec.Writes, ref.ParseDataset),
+	}
+	if spec.Placement != nil {
+		needs.After = r.add(needs.After, "spec.placement.from", spec.Placement.From, r.leader)
+	}
+	return needs
+}
 
 func (r *references) list(field string, entries []string, parse parser) (deps []Dependency) {
 	if len(entries) > ref.MaxEntries {

@@ -41,7 +41,7 @@ type story struct {
 func newStory(t fixture.T, fields string) *story {
 	s := &story{t: t, now: time.Date(2026, time.January, 1, 0, 30, 0, 0, time.UTC)}
 	s.op = &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "a", UID: "u1", CreationTimestamp: metav1.NewTime(s.now)}}
-	s.around = fixture.Snapshot(t)
+	s.around, s.cached = fixture.Snapshot(t), fixture.Snapshot(t)
 	s.edit("jobTemplate: " + template)
 	s.edit(fields)
 	return s

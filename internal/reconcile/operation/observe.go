@@ -37,7 +37,8 @@ type world struct {
 	jobs   []batchv1.Job
 	pods   []corev1.Pod
 	checks []v1alpha1.StatusCheck
-	around snapshot.Snapshot
+	// around answers for what the spec names, and cached for what lies beyond, which is too much to read live.
+	around, cached snapshot.Snapshot
 	// nodes has the labels of the nodes that matter now and could be read.
 	nodes map[string]map[string]string
 
@@ -77,6 +78,18 @@ func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *look
 		w.doomed = skipNamespace
 		return nil
 	}
+	w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace, false))
+	// Each step of one teardown wakes all that wait, so they share a recent answer. A pass that acts asks again.
+	if r.crdSeen.Load() == r.Clock.Now().Unix() {
+		return nil
+	}
+	return r.observeCRD(ctx, w)
+}
+
+func (r *reconciler) observeCRD(ctx context.Context, w *world) error {
+	if w.op.DeletionTimestamp == nil || w.doomed != "" {
+		return nil
+	}
 	kind := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	switch crd, err := r.readMetadata(ctx, kind, "operations."+v1alpha1.Group); {
 	case err != nil:
@@ -84,7 +97,7 @@ func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *look
 	case crd.DeletionTimestamp != nil:
 		w.doomed = skipCRD
 	default:
-		w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace, false))
+		r.crdSeen.Store(r.Clock.Now().Unix())
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,6 +50,8 @@ type reconciler struct {
 	reconcile.Env
 	tracker *lookup.Tracker
 	alarm   *reconcile.Alarm
+	// crdSeen is the second in which the CRD was last seen not to be going.
+	crdSeen atomic.Int64
 }
 
 // Setup registers the controller.
@@ -107,7 +110,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case !controllerutil.ContainsFinalizer(op, v1alpha1.Finalizer):
 		return reconcile.Done(r.SetFinalizer(ctx, op, true))
 	}
-	w := world{op: op, view: workload.FromOperation(op)}
+	w := world{op: op, view: workload.FromOperation(op), cached: cached}
 	if op.DeletionTimestamp == nil {
 		// A Clearance that cannot be saved is tried again, and holds no run up.
 		rememberErr := r.remember(ctx, req, &w, cached)
@@ -137,7 +140,7 @@ func (r *reconciler) pass(ctx context.Context, req ctrl.Request, w world, cached
 	}
 
 	live := r.Lookup.Snapshot(ctx)
-	if err := r.observe(ctx, &w, r.Live, live); err != nil {
+	if err := errors.Join(r.observeCRD(ctx, &w), r.observe(ctx, &w, r.Live, live)); err != nil {
 		return err
 	}
 	p = decide(w, r.Clock.Now())

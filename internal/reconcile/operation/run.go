@@ -173,7 +173,7 @@ func (d *decider) dependencies(ask bool) (wait reconcile.Summary, waits bool) {
 	}
 	wait.Message = strings.Join(causes, "; ")
 	cycles := graph.Cycles(d.view.Ref, unready, func(r ref.Ref) (next []ref.Ref) {
-		if target, answer := d.around.Get(r); answer == snapshot.Found && !target.Deleting() && target.State.Phase != snapshot.Ready &&
+		if target, answer := d.cached.Get(r); answer == snapshot.Found && !target.Deleting() && target.State.Phase != snapshot.Ready &&
 			(r.Version == "" || r.Version == target.Version) {
 			return objectsOf(target.After)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,7 +31,8 @@ func BenchmarkSteps(b *testing.B) {
 		}
 		r.await(name(length-1), pending, "WaitingForDependency")
 
-		jobs, err := suite.Client.Watch(b.Context(), &batchv1.JobList{}, client.InNamespace(r.Name))
+		// A watch from the latest version times out while no Job changes, as the API server's cache then never reaches it.
+		jobs, err := suite.Client.Watch(b.Context(), &batchv1.JobList{}, client.InNamespace(r.Name), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 		harness.Must(b, err)
 		next := func(step string, cause func()) string {
 			start := time.Now()
