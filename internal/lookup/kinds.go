@@ -80,6 +80,8 @@ func describe(kind ref.Kind, raw metav1.Object, related ready.Related) *snapshot
 		object.Keys = configMapKeys(o)
 	case *corev1.Secret:
 		object.Keys = slices.AppendSeq(slices.Collect(maps.Keys(o.Data)), maps.Keys(o.StringData))
+	case *v1alpha1.Operation:
+		object.Needs = workload.OperationNeeds(o)
 	default:
 		if workload.IsPlain(kind) {
 			object.Needs = workload.NeedsOf(raw)
