@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -136,9 +139,15 @@ func (l *lazy) decode() (metav1.Object, error) {
 	return object, nil
 }
 
-// Decode returns the trimmed object that Add takes for some JSON.
+// skipPodSpecs spares decoding the larger part of a workload, which Trim would drop.
+var skipPodSpecs = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *corev1.PodSpec) error { return d.SkipValue() })))
+
+// Decode returns the trimmed object that Add takes for some JSON. A workload comes without its template's pod spec.
 func Decode(kind ref.Kind, raw []byte) (object metav1.Object, err error) {
-	if typed := New(kind); typed != nil {
+	if typed := New(kind); workload.IsPlain(kind) && kind != ref.Pod {
+		object, err = typed, json.Unmarshal(raw, typed, skipPodSpecs)
+	} else if typed != nil {
 		object, err = typed, workload.Unmarshal(raw, typed)
 	} else {
 		u := &unstructured.Unstructured{}
