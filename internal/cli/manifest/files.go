@@ -79,7 +79,7 @@ func (r *reader) standardInput() {
 		return
 	}
 	r.seen[Stdin] = true
-	data, err := readAll(r.stdin, 0)
+	data, err := readAll(r.stdin)
 	if err == nil && len(data) == 0 {
 		// A renderer that fails prints nothing, and that must not pass for a clean result.
 		err = errors.New("there is no input; see whether the command before the pipe failed")
@@ -145,14 +145,13 @@ func readFile(path string, size int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return readAll(file, size)
+	return readAll(file)
 }
 
-func readAll(from io.Reader, size int64) ([]byte, error) {
-	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	n, err := buffer.ReadFrom(io.LimitReader(from, MaxFileBytes+1))
-	if n > MaxFileBytes {
+func readAll(from io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
 		return nil, errTooLarge
 	}
-	return buffer.Bytes(), err
+	return data, err
 }

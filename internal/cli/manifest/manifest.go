@@ -10,8 +10,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -167,19 +169,34 @@ func (p *parser) value(v span, at lines, implied header, depth int) {
 		}
 	}
 	groupVersion, err := schema.ParseGroupVersion(apiVersion)
-	switch {
+	gk := groupVersion.WithKind(kind).GroupKind()
+	switch meant, known := meantKind(gk); {
 	case kind == "" && apiVersion != "" && h.Metadata != nil:
 		p.fail(line, "the object has no kind; add one")
-	case (apiVersion == "" || err != nil) && h.Metadata != nil && isKnown(kind):
-		p.fail(line, "the %s has no valid apiVersion; add one", kind)
+	case known && h.Metadata != nil && (apiVersion == "" || err != nil || meant.GroupKind() != gk):
+		p.fail(line, "no cluster has the kind %s with the apiVersion %s; write %s and %s", ref.Quote(kind), ref.Quote(apiVersion), meant.Kind, meant.GroupVersion())
 	case kind != "" && apiVersion != "" && err == nil:
-		p.object(&Object{File: p.file, Kind: groupVersion.WithKind(kind).GroupKind(), JSON: v.json, offset: v.offset, lines: at}, h.Metadata)
+		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, offset: v.offset, lines: at}, h.Metadata)
 	}
 }
 
-func isKnown(kind string) bool {
-	known, err := ref.ParseKind(kind)
-	return err == nil && known.Name == kind
+// meantKind returns the kind of the fixed table that a manifest means, so that a slip in its spelling does not
+// pass for another kind. Every custom kind has a dot in its group.
+func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
+	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
+	if group := plain(gk.Group); strings.Contains(group, ".") && group != v1alpha1.Group {
+		return schema.GroupVersionKind{}, false
+	}
+	name := plain(gk.Kind)
+	for _, kind := range []ref.Kind{
+		ref.Pod, ref.Deployment, ref.StatefulSet, ref.DaemonSet, ref.Job, ref.CronJob, ref.ConfigMap, ref.Secret, ref.Claim, ref.Service,
+		ref.Dataset, ref.Operation, ref.PoolSet, ref.StatusCheck,
+	} {
+		if strings.EqualFold(kind.Name, name) {
+			return kind.GroupVersionKind(), true
+		}
+	}
+	return schema.GroupVersionKind{}, false
 }
 
 func (p *parser) object(o *Object, metadata []byte) {
