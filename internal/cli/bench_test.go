@@ -86,7 +86,7 @@ spec:
 	return text.String()
 }
 
-// BenchmarkCheck sets check against the YAML parser alone, which keeps nothing, and against a tenth of the input.
+// BenchmarkCheck sets check against one YAML decoder alone, which keeps nothing, and against a tenth of the input.
 func BenchmarkCheck(b *testing.B) {
 	small, large := workloads(1000), workloads(10000)
 	checkOf := func(text string, errs int) func() {

@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -200,8 +201,16 @@ func (e *explainer) waitsWithoutPods(object *snapshot.Object) []ref.Ref {
 	for _, dep := range object.After {
 		if i := slices.Index(on, dep.Ref.Object()); i >= 0 {
 			on[i] = dep.Ref
-		} else if !object.Ref.Kind.Known() && object.State.Phase == snapshot.Waiting && ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
-			on = append(on, dep.Ref)
+		}
+	}
+	if object.Ref.Kind.Known() || object.State.Phase != snapshot.Waiting {
+		return on
+	}
+	if w := validate.View(object.Raw); w != nil {
+		for _, dep := range slices.Concat(w.After, w.Uses) {
+			if ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
+				on = append(on, dep.Ref)
+			}
 		}
 	}
 	return on

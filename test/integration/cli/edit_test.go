@@ -54,6 +54,9 @@ func TestUnholdLiftsOnlySluicesGateWithSluiceStopped(t *testing.T) {
 
 	const bypass = "\n  bypasses the write lock on dataset/raw, which is being written by job/first since T\n"
 	expect(t, sluice(t, ns, "unhold", "job/second", "--dry-run"), result{Stdout: "pod/" + second.Name + " would be released" + bypass})
+	if got := sluice(t, ns, "unhold", "--all", "-A", "-n", "default", "--dry-run"); !strings.Contains(got.Stdout, "pod/gated in namespace "+ns.Name+" would be released") {
+		t.Errorf("with -A: %+v", got)
+	}
 	harness.Must(t, ns.Held(second.Name)())
 	expect(t, sluice(t, ns, "unhold", "job/second"), result{Stdout: "pod/" + second.Name + " released" + bypass})
 	harness.Must(t, errors.Join(ns.Released(second.Name)(), ns.Held(third.Name)(), ns.Held("gated")()))
