@@ -81,8 +81,11 @@ func (e *explainer) follow(step *text.Tree, r ref.Ref, wayOut string) {
 	r = inventory.Identify(e.snap, r)
 	if start := slices.Index(e.path, r); start >= 0 {
 		step.Text += " (see above)"
-		e.cause(ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle",
-			"remove one of these dependencies or locks, or start one of them with kubectl sluice unhold")
+		wayOut = "remove one of these dependencies"
+		if slices.ContainsFunc(e.path[start:], func(member ref.Ref) bool { return len(e.held[member]) > 0 }) {
+			wayOut += " or locks, or start one of them with kubectl sluice unhold"
+		}
+		e.cause(ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle", wayOut)
 		return
 	}
 	if e.seen[r] {

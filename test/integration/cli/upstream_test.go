@@ -17,11 +17,11 @@ func TestAnotherOperatorsKindsAreCheckedExplainedAndDrawn(t *testing.T) {
 	crds := harness.Shared(t, "upstream", "fluid", "crds")
 	harness.Must(t, suite.Kubectl("create", "--filename", crds).Err)
 	harness.Must(t, suite.Kubectl("wait", "--for=condition=Established", "--timeout=2m", "--filename", crds).Err)
+	ns := suite.Namespace(t)
 	load := func(name, before string) string {
 		return fmt.Sprintf("---\n{apiVersion: data.fluid.io/v1alpha1, kind: DataLoad, metadata: {name: %s}, "+
-			"spec: {dataset: {name: raw}, runAfter: {kind: DataLoad, name: %s}}}\n", name, before)
+			"spec: {dataset: {name: raw, namespace: %s}, runAfter: {kind: DataLoad, name: %s}}}\n", name, ns.Name, before)
 	}
-	ns := suite.Namespace(t)
 	harness.Eventually(t, func() error {
 		return ns.Apply(load("a", "b") + load("b", "a") + job("train", "sluice.dev/after: dataloads.data.fluid.io/a")).Err
 	})
