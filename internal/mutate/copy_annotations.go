@@ -33,7 +33,7 @@ func copyAnnotations(r Request) Patch {
 			}
 			set[key], marks[key] = value, ref.Digest(value)
 		case outer == nil && changed:
-			if now.copied(key) {
+			if now.copied(key) && !declares(r, now.template, key) {
 				remove = append(remove, key)
 			}
 			delete(marks, key)

@@ -20,6 +20,8 @@ type Request struct {
 	Workload *workload.Workload
 	// Old is the stored object on an UPDATE, and nil otherwise.
 	Old *workload.Workload
+	// Raw is the workload's JSON.
+	Raw []byte
 	// Spread is true if the namespace's mode asks for the default anti-affinity.
 	Spread bool
 }

@@ -21,5 +21,5 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 	}
 	snap := h.snapshot(ctx, r)
 	mode, _ := h.mode(snap, req.Namespace) // validation warns of a bad label
-	return admission.Patched("", mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Spread: mode.Enforces()}, snap)...)
+	return admission.Patched("", mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, Spread: mode.Enforces()}, snap)...)
 }

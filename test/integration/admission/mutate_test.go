@@ -149,3 +149,18 @@ func beforeInstall(t *testing.T, ns *harness.Namespace, deployment string) {
 	harness.Must(t, suite.Client.Create(t.Context(), &configuration))
 	harness.Eventually(t, suite.Answers)
 }
+
+func TestAnAnnotationThatMovesToTheTemplateStays(t *testing.T) {
+	t.Parallel()
+	outer, neither := fixture.Of("Deployment", "web", "writes: d"), fixture.Of("Deployment", "web", "")
+	inner := strings.Replace(neither, "{labels:", "{annotations: {sluice.dev/writes: d}, labels:", 1)
+	for _, side := range []string{"--server-side=false", "--server-side=true"} {
+		ns := suite.Namespace(t)
+		for i, step := range []struct{ manifest, want string }{{outer, "d"}, {inner, "d"}, {neither, ""}, {outer, "d"}, {neither, ""}} {
+			harness.Must(t, ns.KubectlWithInput(step.manifest, "apply", side, "--filename=-").Err)
+			if got := harness.Get[appsv1.Deployment](ns, "web").Spec.Template.Annotations; got[v1alpha1.AnnotationWrites] != step.want {
+				t.Errorf("%s, step %d: the template has %v, want %q", side, i, got, step.want)
+			}
+		}
+	}
+}

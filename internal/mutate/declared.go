@@ -1,0 +1,48 @@
+package mutate
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// declares reports whether the user's own manifest puts an annotation on a template. The object cannot tell, where the
+// value equals Sluice's copy, but kubectl's record of the manifest and the field managers can: a webhook owns no field.
+func declares(r Request, template workload.Level, key string) bool {
+	path := append(strings.Split(template.Field, "."), "annotations", key)
+	var manifest any
+	lastApplied := r.Workload.Levels[0].Annotations[corev1.LastAppliedConfigAnnotation]
+	if workload.Unmarshal([]byte(lastApplied), &manifest) == nil && has(manifest, "", path) {
+		return true
+	}
+	var object struct {
+		Metadata struct {
+			ManagedFields []struct {
+				Operation string `json:"operation"`
+				FieldsV1  any    `json:"fieldsV1"`
+			} `json:"managedFields"`
+		} `json:"metadata"`
+	}
+	if workload.Unmarshal(r.Raw, &object) != nil {
+		return false
+	}
+	for _, manager := range object.Metadata.ManagedFields {
+		// An update also comes to own what it only sends back, as a rollback does.
+		if manager.Operation == "Apply" && has(manager.FieldsV1, "f:", path) {
+			return true
+		}
+	}
+	return false
+}
+
+func has(tree any, prefix string, path []string) bool {
+	for _, name := range path {
+		fields, _ := tree.(map[string]any)
+		if tree = fields[prefix+name]; tree == nil {
+			return false
+		}
+	}
+	return true
+}
