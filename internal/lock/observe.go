@@ -96,13 +96,24 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
 			p.Blockers = append(p.Blockers, Wait{Target: want.Ref, Reason: ready.Dependency(s, want.Ref, nil).Reason})
 		}
 	}
+	// Nor does a Pod take one Dataset while a later one is closed to it: it might keep out the very writer that is let in there.
+	next := p.nextDataset(s)
+	for _, dataset := range datasets {
+		if wait := p.closed(dataset, p.has(dataset)); dataset != next && wait.Reason != "" {
+			p.Blockers = append(p.Blockers, wait)
+		}
+	}
 	placed := p.Placed()
 	late := slices.DeleteFunc(datasets, func(d *v1alpha1.Dataset) bool { return slices.Contains(placed, d.Name) })
 	p.Placement = workload.Locate(p.Spec.Affinity, late, true)
 	for _, name := range p.Placement.Unplaced {
+		wayOut := "delete the Pod, so that a new one gets it at creation"
+		if len(workload.Locate(p.Spec.Affinity, late, false).Unplaced) > 0 {
+			wayOut = "give the Pod or its Datasets fewer terms"
+		}
 		p.Blockers = append(p.Blockers, Wait{
 			Target: ref.To(ref.Dataset, p.Namespace, name), Stuck: true,
-			Reason: "has a nodeAffinity that needs more terms than this Pod can take; delete the Pod, so that a new one gets it at creation",
+			Reason: "has a nodeAffinity that needs more terms than this Pod can take; " + wayOut,
 		})
 	}
 }
@@ -118,4 +129,27 @@ func (p *Pod) awaitTarget(s snapshot.Snapshot, r ref.Ref) {
 		wait.On = []ref.Ref{r.Object()}
 	}
 	p.Blockers = append(p.Blockers, wait)
+}
+
+// closed says why a Dataset does not take the Pod, whoever else holds it. The Reason is "" if it does.
+// Has is the access of the Pod's own holder, or "".
+func (p *Pod) closed(dataset *v1alpha1.Dataset, has v1alpha1.Access) Wait {
+	wait := Wait{Target: ref.To(ref.Dataset, dataset.Namespace, dataset.Name)}
+	switch {
+	case has == "" && dataset.DeletionTimestamp != nil && !p.teardown():
+		wait.Reason, wait.Stuck = "is being deleted, and takes no new holders", true
+	case has != v1alpha1.Write && p.Access(dataset.Name) == v1alpha1.Write && Barred(dataset, p.Names):
+		wait.Reason = DescribeManualLock(dataset)
+	}
+	return wait
+}
+
+// has returns the access that a Dataset records for the Pod's holder, or "".
+func (p *Pod) has(dataset *v1alpha1.Dataset) v1alpha1.Access {
+	for _, h := range dataset.Status.Holders {
+		if h.UID == p.Holder.UID || slices.Contains(h.Pods, p.UID) {
+			return h.Access
+		}
+	}
+	return ""
 }

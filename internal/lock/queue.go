@@ -69,10 +69,13 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 		return Wait{Reason: "is still in use by " + own.terminating.Names[0].String() + ", which is terminating"}
 	case shares && !t.contested(own):
 		return Wait{}
-	case own == nil && t.dataset.DeletionTimestamp != nil && !p.teardown():
-		return Wait{Reason: "is being deleted, and takes no new holders", Stuck: true}
-	case access == v1alpha1.Write && !shares && Barred(t.dataset, p.Names):
-		return Wait{Reason: DescribeManualLock(t.dataset)}
+	}
+	var has v1alpha1.Access
+	if own != nil {
+		has = own.Access
+	}
+	if wait := p.closed(t.dataset, has); wait.Reason != "" {
+		return wait
 	}
 	var others []v1alpha1.Holder
 	var on []ref.Ref

@@ -106,13 +106,30 @@ func (t *table) keep(pods []*Pod) {
 		live[p.UID] = p
 	}
 	for _, holder := range t.dataset.Status.Holders {
-		h := t.open(holder)
+		h := t.open(t.heir(holder, live))
 		for _, uid := range holder.Pods {
 			if p := live[uid]; p != nil && (!p.Gated || p.Access(t.dataset.Name) != "") {
 				t.record(h, p)
 			}
 		}
 	}
+}
+
+// heir passes the hold of a deleted workload to the one that has adopted its Pods, as a StatefulSet does that is deleted
+// with --cascade=orphan and made again. It would otherwise wait for its own Pods.
+func (t *table) heir(holder v1alpha1.Holder, live map[types.UID]*Pod) v1alpha1.Holder {
+	for _, uid := range holder.Pods {
+		p := live[uid]
+		if p == nil || p.Holder.UID == holder.UID || p.Holder.UID == p.UID || t.byUID[p.Holder.UID] != nil {
+			continue
+		}
+		holdsAlready := slices.ContainsFunc(t.dataset.Status.Holders, func(h v1alpha1.Holder) bool { return h.UID == p.Holder.UID })
+		if !holdsAlready && (holder.UID == p.UID || IntentOf(t.snap, t.dataset, holder).Gone) {
+			holder.Kind, holder.Name, holder.UID = p.Holder.Kind, p.Holder.Name, p.Holder.UID
+			break
+		}
+	}
+	return holder
 }
 
 // adopt records the Pods that run without a grant. They are a fact, even where they conflict.

@@ -133,7 +133,7 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 type awaited struct{ error }
 
 // Refresh reads objects from the API server, where they have come from the cache, and reports whether any has changed.
-// If a read fails, the cache's answer stands.
+// If a read fails, the cache's answer stands, and the rest are not read.
 func (s *Snapshot) Refresh(refs ...ref.Ref) (changed bool, _ error) {
 	for _, r := range refs {
 		r = r.Object()
@@ -149,6 +149,20 @@ func (s *Snapshot) Refresh(refs ...ref.Ref) (changed bool, _ error) {
 		changed = changed || (old == nil) != (raw == nil) || old != nil && old.Raw.GetResourceVersion() != raw.GetResourceVersion()
 	}
 	return changed, nil
+}
+
+// Confirm is Refresh for a caller that must not act on the cache's word. An object that cannot be read becomes Unknown,
+// which holds up only what rests on that object, and Err reports it.
+func (s *Snapshot) Confirm(refs ...ref.Ref) (changed bool) {
+	for _, r := range refs {
+		differs, err := s.Refresh(r)
+		if err != nil {
+			s.answers[r.Object()] = s.answer(r.Object(), nil, err, true)
+			s.Fail(err) // no watch tells when a read would work again
+		}
+		changed = changed || differs || err != nil
+	}
+	return changed
 }
 
 // Why implements snapshot.Snapshot.

@@ -128,8 +128,8 @@ func observe(snap *lookup.Snapshot, dataset *v1alpha1.Dataset, now metav1.Time) 
 	}
 	for {
 		pods, turn := next(raw)
-		if changed, err := snap.Refresh(basis(snap, dataset, pods, turn)...); err != nil || !changed {
-			return turn, err
+		if !snap.Confirm(basis(snap, dataset, pods, turn)...) {
+			return turn, nil
 		}
 	}
 }

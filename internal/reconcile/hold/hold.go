@@ -45,9 +45,9 @@ func Setup(mgr ctrl.Manager, env reconcile.Env) error {
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	snap := r.tracker.Snapshot(ctx, req)
 	witnessed := r.tracker.Witnessed(req)
-	pods, holds, readErr := observe(snap, req.Namespace, witnessed)
+	pods, holds := observe(snap, req.Namespace, witnessed)
 	// A Clearance that cannot be saved keeps no Pod waiting.
-	err := errors.Join(readErr, r.saveClearances(ctx, pods, holds), r.act(ctx, decide(snap, holds)), snap.Err())
+	err := errors.Join(r.saveClearances(ctx, pods, holds), r.act(ctx, decide(snap, holds)), snap.Err())
 	if err != nil {
 		r.tracker.Keep(req, witnessed)
 	}
@@ -56,7 +56,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // observe reads from the API server whatever a release rests on: the cache of a target may lag behind that of a new Pod.
 // Each round reads an object that no earlier one has, so the rounds end.
-func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Success) ([]*lock.Pod, []lock.Hold, error) {
+func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Success) ([]*lock.Pod, []lock.Hold) {
 	raw := snap.AnnotatedPods(namespace, false)
 	for {
 		pods := lock.Observe(snap, raw, witnessed)
@@ -67,10 +67,8 @@ func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Succe
 				basis = append(basis, h.Basis()...)
 			}
 		}
-		if changed, err := snap.Refresh(basis...); err != nil {
-			return nil, nil, err
-		} else if !changed {
-			return pods, holds, nil
+		if !snap.Confirm(basis...) {
+			return pods, holds
 		}
 	}
 }

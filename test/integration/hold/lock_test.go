@@ -3,8 +3,10 @@ package hold
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -314,4 +316,43 @@ func TestTheFinalizerIsRestoredAfterAReplace(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAWorkloadThatAdoptsItsPodsTakesOverTheirHold(t *testing.T) {
+	s := newScene(t, fixture.Dataset("d", "spec: {whenLocked: Deny}"), fixture.Of("StatefulSet", "db", "writes: d"))
+	s.runs(s.StatefulSetPod("db", 0).Name)
+	s.Patch("db-0", &corev1.Pod{}, "metadata: {ownerReferences: null}")
+	s.Delete("db", &appsv1.StatefulSet{})
+	uid := s.MustApply(fixture.Of("StatefulSet", "db", "writes: d")).Objects[0].GetUID()
+	s.Patch("db-0", &corev1.Pod{}, fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: %s, controller: true}]}", uid))
+	s.await(s.Released(s.StatefulSetPod("db", 1).Name))
+	s.shows("d", "Locked [db] waiting 0 revision 0")
+}
+
+func TestABarredWriterTakesNoOtherDataset(t *testing.T) {
+	s := newScene(t, fixture.Dataset("a", ""), fixture.Of("Job", "nightly", "writes: a, b"), fixture.Dataset("b", "spec: {manualLock: {except: [job/restore]}}"))
+	s.staysHeld(s.JobPod("nightly").Name, "dataset/b is locked by hand")
+	s.await(s.Released(s.job("restore", "writes: a, b")))
+}
+
+func TestATargetThatCannotBeReadHoldsOnlyItsOwnPods(t *testing.T) {
+	t.Parallel()
+	s := &scene{Namespace: suite.Namespace(t), T: t}
+	var broken atomic.Bool
+	broken.Store(true)
+	s.MustApply(data + fixture.ConfigMap("broken") + fixture.ConfigMap("fine") + fixture.Of("Pod", "unlucky", "after: cm/broken; reads: d") +
+		fixture.Of("Pod", "alone", "after: cm/broken") + fixture.Of("Pod", "other", "after: cm/fine; reads: d"))
+	suite.StartReconcilers(s.Namespace, harness.Reconcilers{Wrap: func(next http.RoundTripper) http.RoundTripper {
+		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if broken.Load() && strings.HasSuffix(r.URL.Path, "/configmaps/broken") {
+				return nil, errors.New("injected fault")
+			}
+			return next.RoundTrip(r)
+		})
+	}})
+	s.await(s.Released("other"))
+	s.staysHeld("alone", "configmap/broken could not be looked up")
+	broken.Store(false)
+	s.await(s.Released("alone"))
+	s.await(s.Released("unlucky"))
 }
