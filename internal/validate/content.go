@@ -114,14 +114,15 @@ type content struct {
 	unread bool
 	basis  []ref.Ref
 
-	sorted []string
+	sorted  []string
+	entries *int
 }
 
 func (v *volume) content() *content {
 	if v.read != nil {
 		return v.read
 	}
-	c := &content{files: map[string]*file{}, dirs: map[string]*file{}}
+	c := &content{entries: &v.in.entries, files: map[string]*file{}, dirs: map[string]*file{}}
 	sources := v.sources()
 	for i := range sources {
 		c.addSource(v.in.snap, &sources[i])
@@ -148,25 +149,37 @@ func (c *content) addSource(snap snapshot.Snapshot, s *source) {
 	}
 	if len(s.items) == 0 {
 		for _, key := range keys {
+			if c.full() {
+				break
+			}
 			c.add(&file{path: key, key: key, source: s})
 		}
 	}
 }
 
-// maxFiles bounds the memory that one volume's model takes.
-const maxFiles = 20000
+// maxEntries bounds the memory that the models of one object's volumes take together.
+const maxEntries = 20000
+
+// full reports whether no more files can be modelled, in which case the volume may have any.
+func (c *content) full() bool {
+	full := *c.entries >= maxEntries
+	c.open = c.open || full
+	return full
+}
 
 func (c *content) add(f *file) {
-	if len(f.path) > maxPath || len(c.files)+len(c.dirs)+len(c.overwritten) >= maxFiles {
+	if c.full() || len(f.path) > maxPath {
 		c.open = true
 		return
 	}
+	*c.entries++
 	if old := c.files[f.path]; old != nil && (old.key != f.key || old.source.ref != f.source.ref) {
 		c.overwritten = append(c.overwritten, [2]*file{old, f})
 	}
 	c.files[f.path] = f
 	for dir := parentOf(f.path); dir != "" && c.dirs[dir] == nil; dir = parentOf(dir) {
 		c.dirs[dir] = f
+		*c.entries++
 	}
 }
 

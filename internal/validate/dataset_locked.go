@@ -65,6 +65,10 @@ func (in *input) is(h v1alpha1.Holder) bool {
 	if h.UID == in.UID || in.Controller != nil && h.UID == in.Controller.UID || slices.Contains(h.Pods, in.UID) {
 		return true
 	}
+	// A service that is made again after --cascade=orphan adopts its Pods, and their hold with them.
+	if in.Ref.Kind.IsService() && lock.HolderRef(in.Ref.Namespace, h) == in.Ref {
+		return true
+	}
 	if !in.Stored || in.Ref.Kind != ref.CronJob && in.Ref.Kind != ref.Operation && in.Ref.Kind != ref.PoolSet {
 		return false
 	}

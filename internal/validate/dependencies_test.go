@@ -24,6 +24,9 @@ func TestDependencyCycle(t *testing.T) {
 		"itself":             {object: fixture.Of("Job", "a", "after: jobs/a"), want: say("![dependency-cycle]" + after + "job/a -> job/a waits for itself")},
 		"beside the cycle":   {object: fixture.Of("Job", "x", "after: job/b"), around: loop + fixture.Of("Deployment", "a", "after: job/b")},
 		"of another version": {object: fixture.Of("Deployment", "a", "after: job/b@2"), around: loop},
+		"through a Job that has completed": {
+			object: fixture.Of("Deployment", "a", "after: job/b"), around: manifest{Kind: "Job", Name: "b", Annotations: "after: deploy/a", Status: complete}.String(),
+		},
 		"a diamond": {
 			object: fixture.Of("Job", "a", "after: job/b job/c"),
 			around: fixture.Of("Job", "b", "after: job/d") + fixture.Of("Job", "c", "after: job/d") + fixture.Of("Job", "d", ""),
@@ -59,6 +62,10 @@ func TestHoldRisk(t *testing.T) {
 		w := manifest{Kind: kind, Name: "w", Metadata: stored, Image: image}.String()
 		return strings.Replace(w, "{labels:", "{annotations: {sluice.dev/after: "+target+"}, labels:", 1)
 	}
+	storedJob := func(own, template string) string {
+		return strings.Replace(manifest{Kind: "Job", Name: "w", Metadata: stored, Annotations: "after: " + own}.String(),
+			"template: {", "template: {metadata: {annotations: {sluice.dev/after: "+template+"}}, ", 1)
+	}
 	const onTemplate = "[hold-risk] spec.template.metadata.annotations[sluice.dev/after]: "
 	expect(t, map[string]example{
 		"a deadline":             {object: with("Job", "activeDeadlineSeconds: 60"), around: done, want: say("[hold-risk] spec.activeDeadlineSeconds")},
@@ -92,7 +99,19 @@ func TestHoldRisk(t *testing.T) {
 		},
 		"added to a stored Job": {
 			object: manifest{Kind: "Job", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String(), around: done,
+			want: say("[hold-risk]" + after + "this does not reach the Pods"),
+		},
+		"corrected on a stored Job": {
+			object: storedJob("job/m", "job/typo"), old: storedJob("job/typo", "job/typo"), around: done,
+			want: say("[hold-risk]" + after + "this does not reach the Pods"),
+		},
+		"from before the install": {
+			object: manifest{Kind: "Deployment", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String(), around: done,
 			want: say("[hold-risk]" + after + "the pod template lacks this annotation"),
+		},
+		"a lock that leaves a Helm release": {
+			object: manifest{Kind: "Deployment", Name: "w", Metadata: "annotations: {meta.helm.sh/release-name: r}"}.String(),
+			old:    fixture.Of("Deployment", "w", "writes: d"), want: say("[hold-risk] metadata.annotations[sluice.dev/writes]: new Pods no longer take this lock"),
 		},
 	})
 }

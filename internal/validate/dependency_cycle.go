@@ -1,14 +1,16 @@
 package validate
 
 import (
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
 // dependencyCycle finds each dependency that leads back to the workload.
 func dependencyCycle(in *input) (out []Finding) {
-	if len(in.After) == 0 || in.acyclic {
+	if len(in.After) == 0 || in.acyclic || in.Stored && finished(in.snap, in.Ref) {
 		return nil
 	}
 	// A reference that spells the workload's kind another way, or gives a version, is still the workload.
@@ -25,7 +27,7 @@ func dependencyCycle(in *input) (out []Finding) {
 	cycles := graph.Cycles(in.Ref, edges, func(r ref.Ref) (next []ref.Ref) {
 		// A target that is going, or at another version, will be replaced by one whose dependencies are unknown.
 		target, answer := in.snap.Get(r)
-		if answer != snapshot.Found || target.Deleting() || r.Version != "" && r.Version != target.Version {
+		if answer != snapshot.Found || target.Deleting() || r.Version != "" && r.Version != target.Version || finished(in.snap, r) {
 			return nil
 		}
 		for _, dep := range target.After {
@@ -48,4 +50,13 @@ func dependencyCycle(in *input) (out []Finding) {
 		})
 	}
 	return out
+}
+
+// finished reports whether a Job or Pod has ended, and so will never wait for anything again.
+func finished(s snapshot.Snapshot, r ref.Ref) bool {
+	if r.Kind != ref.Job && r.Kind != ref.Pod {
+		return false
+	}
+	object, answer := s.Get(r)
+	return answer == snapshot.Found && lock.ResultOf(object.Raw) != v1alpha1.Stopped
 }

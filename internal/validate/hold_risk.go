@@ -16,9 +16,9 @@ import (
 // holdRisk finds holds that can hurt.
 func holdRisk(in *input) []Finding {
 	if !in.Any() {
-		return nil
+		return movedByHelm(in)
 	}
-	return slices.Concat(riskyTiming(in), writerBehindService(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in))
+	return slices.Concat(riskyTiming(in), writerBehindService(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in), movedByHelm(in))
 }
 
 func risk(field, subject, message string) Finding {
@@ -136,22 +136,39 @@ func hasNewImage(w, old *workload.Workload) bool {
 	return false
 }
 
-// notOnTemplate finds an annotation that the Pods will not get: one added to a Job, or set before Sluice was installed.
+// notOnTemplate finds an annotation that the Pods will not follow: one edited on a Job, or set before Sluice was installed.
 func notOnTemplate(in *input) (out []Finding) {
 	if !in.Stored || !workload.IsPlain(in.Ref.Kind) {
 		return nil
 	}
-	template := in.Levels[len(in.Levels)-1]
+	own, template := in.Levels[0], in.Levels[len(in.Levels)-1]
 	for _, key := range workload.HoldAnnotations {
 		value, level := in.Annotation(key)
-		if _, onTemplate := template.Annotations[key]; onTemplate || value == "" {
-			continue
+		_, onTemplate := template.Annotations[key]
+		edited := in.old != nil && own.Annotations[key] != in.old.Levels[0].Annotations[key] && own.Annotations[key] != template.Annotations[key]
+		switch {
+		case in.Ref.Kind == ref.Job && (edited || !onTemplate && value != ""):
+			out = append(out, risk(own.AnnotationField(key), "not on the template "+key,
+				"this does not reach the Pods, since a Job's template is immutable; delete the Job, and create it again"))
+		case !onTemplate && value != "":
+			out = append(out, risk(level.AnnotationField(key), "not on the template "+key,
+				"the pod template lacks this annotation, so the Pods are not held for it; set it on the pod template too"))
 		}
-		wayOut := "set it on the pod template too"
-		if in.Ref.Kind == ref.Job {
-			wayOut = "a Job's template is immutable, so create the Job again"
+	}
+	return out
+}
+
+// movedByHelm finds a lock that has left a Helm release's workload, and so its template. Had the chart moved the
+// annotation to the template, the request would look just the same: Helm sends no value that equals Sluice's copy.
+func movedByHelm(in *input) (out []Finding) {
+	if in.old == nil || !workload.IsPlain(in.Ref.Kind) || in.Levels[0].Annotations["meta.helm.sh/release-name"] == "" {
+		return nil
+	}
+	for _, key := range []string{v1alpha1.AnnotationReads, v1alpha1.AnnotationWrites} {
+		if _, level := in.Annotation(key); level == nil && in.old.Levels[0].Annotations[key] != "" {
+			out = append(out, risk(in.Levels[0].AnnotationField(key), "moved by Helm "+key,
+				"new Pods no longer take this lock; if the chart has only moved the annotation to the pod template, upgrade once more"))
 		}
-		out = append(out, risk(level.AnnotationField(key), "not on the template "+key, "the pod template lacks this annotation, so the Pods are not held for it; "+wayOut))
 	}
 	return out
 }

@@ -3,6 +3,7 @@ package validate_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -137,6 +138,25 @@ func TestFindingsDoNotDependOnListOrder(t *testing.T) {
 	})
 	if findings == 0 {
 		t.Error("no example had a finding")
+	}
+}
+
+func TestManyVolumesOfManyKeysTakeBoundedMemory(t *testing.T) {
+	var keys, volumes, mounts []string
+	for i := range 10000 {
+		keys = append(keys, fmt.Sprint("k", i))
+	}
+	for i := range 1000 {
+		volumes, mounts = append(volumes, fmt.Sprintf("{name: v%d, configMap: {name: big}}", i)), append(mounts, fmt.Sprintf("v%[1]d /m%[1]d k9999", i))
+	}
+	w := fixture.View(t, manifest{Kind: "Pod", Name: "w", PodSpec: "volumes: [" + strings.Join(volumes, ",") + "]", Container: mountList(mounts...)}.String())
+	s := fixture.Snapshot(t, fixture.ConfigMap("big", keys...))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	v := validate.Judge(validate.Review{Workload: w, Mode: validate.Strict}, s)
+	runtime.ReadMemStats(&after)
+	if mib := (after.TotalAlloc - before.TotalAlloc) >> 20; mib > 16 || len(v.Denied)+len(v.Warned) > 0 {
+		t.Errorf("allocated %d MiB, and found %v", mib, v)
 	}
 }
 

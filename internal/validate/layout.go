@@ -39,7 +39,7 @@ type volume struct {
 	writable bool
 	// made has the directories that exist in the volume before any container starts.
 	made map[string]bool
-	// anyMade is true if a subPathExpr makes a directory whose name is unknown.
+	// anyMade is true if there are more, whose names are unknown, as those of a subPathExpr are.
 	anyMade bool
 
 	read *content
@@ -150,7 +150,7 @@ func (m *mount) useVolume() {
 }
 
 func (v *volume) mkdirAll(dir string) {
-	if len(dir) > maxPath {
+	if len(dir) > maxPath || v.in.entries >= maxEntries {
 		v.anyMade = true
 		return
 	}
@@ -159,6 +159,7 @@ func (v *volume) mkdirAll(dir string) {
 			v.made = map[string]bool{}
 		}
 		v.made[dir] = true
+		v.in.entries++
 	}
 }
 

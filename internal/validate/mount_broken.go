@@ -91,7 +91,7 @@ func (m *mount) fits() bool {
 	if v.EmptyDir != nil {
 		return v.writable || v.anyMade || v.made[inVolume]
 	}
-	if !v.generated() || p.shape() != dirShape {
+	if !v.generated() || v.anyMade || p.shape() != dirShape {
 		return true
 	}
 	if v.made[inVolume] {

@@ -57,6 +57,8 @@ type input struct {
 	acyclic bool
 
 	built []*layout
+	// entries counts the files and directories of all the volumes' models.
+	entries int
 }
 
 // Level is how much a finding weighs before the mode is applied.

@@ -58,8 +58,8 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		response = admission.Denied(strings.Join(denials, "\n"))
 	}
 	response.Warnings = spell(verdict.Warned, mode, "warned")
-	if modeWarning != "" {
-		response.Warnings = append(response.Warnings, modeWarning)
+	if modeWarning != nil {
+		response.Warnings = append(response.Warnings, modeWarning.String())
 	}
 	return response
 }

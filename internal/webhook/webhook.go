@@ -3,7 +3,6 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -81,26 +79,15 @@ func (h *handler) snapshot(ctx context.Context, r review) *lookup.Snapshot {
 }
 
 // mode returns the namespace's mode, and a warning if its label cannot be used.
-func (h *handler) mode(s snapshot.Snapshot, name string) (mode validate.Mode, warning string) {
+func (h *handler) mode(s snapshot.Snapshot, name string) (validate.Mode, *validate.Finding) {
 	namespace, answer := s.Get(lookup.Namespace(name))
 	if answer == snapshot.Unknown {
-		return validate.Warn, "" // the label may ask for no denials; the unchecked rule reports the failure
+		return validate.Warn, nil // the label may ask for no denials; the unchecked rule reports the failure
 	}
 	if answer == snapshot.Absent {
-		return h.defaultMode, ""
+		return h.defaultMode, nil
 	}
-	label, ok := namespace.Raw.GetLabels()[v1alpha1.LabelMode]
-	if !ok {
-		return h.defaultMode, ""
-	}
-	mode, err := validate.ParseMode(label)
-	if err != nil {
-		return h.defaultMode, validate.Finding{
-			Rule: validate.Unchecked, Field: "metadata.namespace",
-			Message: fmt.Sprintf("the mode is %s, as the namespace's label %s is wrong: %v", h.defaultMode, v1alpha1.LabelMode, err),
-		}.String()
-	}
-	return mode, ""
+	return validate.ModeOf(namespace.Raw.GetLabels(), h.defaultMode)
 }
 
 // exempt reports whether the requester is one of Kubernetes' own controllers or Sluice, which cannot act on a denial.
