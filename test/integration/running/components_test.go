@@ -32,7 +32,7 @@ func TestMetricsCountHoldsLocksAndFindings(t *testing.T) {
 	ns.MustApply(fixture.Dataset("d", "") + fixture.Of("Pod", "first", "writes: d") + fixture.Of("Pod", "second", "reads: d") +
 		fixture.Of("Pod", "third", "after: job/absent"))
 	harness.Eventually(t, func() error {
-		text, err := body(http.Get("http://" + address + "/metrics")) //nolint:bodyclose // body does.
+		text, err := body(http.Get("http://" + address + "/metrics"))
 		for _, want := range []string{
 			"sluice_held_pods 2", `sluice_lock_holders{access="Write"} 1`, `sluice_lock_holders{access="Read"} 0`, "sluice_lock_waiters 1",
 			`sluice_lock_grants_total{access="Write"} `, "sluice_hold_wait_seconds_count ", "sluice_longest_hold_seconds ",

@@ -67,14 +67,14 @@ func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	review := fmt.Sprintf(`{"request": {"operation": "CREATE", "namespace": %q, "kind": {"version": "v1", "kind": "Pod"}, "object": %s}}`, ns.Name, pod)
 	var answer string
 	harness.Eventually(t, func() (err error) {
-		answer, err = body(client.Post("https://"+hook+"/validate", "application/json", strings.NewReader(review))) //nolint:bodyclose // body does.
+		answer, err = body(client.Post("https://"+hook+"/validate", "application/json", strings.NewReader(review)))
 		return err
 	})
 	if !strings.Contains(answer, `"allowed":true`) || !strings.Contains(answer, "[dataset-undeclared]") {
 		t.Errorf("got %s, want the claim and its Dataset to be found", answer)
 	}
 	ready := func() error {
-		_, err := body(http.Get("http://" + probes + "/readyz")) //nolint:bodyclose // body does.
+		_, err := body(http.Get("http://" + probes + "/readyz"))
 		return err
 	}
 	harness.Consistently(t, func() error {
