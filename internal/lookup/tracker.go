@@ -77,6 +77,7 @@ func (t *Tracker) Snapshot(ctx context.Context, req reconcile.Request) *Snapshot
 func (t *Tracker) track(req reconcile.Request, state *tracked, r ref.Ref) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.requests[req] = state // a pass that has timed out may have been swept, and still read on
 	if t.readers[r] == nil {
 		t.readers[r] = map[reconcile.Request]int{}
 	}
