@@ -110,3 +110,16 @@ func TestVolumeNamesAreValidWhereverANameIsCut(t *testing.T) {
 		}
 	}
 }
+
+func TestPortDoesNotAimAtANumberThatTheFileReplaces(t *testing.T) {
+	objects := build(t, parse(t, `ports: [{name: a, port: 80}, {name: b, fromConfig: k, port: 81}],
+  template: {spec: {containers: [{ports: [{name: b, containerPort: 80}]}]}}`), pool.Settings{})
+	wantField(t, objects[2], "spec.template.spec.containers", "[{ports: [{name: b, containerPort: 81}, {name: a, containerPort: 80, protocol: TCP}]}]")
+	wantField(t, objects[1], "spec.ports", "[{name: a, port: 80, protocol: TCP, targetPort: a}, {name: b, port: 81, protocol: TCP, targetPort: b}]")
+}
+
+// A release that computed another hash would roll every pool in the cluster.
+func TestConfigHashStaysTheSame(t *testing.T) {
+	objects := build(t, parse(t, "ports: [{name: a, port: 80}], restartOnConfigChange: true, template: {}"), pool.Settings{Content: "0123456789abcdef"})
+	wantField(t, objects[2], "spec.template.metadata.annotations", "{sluice.dev/config-hash: ffe49e47a2}")
+}

@@ -149,5 +149,24 @@ func (p Pool) templateFaults(template *corev1.PodTemplateSpec) (faults []workloa
 	if spec.ActiveDeadlineSeconds != nil {
 		add(".spec.activeDeadlineSeconds", "a pool's Pods have no deadline; remove this, or use an Operation for work that ends")
 	}
+	return append(faults, p.protocolFaults(spec)...)
+}
+
+// protocolFaults finds the ports that would have no endpoint: a Service matches a container's port by name and protocol.
+func (p Pool) protocolFaults(spec *corev1.PodSpec) (faults []workload.Fault) {
+	for i, port := range p.Ports {
+		for _, c := range spec.Containers {
+			j := slices.IndexFunc(c.Ports, func(own corev1.ContainerPort) bool { return own.Name == port.Name })
+			if j < 0 {
+				continue
+			}
+			if own := c.Ports[j].Protocol; own != "" && own != protocol(port.Protocol) {
+				faults = append(faults, p.fault(workload.Index(".ports", i)+".protocol", "port "+port.Name+" in a container",
+					"the port %s is %s here and %s in container %s, so the Services would reach no Pod; give both one protocol",
+					ref.Plain(port.Name), ref.Plain(string(protocol(port.Protocol))), ref.Plain(string(own)), ref.Plain(c.Name)))
+			}
+			break
+		}
+	}
 	return faults
 }

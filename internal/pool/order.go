@@ -1,12 +1,15 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -30,6 +33,9 @@ func (p Pool) Dependencies() (deps []workload.Dependency, faults []workload.Faul
 }
 
 func (p Pool) parse(entry string) (ref.Ref, error) {
+	if slices.ContainsFunc(p.Set.Spec.Pools, func(other v1alpha1.Pool) bool { return other.Name == entry }) {
+		return ref.Ref{}, fmt.Errorf("%s has no kind; write pool/%s", ref.Quote(entry), ref.Plain(entry))
+	}
 	kind, name, _ := strings.Cut(entry, "/")
 	if !strings.EqualFold(kind, "pool") && !strings.EqualFold(kind, "pools") {
 		return ref.Parse(p.Set.Namespace, entry)
@@ -50,6 +56,19 @@ func (p Pool) parse(entry string) (ref.Ref, error) {
 	return ref.Ref{}, fmt.Errorf("this PoolSet has no pool %s; %s", ref.Quote(name), wayOut)
 }
 
+// Needs parses the annotations of the pool's template.
+func (p Pool) Needs() (workload.Needs, []workload.Fault) {
+	needs, faults := workload.ParseNeeds(p.Set.Namespace, p.level())
+	for i, fault := range faults {
+		faults[i].Subject = p.Scope() + fault.Subject
+		if name, ok := strings.CutPrefix(fault.Subject, v1alpha1.AnnotationAfter+" pool/"); ok {
+			faults[i].Message = fmt.Sprintf("only a pool's own after can name a pool; move %s there, or write %s",
+				ref.Plain("pool/"+name), ref.Plain("statefulset/"+p.Set.Name+"-"+name))
+		}
+	}
+	return needs, faults
+}
+
 // Order has, for each pool's Ref, the pools that it waits for: by name, or through their StatefulSet or Services.
 type Order map[ref.Ref][]workload.Dependency
 
@@ -58,7 +77,7 @@ func OrderOf(pools []Pool) Order {
 	order, owners := Order{}, owners(pools)
 	for _, p := range pools {
 		deps, _ := p.Dependencies()
-		needs, _ := workload.ParseNeeds(p.Set.Namespace, p.level())
+		needs, _ := p.Needs()
 		for _, dep := range append(deps, needs.After...) {
 			if owner, ok := owners[dep.Ref.Object()]; ok {
 				order[p.Ref()] = append(order[p.Ref()], workload.Dependency{Ref: owner, Field: dep.Field})
@@ -109,11 +128,65 @@ func (o Order) Cycles(p Pool) (faults []workload.Fault) {
 		if path == nil {
 			continue
 		}
-		message := ref.Path(path) + " is a cycle, so none of them can start; remove one of its dependencies"
-		if len(path) == 2 {
-			message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
-		}
-		faults = append(faults, workload.Fault{Rule: "dependency-cycle", Field: dep.Field, Subject: p.Scope() + dep.Ref.String(), Message: message})
+		faults = append(faults, p.cycleFault(dep, path))
 	}
 	return faults
+}
+
+func (p Pool) cycleFault(dep workload.Dependency, path []ref.Ref) workload.Fault {
+	message := ref.Path(path) + " is a cycle, so none of them can start; remove one of its dependencies"
+	if len(path) == 2 {
+		message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
+	}
+	return workload.Fault{Rule: "dependency-cycle", Field: dep.Field, Subject: p.Scope() + dep.Ref.String(), Message: message}
+}
+
+// Cycle is a fault and the path that it is about.
+type Cycle struct {
+	workload.Fault
+	Path []ref.Ref
+}
+
+// OuterCycles finds the entries of after that leave the PoolSet and lead back to the pool before it has started, as a Job
+// does that waits for the pool's Service. A walk from object to object ends there, since that Service does not exist yet.
+func (p Pool) OuterCycles(s snapshot.Snapshot) (cycles []Cycle) {
+	pools := All(p.Set)
+	inside, set := owners(pools), ref.To(ref.PoolSet, p.Set.Namespace, p.Set.Name)
+	nodes := func(deps []workload.Dependency) (refs []ref.Ref) {
+		for _, dep := range deps {
+			refs = append(refs, cmp.Or(inside[dep.Ref.Object()], dep.Ref))
+		}
+		return refs
+	}
+	unstarted := func(p Pool) bool {
+		_, answer := s.Get(p.StatefulSet())
+		return answer == snapshot.Absent
+	}
+	deps, _ := p.Dependencies()
+	deps = slices.DeleteFunc(deps, func(dep workload.Dependency) bool { return inside[dep.Ref.Object()] != ref.Ref{} })
+	paths := graph.Cycles(p.Ref(), nodes(deps), func(r ref.Ref) (next []ref.Ref) {
+		for _, other := range pools {
+			if r == set {
+				next = append(next, other.Ref())
+			} else if r == other.Ref() && unstarted(other) {
+				deps, _ := other.Dependencies()
+				next = nodes(deps)
+			}
+		}
+		if r == set || r.Kind == Kind {
+			return next
+		}
+		// A target that is going, or at another version, will be replaced by one whose dependencies are unknown.
+		target, _ := s.Get(r)
+		if target == nil || target.State.Phase != snapshot.Waiting || target.Deleting() || r.Version != "" && r.Version != target.Version {
+			return nil
+		}
+		return nodes(target.After)
+	})
+	for _, dep := range deps {
+		if path := paths[dep.Ref]; path != nil && unstarted(p) {
+			cycles = append(cycles, Cycle{p.cycleFault(dep, path), path})
+		}
+	}
+	return cycles
 }

@@ -120,23 +120,37 @@ func (p Pool) mountConfigMaps(spec tree) {
 	}
 }
 
-// expose makes sure that a container declares the port, and returns the name that it has there. Services aim at that
-// name, so that they reach old and new Pods alike while a changed number rolls out.
-func expose(spec tree, port v1alpha1.PoolPort) (name string) {
-	var declared []tree
+func declaredPorts(spec tree) (declared []tree) {
 	for _, container := range allContainers(spec) {
 		declared = append(declared, container.items("ports")...)
 	}
-	for _, own := range declared {
-		if own["name"] == port.Name {
-			if port.FromConfig != "" || own["containerPort"] == nil {
-				own["containerPort"] = int64(port.Port)
-			}
-			if own["protocol"] == nil && protocol(port.Protocol) != corev1.ProtocolTCP {
-				own["protocol"] = string(port.Protocol)
-			}
-			return port.Name
+	return declared
+}
+
+// completePorts gives the ports that a container declares by name the pool's number and protocol.
+func completePorts(spec tree, ports []v1alpha1.PoolPort) {
+	declared := declaredPorts(spec)
+	for _, port := range ports {
+		i := slices.IndexFunc(declared, func(own tree) bool { return own["name"] == port.Name })
+		if i < 0 {
+			continue
 		}
+		own := declared[i]
+		if port.FromConfig != "" || own["containerPort"] == nil {
+			own["containerPort"] = int64(port.Port)
+		}
+		if own["protocol"] == nil && protocol(port.Protocol) != corev1.ProtocolTCP {
+			own["protocol"] = string(port.Protocol)
+		}
+	}
+}
+
+// expose makes sure that a container declares the port, and returns the name that it has there. Services aim at that
+// name, so that they reach old and new Pods alike while a changed number rolls out.
+func expose(spec tree, port v1alpha1.PoolPort) (name string) {
+	declared := declaredPorts(spec)
+	if slices.ContainsFunc(declared, func(own tree) bool { return own["name"] == port.Name }) {
+		return port.Name
 	}
 	for _, own := range declared {
 		ownProtocol, _ := own["protocol"].(string)
@@ -176,11 +190,9 @@ func (p Pool) draft(t tree) workload.Draft {
 		}
 	}
 	// A container may name a port and leave its number to the pool. Any number will do here.
-	for _, container := range allContainers(spec) {
-		for _, own := range container.items("ports") {
-			if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 && own["containerPort"] == nil {
-				own["containerPort"] = int64(max(p.Ports[i].Port, int32(i+1)))
-			}
+	for _, own := range declaredPorts(spec) {
+		if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 && own["containerPort"] == nil {
+			own["containerPort"] = int64(max(p.Ports[i].Port, int32(i+1)))
 		}
 	}
 	// The label makes one pool's draft differ from another's, so that a new pool is dry-run even if it is a copy.

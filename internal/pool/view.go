@@ -22,13 +22,9 @@ func View(set *v1alpha1.PoolSet) *workload.Workload {
 	order, inside := OrderOf(pools), owners(pools)
 	for _, p := range pools {
 		deps, afterFaults := p.Dependencies()
-		level := p.level()
-		needs, annotationFaults := workload.ParseNeeds(set.Namespace, level)
-		for i := range annotationFaults {
-			annotationFaults[i].Subject = p.Scope() + annotationFaults[i].Subject
-		}
+		needs, annotationFaults := p.Needs()
 		w.Faults = slices.Concat(w.Faults, p.faults(), afterFaults, annotationFaults, order.Cycles(p))
-		w.Levels = append(w.Levels, level)
+		w.Levels = append(w.Levels, p.level())
 		w.After, w.Reads, w.Writes = union(w.After, append(deps, needs.After...)), union(w.Reads, needs.Reads), union(w.Writes, needs.Writes)
 		p.addTemplate(w)
 	}

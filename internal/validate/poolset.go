@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,13 +26,63 @@ func poolSetRules(in *input) (out []Finding) {
 			before = pool.All(old)
 		}
 	}
-	for _, p := range pool.All(set) {
+	pools := pool.All(set)
+	for _, p := range pools {
 		out = append(out, configFileMissing(in, p)...)
+		out = append(out, poolCycles(in, p)...)
 		if i := slices.IndexFunc(before, func(old pool.Pool) bool { return old.Name == p.Name }); i >= 0 {
-			out = append(out, claimsChanged(in, before[i], p)...)
+			if changes := claimsChanged(in, before[i], p); len(changes) > 0 && !unstarted(in, before[i]) {
+				out = append(out, changes...)
+			}
+		}
+	}
+	return append(out, poolsContend(pools)...)
+}
+
+// poolCycles leaves a cycle through the PoolSet itself to dependencyCycle.
+func poolCycles(in *input, p pool.Pool) (out []Finding) {
+	for _, c := range p.OuterCycles(in.snap) {
+		if !slices.Contains(c.Path, in.Ref) {
+			basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
+			out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
 		}
 	}
 	return out
+}
+
+// poolsContend finds pools whose locks exclude each other. Each pool is a holder of its own, and never ends.
+func poolsContend(pools []pool.Pool) (out []Finding) {
+	readers, writers := map[ref.Ref]string{}, map[ref.Ref]string{}
+	for _, p := range pools {
+		if p.Desired() == 0 {
+			continue
+		}
+		needs, _ := p.Needs()
+		for _, want := range needs.Locks() {
+			rival, holders := writers[want.Ref], readers
+			if want.Access == v1alpha1.Write {
+				rival, holders = cmp.Or(rival, readers[want.Ref]), writers
+			}
+			holders[want.Ref] = p.Name
+			if rival != "" {
+				out = append(out, Finding{
+					Rule: HoldRisk, Level: Warning, Field: want.Field, Subject: p.Scope() + "contends for " + want.Ref.String(),
+					Message: fmt.Sprintf("pool %s also locks %s, and a writer shares with no other pool, so one of the two stays held; take the lock in one pool only", ref.Plain(rival), want.Ref),
+				})
+			}
+		}
+	}
+	return out
+}
+
+// unstarted reports whether a pool is known never to have had a StatefulSet, as when it waits or the API server refuses
+// its claim templates.
+func unstarted(in *input, p pool.Pool) bool {
+	if !slices.ContainsFunc(p.Set.Status.Pools, func(s v1alpha1.PoolStatus) bool { return s.Name == p.Name && !s.Started }) {
+		return false
+	}
+	_, answer := in.snap.Get(p.StatefulSet())
+	return answer == snapshot.Absent
 }
 
 // configFileMissing is silent unless all of the pool's ConfigMaps are known: one that is not may have the file.
@@ -95,7 +146,10 @@ func takesBack(in *input, old pool.Pool, template corev1.PersistentVolumeClaim) 
 	}) {
 		return false
 	}
-	// Later claims may have been made at the larger size, but the first one is the oldest.
-	first, _ := snapshot.Typed[*corev1.PersistentVolumeClaim](in.snap, ref.To(ref.Claim, in.Ref.Namespace, old.ClaimName(template.Name, 0)))
-	return first != nil && first.Spec.Resources.Requests.Storage().Cmp(*template.Spec.Resources.Requests.Storage()) <= 0
+	// Some claims may have grown before a quota or the class stopped the rest. Those keep their size.
+	return slices.ContainsFunc(in.snap.List(ref.Claim, in.Ref.Namespace), func(object *snapshot.Object) bool {
+		claim, ok := object.Raw.(*corev1.PersistentVolumeClaim)
+		return ok && claim.Name == old.ClaimName(template.Name, pool.Ordinal(claim.Name)) &&
+			claim.Spec.Resources.Requests.Storage().Cmp(*template.Spec.Resources.Requests.Storage()) <= 0
+	})
 }

@@ -1,6 +1,7 @@
 package validate_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -84,6 +85,13 @@ func TestPoolSetFindings(t *testing.T) {
 		}},
 		{name: "absent ConfigMap", now: pools{"name: a, configMaps: [{name: z}], configFile: f"}, denied: []string{"[reference-missing] spec.pools[0].configMaps[0].name: configmap/z does not exist"}},
 		{name: "misspelt pool", now: pools{"name: meta", "name: a, after: [pool/mta]"}, denied: []string{`[invalid] spec.pools[1].after[0]: this PoolSet has no pool "mta"; write pool/meta`}},
+		{name: "a pool without its kind", now: pools{"name: meta", "name: a, after: [meta]"}, denied: []string{`[invalid] spec.pools[1].after[0]: "meta" has no kind; write pool/meta`}},
+		{name: "a pool in a template's annotation", now: pools{"name: meta", "name: a" + annotated("after: pool/meta", plain)}, denied: []string{
+			"[invalid] spec.pools[1].template.metadata.annotations[sluice.dev/after]: only a pool's own after can name a pool; move pool/meta there, or write statefulset/db-meta",
+		}},
+		{name: "a port of another protocol", now: pools{"name: a, ports: [{name: dns, port: 53}], template: {spec: {containers: [{name: c, ports: [{name: dns, containerPort: 53, protocol: UDP}]}]}}"}, denied: []string{
+			"[invalid] spec.pools[0].ports[0].protocol: the port dns is TCP here and UDP in container c",
+		}},
 		{name: "the set's own objects are not missing", now: pools{"name: a", "name: b, after: [Pool/a, sts/db-a]" + annotated("after: svc/db-a", plain)}},
 		{name: "absent target", now: pools{"name: a, after: [job/x]"}, denied: []string{"[dependency-missing] spec.pools[0].after[0]: job/x does not exist"}},
 		{name: "waits for itself", now: pools{"name: a" + annotated("after: sts/db-a", plain), "name: b, after: [poolset/db]"}, denied: []string{
@@ -122,5 +130,27 @@ func TestPoolSetFindings(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestPoolsThatWantOneLockAreWarned(t *testing.T) {
+	var cluster lookup.Static
+	cluster.AddJSON(ref.To(ref.Dataset, "ns", "d"), []byte(`{"metadata": {"name": "d"}}`))
+	const warning = "[hold-risk] spec.pools[1].template.metadata.annotations[sluice.dev/%s]: pool a also locks dataset/d"
+	for _, c := range []struct {
+		a, b, more string
+		warned     bool
+	}{
+		{"writes", "writes", "", true}, {"writes", "reads", "", true}, {"reads", "writes", "", true},
+		{"reads", "reads", "", false}, {"writes", "writes", ", replicas: 0", false},
+	} {
+		locking := func(name, access string) string {
+			return "name: " + name + ", template: {metadata: {annotations: {sluice.dev/" + access + ": d}}, spec: {containers: [{name: c}]}}"
+		}
+		view := pools{locking("a", c.a) + c.more, locking("b", c.b)}.view(t)
+		got := fmt.Sprint(validate.Judge(validate.Review{Workload: view, Mode: validate.Enforce}, cluster.Snapshot()))
+		if strings.Contains(got, fmt.Sprintf(warning, c.b)) != c.warned {
+			t.Errorf("%+v: got %s", c, got)
+		}
 	}
 }

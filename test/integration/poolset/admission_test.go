@@ -97,4 +97,9 @@ func TestCyclesAreDenied(t *testing.T) {
 	ns.MustApply(poolSet("db", "name: a", "name: b, after: [job/init]"))
 	wantDenied(t, ns.Apply(strings.Replace(job("init"), "{name: init}", "{name: init, annotations: {sluice.dev/after: pset/db}}", 1)),
 		"job/init -> poolset/db -> job/init")
+
+	ns.MustApply(strings.Replace(job("seed"), "{name: seed}", "{name: seed, annotations: {sluice.dev/after: svc/store-fe}}", 1))
+	wantDenied(t, ns.Apply(poolSet("store", "name: meta, after: [job/seed]", "name: fe, after: [pool/meta]")),
+		"[dependency-cycle] spec.pools[0].after[0]: pool/meta -> job/seed -> pool/fe -> pool/meta is a cycle")
+	wantClean(t, ns.Apply(poolSet("store", "name: meta, after: [job/seed]", "name: fe")))
 }

@@ -100,3 +100,35 @@ func TestSizeThatCannotBeGivenIsReportedAndCanBeTakenBack(t *testing.T) {
 	harness.Eventually(t, requests(ns, "data-db-fe-0", "3Gi"))
 	harness.Eventually(t, condition(ns, "db", "Ready", true))
 }
+
+func TestSizeCanBeTakenBackWhenOnlySomeClaimsGrew(t *testing.T) {
+	ns, _ := start(t)
+	storageClass(t, ns, true)
+	sized := func(size string) string { return poolSet("db", "name: fe, replicas: 2, "+claims(size, ns.Name)) }
+	ns.MustApply(sized("1Gi"))
+	bringUp(t, ns, "db-fe")
+	boundClaim(t, ns, "data-db-fe-0")
+	ns.MustApply(sized("2Gi"))
+	harness.Eventually(t, requests(ns, "data-db-fe-0", "2Gi"))
+	ns.Patch(ns.Name, &storagev1.StorageClass{}, "allowVolumeExpansion: false")
+	boundClaim(t, ns, "data-db-fe-1")
+	harness.Eventually(t, condition(ns, "db", "Stalled", true, "data-db-fe-1 cannot grow", "set the size back to 1Gi"))
+	harness.Eventually(t, func() error { return ns.Apply(sized("1Gi")).Err })
+	harness.Eventually(t, condition(ns, "db", "Ready", true))
+}
+
+func TestClaimTemplatesCanChangeUntilThePoolStarts(t *testing.T) {
+	ns, _ := start(t)
+	waiting := func(size, class string) string {
+		return poolSet("db", "name: fe, after: [job/init], "+claims(size, class))
+	}
+	ns.MustApply(job("init") + waiting("100Gi", "standrd"))
+	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "job/init"))
+	wantClean(t, ns.Apply(waiting("1Gi", "standard")))
+	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "job/init"))
+	ns.CompleteJob("init")
+	if class := *statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec.StorageClassName; class != "standard" {
+		t.Errorf("got the class %s, want standard", class)
+	}
+	wantDenied(t, ns.Apply(waiting("1Gi", "other")), "nothing of a claim template can change")
+}
