@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -56,18 +57,18 @@ func Correction(built *unstructured.Unstructured, stored metav1.Object) *unstruc
 	return write
 }
 
-// Seal records on a Correction what a dry run of it has returned.
-func Seal(write, dryRun *unstructured.Unstructured) error {
+// Seal records on a Correction what the API server has made of it.
+func Seal(write, answer *unstructured.Unstructured) error {
 	var stored metav1.Object = &corev1.Service{}
 	if write.GetKind() == ref.StatefulSet.Name {
 		stored = &appsv1.StatefulSet{}
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(dryRun.Object, stored); err != nil {
-		return fmt.Errorf("read the dry run: %w", err)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(answer.Object, stored); err != nil {
+		return fmt.Errorf("read the answer: %w", err)
 	}
-	annotations := write.GetAnnotations()
-	annotations[v1alpha1.AnnotationSpecHash] += "." + storedDigest(stored)
-	write.SetAnnotations(annotations)
+	annotations := tree(write.Object).child("metadata", "annotations")
+	asked, _, _ := strings.Cut(write.GetAnnotations()[v1alpha1.AnnotationSpecHash], ".")
+	annotations[v1alpha1.AnnotationSpecHash] = asked + "." + storedDigest(stored)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,9 @@ import (
 // act carries out a plan, and makes what the API server refuses the cause of its pool. No pool's failure stops another.
 func (r *reconciler) act(ctx context.Context, set *v1alpha1.PoolSet, p *plan) error {
 	errs := []error{r.remove(ctx, set, p.remove)}
+	if errs[0] != nil {
+		p.unremoved = refusal(errs[0], "Refused", nil)
+	}
 	for _, each := range p.pools {
 		for _, write := range each.writes {
 			if err := r.write(ctx, write); err != nil {
@@ -63,6 +67,9 @@ func (r *reconciler) write(ctx context.Context, object *unstructured.Unstructure
 	if err == nil {
 		err = send(object)
 	}
+	if err == nil {
+		err = r.reseal(ctx, object)
+	}
 	if apierrors.IsAlreadyExists(err) { // the cache is about to show it
 		err = apierrors.NewConflict(v1alpha1.GroupVersion.WithResource("poolsets").GroupResource(), object.GetName(), err)
 	}
@@ -70,6 +77,16 @@ func (r *reconciler) write(ctx context.Context, object *unstructured.Unstructure
 		return fmt.Errorf("write %s/%s: %w", strings.ToLower(object.GetKind()), object.GetName(), err)
 	}
 	return nil
+}
+
+// reseal covers a webhook that answers a write otherwise than its dry run, as one does that adds a time or an id. Taken
+// for drift, that would roll the Pods without end. The patch needs no lock: a later edit differs from this digest too.
+func (r *reconciler) reseal(ctx context.Context, written *unstructured.Unstructured) error {
+	sealed := written.DeepCopy()
+	if err := pool.Seal(sealed, written); err != nil || maps.Equal(sealed.GetAnnotations(), written.GetAnnotations()) {
+		return err
+	}
+	return r.Client.Patch(ctx, sealed, client.MergeFrom(written))
 }
 
 func (r *reconciler) grow(ctx context.Context, g growth) error {

@@ -3,6 +3,7 @@ package poolset
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -54,6 +55,12 @@ func count(set *appsv1.StatefulSet, pods []corev1.Pod) (c census) {
 	return c
 }
 
+// ranSteadily reports whether a container ran long enough for the kubelet to forget its earlier crashes.
+// One that could not be started has the epoch as its start.
+func ranSteadily(end *corev1.ContainerStateTerminated) bool {
+	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) > 10*time.Minute
+}
+
 // failureOf has one text for all the states that the kubelet cycles through, so that the status holds still.
 func failureOf(pod *corev1.Pod) string {
 	if pod.Status.Phase == corev1.PodFailed {
@@ -63,7 +70,7 @@ func failureOf(pod *corev1.Pod) string {
 		var reason string
 		if c.State.Waiting != nil {
 			reason = c.State.Waiting.Reason
-		} else if c.State.Terminated != nil && c.RestartCount > 0 && !c.Ready {
+		} else if end := c.State.Terminated; end != nil && c.RestartCount > 0 && !c.Ready && !ranSteadily(end) {
 			reason = "CrashLoopBackOff" // the kubelet may report this state for much of the back-off
 		}
 		switch reason {

@@ -25,6 +25,8 @@ import (
 type plan struct {
 	pools  []*poolPlan
 	remove []client.Object
+	// unremoved is why a removal has failed, or nil. Its pool may no longer be in the spec.
+	unremoved *cause
 	// successes are those to remember, and basis the targets on whose word a pool starts.
 	successes []v1alpha1.Success
 	basis     []ref.Ref
@@ -109,7 +111,9 @@ func (p *plan) decidePool(seen observed, each *poolPlan) {
 	settings.Spread = each.spread
 	var basis []ref.Ref
 	if each.cause = cmp.Or(clash, unsettled); each.cause == nil && !each.started {
-		basis, each.cause = p.awaited(seen, each.Pool)
+		if !hasOrphans(seen, each.Pool) {
+			basis, each.cause = p.awaited(seen, each.Pool)
+		}
 		if each.cause == nil {
 			settings.Spread, each.cause = spreads(seen, each.Pool)
 		}
@@ -219,6 +223,15 @@ func configure(seen observed, p pool.Pool) (s pool.Settings, _ *cause) {
 	return s, nil
 }
 
+// hasOrphans reports whether Pods wait for the pool's StatefulSet to take them over. They run already, and have no
+// Services until the pool starts.
+func hasOrphans(seen observed, p pool.Pool) bool {
+	return slices.ContainsFunc(seen.pods, func(pod corev1.Pod) bool {
+		return pod.Labels[v1alpha1.LabelPool] == p.Name && pod.Name == fmt.Sprint(p.FullName(), "-", pool.Ordinal(pod.Name)) &&
+			pod.DeletionTimestamp == nil && metav1.GetControllerOfNoCopy(&pod) == nil
+	})
+}
+
 // awaited returns why a pool may not start yet, or else the objects on whose word it may.
 func (p *plan) awaited(seen observed, waiter pool.Pool) (basis []ref.Ref, _ *cause) {
 	deps, faults := waiter.Dependencies()
@@ -242,6 +255,9 @@ func (p *plan) awaited(seen observed, waiter pool.Pool) (basis []ref.Ref, _ *cau
 		return basis, nil
 	}
 	if cycles := pool.OrderOf(pool.All(seen.set)).Cycles(waiter); len(cycles) > 0 {
+		return nil, stalls("DependencyCycle", "%s", cycles[0].Message)
+	}
+	if cycles := waiter.OuterCycles(seen); len(cycles) > 0 {
 		return nil, stalls("DependencyCycle", "%s", cycles[0].Message)
 	}
 	if failed {

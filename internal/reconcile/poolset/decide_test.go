@@ -131,6 +131,11 @@ func TestDecide(t *testing.T) {
 	pod := func(status corev1.PodStatus) func(*world) {
 		return func(w *world) { w.run(0); w.pods[0].Status = status }
 	}
+	jobAfter := func(target string) func(*world) {
+		return func(w *world) {
+			w.objects.Add(ref.Job, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "init", Annotations: map[string]string{v1alpha1.AnnotationAfter: target}}})
+		}
+	}
 	check(t, decide, []scenario{
 		{"settled", one, func(w *world) { w.run(0) }, []string{"Ready: every pool is ready"}},
 		{"starts after a pool that is listed later", two, func(w *world) { w.run(1) }, startB},
@@ -142,6 +147,15 @@ func TestDecide(t *testing.T) {
 		}},
 		{"a cycle that was admitted", []string{"name: a, after: [pool/a]"}, func(*world) {}, []string{
 			"Stalled: pool a: pool/a -> pool/a waits for itself, so it can never start; remove the reference",
+		}},
+		{"a cycle through a Job", []string{"name: a, after: [job/init]"}, jobAfter("svc/db-a"), []string{
+			"Stalled: pool a: pool/a -> job/init -> pool/a is a cycle, so none of them can start; remove one of its dependencies",
+		}},
+		{"a cycle through a Job and the PoolSet", []string{"name: a, after: [job/init]"}, jobAfter("pset/db"), []string{
+			"Stalled: pool a: pool/a -> job/init -> poolset/db -> pool/a is a cycle, so none of them can start; remove one of its dependencies",
+		}},
+		{"a Job between two pools", []string{"name: a", "name: b, after: [job/init]"}, func(w *world) { w.run(0); jobAfter("svc/db-a")(w) }, []string{
+			"Reconciling: pool b: it waits for job/init, which has not completed",
 		}},
 		{"a failed target", []string{"name: b, after: [job/init, cm/x]"}, func(w *world) {
 			w.objects.Add(ref.Job, &batchv1.Job{
@@ -176,6 +190,11 @@ func TestDecide(t *testing.T) {
 		{"a crash loop of an init container", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, false)}), []string{"Stalled: pool a: pod/db-a-0 crash-loops in container c"}},
 		{"an init container that passed in the end", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, true)}), []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
 		{"one crash", one, pod(corev1.PodStatus{ContainerStatuses: ended(0, false)}), []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
+		{"one crash, long after the last", one, func(w *world) {
+			statuses, start := ended(1, false), time.Unix(1e9, 0)
+			statuses[0].State.Terminated = &corev1.ContainerStateTerminated{StartedAt: metav1.NewTime(start), FinishedAt: metav1.NewTime(start.Add(time.Hour))}
+			pod(corev1.PodStatus{ContainerStatuses: statuses})(w)
+		}, []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
 		{"an evicted Pod", one, pod(corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted"}), []string{"Reconciling: pool a: pod/db-a-0 has failed (Evicted)"}},
 		{"no node", one, pod(corev1.PodStatus{Conditions: []corev1.PodCondition{{Reason: corev1.PodReasonUnschedulable}}}), []string{
 			"Reconciling: pool a: pod/db-a-0 cannot be scheduled",
@@ -198,6 +217,10 @@ func TestDecideDeletion(t *testing.T) {
 		}},
 		{"pools that never started", chain, func(w *world) { w.run(0) }, []string{"remove statefulset/db-a", "release"}},
 		{"Pods that were cut loose", chain, func(w *world) { w.run(0); w.run(1).OwnerReferences = nil; w.made = w.made[:3] }, []string{"remove statefulset/db-a", "release"}},
+		{"Pods without a StatefulSet", chain, func(w *world) {
+			w.run(0)
+			w.pods = append(w.pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-b-0", Labels: pool.All(w.set)[1].Labels()}})
+		}, []string{"remove statefulset/db-a", "release"}},
 		{"a cycle goes together", append([]string{"name: a, after: [pool/c]"}, chain[1:]...), all, everything},
 		{"in a hurry", chain, func(w *world) { all(w); w.hurry = true }, everything},
 		{"orphaned", chain, func(w *world) { all(w); w.set.Finalizers = []string{metav1.FinalizerOrphanDependents} }, []string{"release"}},

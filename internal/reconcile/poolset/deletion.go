@@ -51,6 +51,7 @@ func runs(seen observed, p pool.Pool) bool {
 		return false
 	}
 	return slices.ContainsFunc(seen.pods, func(pod corev1.Pod) bool {
-		return pod.Labels[v1alpha1.LabelPool] == p.Name && metav1.GetControllerOfNoCopy(&pod).Name == p.FullName()
+		owner := metav1.GetControllerOfNoCopy(&pod)
+		return pod.Labels[v1alpha1.LabelPool] == p.Name && owner != nil && owner.Name == p.FullName()
 	})
 }

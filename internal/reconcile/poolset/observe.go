@@ -28,7 +28,7 @@ type observed struct {
 	set *v1alpha1.PoolSet
 	// made are the StatefulSets and Services that the PoolSet controls, those of removed pools included.
 	made []client.Object
-	// pods are those that a StatefulSet controls and that have the PoolSet's label, ordered by name.
+	// pods are those that have the PoolSet's label, and a StatefulSet or nothing as their controller, ordered by name.
 	pods        []corev1.Pod
 	defaultMode validate.Mode
 	witnessed   []v1alpha1.Success
@@ -54,14 +54,11 @@ const byPoolSet = "poolset"
 // poolSetOf names the PoolSet that a Pod, StatefulSet or Service belongs to, if any.
 func poolSetOf(object client.Object) []string {
 	owner := metav1.GetControllerOfNoCopy(object)
-	if owner == nil {
-		return nil
-	}
 	_, isPod := object.(*corev1.Pod)
-	switch kind, label := ref.Owner("", owner).Kind, object.GetLabels()[v1alpha1.LabelPoolSet]; {
-	case isPod && kind == ref.StatefulSet && label != "":
+	switch label := object.GetLabels()[v1alpha1.LabelPoolSet]; {
+	case isPod && label != "" && (owner == nil || ref.Owner("", owner).Kind == ref.StatefulSet):
 		return []string{label}
-	case !isPod && kind == ref.PoolSet:
+	case !isPod && owner != nil && ref.Owner("", owner).Kind == ref.PoolSet:
 		return []string{owner.Name}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,11 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
 )
 
-const rememberedFiles = 4096
+const (
+	rememberedFiles = 4096
+	// crdInterval is how often a deletion that waits looks at the CRD. No event tells it that the CRD is being deleted.
+	crdInterval = 5 * time.Second
+)
 
 type reconciler struct {
 	reconcile.Env
@@ -59,7 +64,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return reconcile.Done(err)
 	}
 	if set.DeletionTimestamp != nil {
-		return reconcile.Done(r.finalize(ctx, snap, set))
+		return r.finalize(ctx, snap, set)
 	}
 	if err := r.SetFinalizer(ctx, set, true); err != nil {
 		return reconcile.Done(err)
@@ -90,17 +95,20 @@ func (r *reconciler) run(ctx context.Context, snap *lookup.Snapshot, set *v1alph
 	return errors.Join(saveErr, actErr, r.report(ctx, set, p), snap.Err())
 }
 
-func (r *reconciler) finalize(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) error {
+func (r *reconciler) finalize(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) (ctrl.Result, error) {
 	seen, err := r.observe(ctx, snap, set)
 	if err != nil {
-		return err
+		return ctrl.Result{}, err
 	}
 	seen.hurry = r.mustHurry(ctx, snap, set)
 	p := decideDeletion(seen)
-	if err := r.act(ctx, set, &p); err != nil || !p.release {
-		return errors.Join(err, r.report(ctx, set, p), snap.Err())
+	if err = r.act(ctx, set, &p); err == nil && p.release {
+		return reconcile.Done(r.SetFinalizer(ctx, set, false))
 	}
-	return r.SetFinalizer(ctx, set, false)
+	if err = errors.Join(err, r.report(ctx, set, p), snap.Err()); err != nil {
+		return reconcile.Done(err)
+	}
+	return ctrl.Result{RequeueAfter: crdInterval}, nil
 }
 
 // report saves the status, and then tells what has changed.

@@ -20,18 +20,24 @@ func (p plan) status(set *v1alpha1.PoolSet, now time.Time) v1alpha1.PoolSetStatu
 	status := v1alpha1.PoolSetStatus{CommonStatus: *set.Status.CommonStatus.DeepCopy()}
 	var stalled, waiting, unavailable []string
 	var stalledReason, waitingReason string
+	add := func(c *cause, line string) {
+		if c.stalled {
+			stalled, stalledReason = append(stalled, line), cmp.Or(stalledReason, c.reason)
+		} else {
+			waiting, waitingReason = append(waiting, line), cmp.Or(waitingReason, c.reason)
+		}
+	}
+	if p.unremoved != nil {
+		add(p.unremoved, ref.Cut(p.unremoved.message, maxPoolMessage))
+	}
 	for _, each := range p.pools {
 		s := each.status()
 		status.Pools = append(status.Pools, s)
 		status.DesiredInstances += each.Desired()
 		status.ProvisionedInstances += each.census.provisioned()
 		status.HealthyInstances += s.Ready
-		switch line := "pool " + s.Name + ": " + s.Message; {
-		case each.cause == nil:
-		case each.cause.stalled:
-			stalled, stalledReason = append(stalled, line), cmp.Or(stalledReason, s.Reason)
-		default:
-			waiting, waitingReason = append(waiting, line), cmp.Or(waitingReason, s.Reason)
+		if each.cause != nil {
+			add(each.cause, "pool "+s.Name+": "+s.Message)
 		}
 		if !s.Available && each.Desired() == 0 {
 			unavailable = append(unavailable, "pool "+s.Name+" is scaled to zero")

@@ -3,6 +3,7 @@ package poolset
 import (
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,6 +40,14 @@ func TestDeletedCRDIsNotHeldUp(t *testing.T) {
 	ns := suite.Namespace(t)
 	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.Namespace = "" }})
 	twoPools(t, ns)
+	// Deleting the CRD changes nothing of a PoolSet whose deletion already waits for a Pod.
+	ns.MustApply(poolSet("early", "name: meta", "name: fe, after: [pool/meta]"))
+	bringUp(t, ns, "early-meta")
+	bringUp(t, ns, "early-fe")
+	harness.Eventually(t, condition(ns, "early", "Ready", true))
+	ns.Delete("early", &v1alpha1.PoolSet{})
+	harness.Eventually(t, condition(ns, "early", "Ready", false, "it is deleted once"))
+	harness.Consistently(t, ns.Exists("early-meta", &appsv1.StatefulSet{}))
 	key, crd := client.ObjectKey{Name: "poolsets.sluice.dev"}, &apiextensionsv1.CustomResourceDefinition{}
 	harness.Must(t, suite.Client.Get(t.Context(), key, crd))
 	harness.Must(t, suite.Client.Delete(t.Context(), crd))

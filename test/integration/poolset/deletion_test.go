@@ -2,7 +2,10 @@ package poolset
 
 import (
 	"maps"
+	"net/http"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -87,6 +90,7 @@ func orphan(ns *harness.Namespace, name string) {
 	ns.Patch(name+"-headless", &corev1.Service{}, patch)
 }
 
+// R4
 func TestDeletedNamespaceIsNotHeldUp(t *testing.T) {
 	ns, _ := start(t)
 	twoPools(t, ns)
@@ -130,4 +134,34 @@ func TestUsersServiceIsNeverTouched(t *testing.T) {
 	harness.Eventually(t, condition(ns, "db", "Stalled", true))
 	ns.Delete("db-fe", &corev1.Service{})
 	harness.Eventually(t, port(ns, "db-fe", 9030))
+}
+
+func TestRunningPoolIsTakenBackWithoutWaiting(t *testing.T) {
+	ns, _ := start(t)
+	ns.MustApply(poolSet("db", "name: fe, after: [job/gone]"))
+	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "job/gone"))
+	ns.MustApply(`{apiVersion: v1, kind: Pod, metadata: {name: db-fe-0, labels: {sluice.dev/poolset: db, sluice.dev/pool: fe}},
+  spec: {containers: [{name: c, image: busybox}]}}`)
+	statefulSet(t, ns, "db-fe")
+}
+
+func TestRemovalThatFailsIsReported(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	var mended atomic.Bool
+	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Wrap: func(next http.RoundTripper) http.RoundTripper {
+		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/statefulsets/db-fe") && !mended.Load() {
+				return nil, http.ErrHandlerTimeout
+			}
+			return next.RoundTrip(r)
+		})
+	}})
+	twoPools(t, ns)
+	ns.MustApply(poolSet("db", "name: meta"))
+	harness.Eventually(t, condition(ns, "db", "Ready", false, "delete statefulset/db-fe: "))
+	mended.Store(true)
+	nudge(ns, "db", 1)
+	harness.Eventually(t, condition(ns, "db", "Ready", true))
+	harness.Must(t, objects(t, ns, metaObjects...)())
 }

@@ -1,8 +1,13 @@
 package poolset
 
 import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -135,4 +140,31 @@ func TestSpreadFollowsTheDefaultMode(t *testing.T) {
 	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.DefaultMode = validate.Warn }})
 	ns.MustApply(poolSet("db", "name: fe"))
 	wantWeights(t, ns, "db-fe")
+}
+
+func TestWebhookThatStampsTheTemplateCausesNoEndlessRollout(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	var stamp atomic.Int64
+	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Wrap: func(next http.RoundTripper) http.RoundTripper {
+		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Body != nil && strings.Contains(r.URL.Path, "/statefulsets") {
+				body, err := io.ReadAll(r.Body)
+				if err != nil {
+					return nil, err
+				}
+				body = bytes.Replace(body, []byte(`"image":`), fmt.Appendf(nil, `"env":[{"name":"STAMP","value":"%d"}],"image":`, stamp.Add(1)), 1)
+				r = r.Clone(r.Context())
+				r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+			}
+			return next.RoundTrip(r)
+		})
+	}})
+	ns.MustApply(poolSet("db", "name: fe"))
+	if env := statefulSet(t, ns, "db-fe").Spec.Template.Spec.Containers[0].Env; len(env) != 1 {
+		t.Fatalf("got the env %v, want the stamp", env)
+	}
+	harness.Consistently(t, generation(ns, "db-fe", 1))
+	bringUp(t, ns, "db-fe")
+	harness.Eventually(t, condition(ns, "db", "Ready", true))
 }
