@@ -43,7 +43,7 @@ An object that neither waits nor is waited for is left out.`,
 		d, failures := diagram.Build(inv)
 		a.complain(inv.Errors...)
 		a.warn(failures)
-		if len(d.Nodes) == 0 {
+		if len(d.Nodes) == 0 && len(inv.Errors) == 0 {
 			a.note("Nothing has a dependency or a lock.")
 		}
 		if _, err := io.WriteString(a.out, spell(d)); err != nil || len(inv.Errors) == 0 {

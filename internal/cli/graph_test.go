@@ -78,3 +78,10 @@ func TestNamesCannotBreakOutOfAGraph(t *testing.T) {
 		}
 	}
 }
+
+func TestGraphOfBrokenInputDoesNotCallItEmpty(t *testing.T) {
+	want := result{Code: 2, Stderr: "error: <stdin>:1: not valid YAML: mapping values are not allowed in this context\n"}
+	if got := sluice(t, "kind: a: b", "graph", "-f", "-"); got != want {
+		t.Errorf("got %+v", got)
+	}
+}

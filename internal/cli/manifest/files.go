@@ -8,17 +8,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // Stdin is the file name of what is read from standard input.
 const Stdin = "<stdin>"
 
-var errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxFileBytes>>20)
+var (
+	errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxFileBytes>>20)
+	// A renderer that fails prints nothing, and that must not pass for a clean result.
+	errNoInput = errors.New("there is no input; see whether the command that should have written it failed")
+)
 
 // Read reads files, folders and "-", each file once. Whatever cannot be read is an Error of the Set.
 func Read(paths []string, recursive bool, stdin io.Reader) *Set {
-	r := reader{recursive: recursive, stdin: stdin, seen: map[string]bool{}}
+	r := reader{paths: paths, recursive: recursive, stdin: stdin, seen: map[string]bool{}}
 	for _, path := range paths {
 		r.path(path)
 	}
@@ -27,6 +32,7 @@ func Read(paths []string, recursive bool, stdin io.Reader) *Set {
 
 type reader struct {
 	Set
+	paths     []string
 	recursive bool
 	stdin     io.Reader
 	seen      map[string]bool
@@ -81,8 +87,7 @@ func (r *reader) standardInput() {
 	r.seen[Stdin] = true
 	data, err := readAll(r.stdin)
 	if err == nil && len(data) == 0 {
-		// A renderer that fails prints nothing, and that must not pass for a clean result.
-		err = errors.New("there is no input; see whether the command before the pipe failed")
+		err = errNoInput
 	}
 	if err != nil {
 		r.fail(Stdin, err)
@@ -124,6 +129,10 @@ func (r *reader) file(path string, info fs.FileInfo, mustParse bool) {
 		return
 	}
 	data, err := readFile(path, info.Size())
+	// Among other files, an empty one is a placeholder. A pipe is what a shell makes of <(helm template).
+	if err == nil && len(data) == 0 && (slices.Equal(r.paths, []string{path}) || !info.Mode().IsRegular()) {
+		err = errNoInput
+	}
 	if err != nil {
 		r.fail(path, err)
 		return

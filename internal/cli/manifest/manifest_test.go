@@ -229,8 +229,8 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestEndlessOrEmptyInputIsRefused(t *testing.T) {
 	for want, stdin := range map[string]io.Reader{
-		"<stdin>: the file is larger than 128 MiB; split it":                         endless{},
-		"<stdin>: there is no input; see whether the command before the pipe failed": strings.NewReader(""),
+		"<stdin>: the file is larger than 128 MiB; split it": endless{},
+		"<stdin>: " + errNoInput.Error():                     strings.NewReader(""),
 	} {
 		if diff := cmp.Diff([]string{want}, summary(Read([]string{"-"}, true, stdin))); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
@@ -257,6 +257,9 @@ func TestAFolderGivesItsManifestsOnce(t *testing.T) {
 		want      []string
 	}{
 		{[]string{".", "sub", "./a.yaml"}, true, []string{"a@1", "b@1", "c@1"}},
+		{[]string{"a.yaml", "empty.yaml"}, true, []string{"a@1"}},
+		{[]string{"empty.yaml"}, true, []string{"empty.yaml: " + errNoInput.Error()}},
+		{[]string{"a.yaml", os.DevNull}, true, []string{"a@1", os.DevNull + ": " + errNoInput.Error()}},
 		{[]string{"."}, false, []string{"a@1", "b@1"}},
 		{[]string{"gone.yaml", "d.txt,a.yaml"}, true, []string{"d@1", "a@1", "gone.yaml: no such file or directory"}},
 	} {
