@@ -54,6 +54,12 @@ func (a *app) connect() (*cluster, error) {
 	return &cluster{WithWatch: c, api: lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme}, rest: root.RESTClient(), namespace: namespace}, nil
 }
 
+func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {
+	s := c.api.Snapshot(ctx)
+	s.AsUser = true
+	return s
+}
+
 // warnings shows the API server's warnings as kubectl does.
 type warnings struct{ *app }
 

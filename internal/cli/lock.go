@@ -36,14 +36,19 @@ Readers pass, and a writer that already has the lock goes on.`,
 	}
 	cmd.Flags().StringVar(&want.Reason, "reason", "", "Why it is locked. Whoever is refused or held sees this.")
 	cmd.Flags().StringSliceVar(&want.Except, "except", nil, "Workloads that may still write, such as job/restore.")
-	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace a manual lock that has another reason.")
+	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "Replace a manual lock that has another reason, or an exception that is not repeated.")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(want.Reason) == "" {
 			return errors.New("a lock needs a --reason, for those whom it stops")
 		}
 		dataset, err := a.editDataset(cmd.Context(), args[0], func(dataset *v1alpha1.Dataset) error {
-			if had := dataset.Spec.ManualLock; had != nil && had.Reason != want.Reason && !overwrite {
-				return fmt.Errorf("it %s; add --overwrite to replace that lock", lock.DescribeManualLock(dataset))
+			if had := dataset.Spec.ManualLock; had != nil && !overwrite {
+				if had.Reason != want.Reason {
+					return fmt.Errorf("it %s; add --overwrite to replace that lock", lock.DescribeManualLock(dataset))
+				}
+				if i := slices.IndexFunc(had.Except, func(name string) bool { return !slices.Contains(want.Except, name) }); i >= 0 {
+					return fmt.Errorf("its lock lets %s write; repeat that with --except, or add --overwrite to drop it", ref.Plain(had.Except[i]))
+				}
 			}
 			dataset.Spec.ManualLock = want.DeepCopy()
 			return nil

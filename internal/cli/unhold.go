@@ -23,6 +23,15 @@ import (
 
 type unholdOptions struct{ all, allNamespaces, dryRun bool }
 
+// setDryRun takes kubectl's values too.
+func (o *unholdOptions) setDryRun(value string) error {
+	if !slices.Contains([]string{"true", "client", "server", "false", "none"}, value) {
+		return errors.New("use client, server or none, or give no value")
+	}
+	o.dryRun = value != "false" && value != "none"
+	return nil
+}
+
 func (a *app) unhold() *cobra.Command {
 	var o unholdOptions
 	cmd := &cobra.Command{
@@ -42,7 +51,7 @@ run at once. Each lock that is bypassed is named. Other gates stay.`,
 	}
 	cmd.Flags().BoolVar(&o.all, "all", false, "Lift every hold of the namespace.")
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "With --all, lift every hold of the cluster.")
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "Say what would be lifted and bypassed, and change nothing.")
+	cmd.Flags().BoolFunc("dry-run", "Say what would be lifted and bypassed, and change nothing.", o.setDryRun)
 	return cmd
 }
 
@@ -65,7 +74,7 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 	if !o.allNamespaces {
 		owner.Namespace = c.namespace
 	}
-	s := c.api.Snapshot(ctx)
+	s := c.snapshot(ctx)
 	pods := s.AnnotatedPods(owner.Namespace, true)
 	if err := s.Err(); err != nil {
 		return err
@@ -79,6 +88,10 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 		if !o.all {
 			if _, answer := s.Get(owner); answer == snapshot.Absent {
 				return fmt.Errorf("%s does not exist", owner.From(""))
+			}
+		} else if !o.allNamespaces {
+			if err := c.namespaceExists(ctx); err != nil {
+				return err
 			}
 		}
 		a.say("No Pod is held.")

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/cli/why"
 	"github.com/sluice-gate/sluice/internal/lock"
@@ -53,7 +55,7 @@ func (a *app) explain(ctx context.Context, args []string) error {
 		return err
 	}
 	r.Namespace = c.namespace
-	s := c.api.Snapshot(ctx)
+	s := c.snapshot(ctx)
 	switch _, answer := s.Get(r); answer {
 	case snapshot.Absent:
 		return fmt.Errorf("%s %s", r.From(""), cmp.Or(s.Why(r), "does not exist"))
@@ -64,7 +66,11 @@ func (a *app) explain(ctx context.Context, args []string) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
-	answer := why.Explain(s, lock.Explain(s, lock.Observe(s, pods, nil)), r)
+	var refusals corev1.EventList
+	if err := c.List(ctx, &refusals, client.InNamespace(r.Namespace), client.MatchingFields{"reason": why.FailedCreate}); err != nil {
+		s.Fail(fmt.Errorf("the Events could not be listed: %w", err))
+	}
+	answer := why.Explain(s, lock.Explain(s, lock.Observe(s, pods, nil)), refusals.Items, r)
 	a.warn(s.Failures())
 	if _, err := io.WriteString(a.out, answer.Chain.String()); err != nil {
 		return err

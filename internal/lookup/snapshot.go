@@ -35,6 +35,9 @@ type Allow func(context.Context, ref.Ref) (bool, error)
 
 // Snapshot implements snapshot.Snapshot for one review or one pass. It is not safe for concurrent use.
 type Snapshot struct {
+	// AsUser is true if the reads have a user's rights, so that a refusal says nothing of Sluice's.
+	AsUser bool
+
 	ctx context.Context //nolint:containedctx // The pure rules that call Get have no context to pass.
 	// cached is asked first, and live for what it cannot answer. Either may be nil.
 	cached, live store
@@ -116,7 +119,7 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	switch {
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
-	case apierrors.IsForbidden(err) && !r.Kind.Known():
+	case apierrors.IsForbidden(err) && !r.Kind.Known() && !s.AsUser:
 		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix + "aggregate-to-reader=true)"
 		s.Fail(awaited{fmt.Errorf("%s %s", r, why)})
 		return answer{why: why, fresh: true}

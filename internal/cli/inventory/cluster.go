@@ -80,7 +80,11 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
 	}
 	allow := func(_ context.Context, r ref.Ref) (bool, error) { return r.Kind != ref.Secret || c.Secrets, nil }
-	inv.newSnapshot = func() *lookup.Snapshot { return inv.static.SnapshotOver(ctx, c.API, complete, allow) }
+	inv.newSnapshot = func() *lookup.Snapshot {
+		s := inv.static.SnapshotOver(ctx, c.API, complete, allow)
+		s.AsUser = true
+		return s
+	}
 	return inv, nil
 }
 

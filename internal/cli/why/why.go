@@ -2,11 +2,15 @@
 package why
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
@@ -28,9 +32,9 @@ type Answer struct {
 // Cause is what waits for nothing else that Sluice knows of.
 type Cause struct{ Text, WayOut string }
 
-// Explain says what an object that exists waits for, given the holds of its namespace.
-func Explain(s snapshot.Snapshot, holds []lock.Hold, r ref.Ref) Answer {
-	e := &explainer{snap: s, holds: holds, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{}}
+// Explain says what an object that exists waits for, given the holds and the FailedCreate Events of its namespace.
+func Explain(s snapshot.Snapshot, holds []lock.Hold, refusals []corev1.Event, r ref.Ref) Answer {
+	e := &explainer{snap: s, holds: holds, refusals: refusals, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{}}
 	for _, h := range holds {
 		for _, name := range h.Names {
 			e.held[name] = append(e.held[name], h)
@@ -53,7 +57,7 @@ func Explain(s snapshot.Snapshot, holds []lock.Hold, r ref.Ref) Answer {
 		root.Text += "is ready, and waits for nothing"
 	default:
 		root.Text += state.Reason
-		e.follow(root, r, "Sluice holds no Pod of it; see kubectl describe "+r.String())
+		e.follow(root, r, cmp.Or(wayToStart(s, r), "Sluice holds no Pod of it; see kubectl describe "+r.String()))
 	}
 	return Answer{Chain: root, Causes: e.causes}
 }
@@ -61,6 +65,7 @@ func Explain(s snapshot.Snapshot, holds []lock.Hold, r ref.Ref) Answer {
 type explainer struct {
 	snap      snapshot.Snapshot
 	holds     []lock.Hold
+	refusals  []corev1.Event
 	namespace string
 	// held has the holds of each Pod and of each of its owners.
 	held map[ref.Ref][]lock.Hold
@@ -154,6 +159,8 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	switch object, answer := e.snap.Get(r); {
 	case answer == snapshot.Unknown:
 		e.cause(step.Text, "ask again as a user who may read it")
+	case answer == snapshot.Absent && e.snap.Why(r) != "":
+		e.cause(step.Text, "correct or remove the reference, or install the kind's CRD if it has none")
 	case answer == snapshot.Absent:
 		e.cause(step.Text, "create "+name+", or remove the reference to it")
 	case r.Version != "" && object.Version != r.Version:
@@ -167,8 +174,22 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	case ready.ScaledToZero(object.Raw) && r.Kind != ref.DaemonSet:
 		e.cause(step.Text, "scale "+name+" up, or remove the reference to it")
 	default:
-		e.follow(step, r, "wait for it; kubectl describe "+name+" shows how far it is")
+		e.follow(step, r, cmp.Or(wayToStart(e.snap, r), "wait for it; kubectl describe "+name+" shows how far it is"))
 	}
+}
+
+// wayToStart is the way out for an object that has nothing under way, and "" for any other.
+func wayToStart(s snapshot.Snapshot, r ref.Ref) string {
+	job, _ := snapshot.Typed[*batchv1.Job](s, r)
+	op, _ := snapshot.Typed[*v1alpha1.Operation](s, r)
+	idle := op != nil && !op.Status.Active()
+	switch {
+	case job != nil && ptr.Deref(job.Spec.Suspend, false), idle && op.Spec.Suspend:
+		return "set spec.suspend of " + r.Object().String() + " to false"
+	case idle && op.Spec.Repeats():
+		return "wait for its next run, or start one with kubectl sluice run " + r.Name
+	}
+	return ""
 }
 
 // withoutHolds adds what an object waits for when Sluice holds no Pod of its own.
@@ -191,9 +212,9 @@ func (e *explainer) withoutHolds(step *text.Tree, r ref.Ref) {
 	if len(step.Children) > 0 {
 		return
 	}
-	if what, wayOut := podTrouble(e.snap, object); what != "" {
+	if what, wayOut := podTrouble(e.snap, object, e.refusals); what != "" {
 		e.cause(step.Add(what).Text, wayOut)
-	} else if op != nil {
+	} else if op != nil && (op.Status.Active() || !op.Spec.Suspend) {
 		step.Text += ownWord(op)
 	}
 }

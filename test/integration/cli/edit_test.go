@@ -23,6 +23,12 @@ func TestLockRefusesWritersUntilUnlock(t *testing.T) {
 	expect(t, sluice(t, ns, "lock", "raw", "--reason", "mine"), result{
 		Code: 2, Stderr: "error: dataset/raw: it is locked by hand (\"audit\"); add --overwrite to replace that lock\n",
 	})
+	expect(t, sluice(t, ns, "lock", "raw", "--reason", "audit", "--except", "job/other"), result{
+		Code: 2, Stderr: "error: dataset/raw: its lock lets job/restore write; repeat that with --except, or add --overwrite to drop it\n",
+	})
+	if got := sluice(t, ns, "lock", "raw", "--reason", "audit", "--except", "job/restore,job/other"); got.Code != 0 {
+		t.Errorf("one more exception: %+v", got)
+	}
 	late := job("late", "sluice.dev/writes: raw")
 	harness.Eventually(t, func() error {
 		if ns.DryRun(late).Err == nil {
@@ -53,7 +59,12 @@ func TestUnholdLiftsOnlySluicesGateWithSluiceStopped(t *testing.T) {
 	suite.StopAdmission(t)
 
 	const bypass = "\n  bypasses the write lock on dataset/raw, which is being written by job/first since T\n"
-	expect(t, sluice(t, ns, "unhold", "job/second", "--dry-run"), result{Stdout: "pod/" + second.Name + " would be released" + bypass})
+	for _, flag := range []string{"--dry-run", "--dry-run=client", "--dry-run=server"} {
+		expect(t, sluice(t, ns, "unhold", "job/second", flag), result{Stdout: "pod/" + second.Name + " would be released" + bypass})
+	}
+	expect(t, sluice(t, ns, "unhold", "job/second", "--dry-run=yes"), result{
+		Code: 2, Stderr: `error: invalid argument "yes" for "--dry-run" flag: use client, server or none, or give no value; see kubectl sluice unhold --help` + "\n",
+	})
 	if got := sluice(t, ns, "unhold", "--all", "-A", "-n", "default", "--dry-run"); !strings.Contains(got.Stdout, "pod/gated in namespace "+ns.Name+" would be released") {
 		t.Errorf("with -A: %+v", got)
 	}
@@ -67,5 +78,6 @@ func TestUnholdLiftsOnlySluicesGateWithSluiceStopped(t *testing.T) {
 		t.Errorf("the Pod's spec (-want +got):\n%s", diff)
 	}
 	expect(t, sluice(t, ns, "unhold", "--all"), result{Stdout: "No Pod is held.\n"})
+	expect(t, sluice(t, ns, "unhold", "--all", "-n", "typo"), result{Code: 2, Stderr: "error: read namespace typo: namespaces \"typo\" not found\n"})
 	expect(t, sluice(t, ns, "unhold", "job/typo"), result{Code: 2, Stderr: "error: job/typo in namespace " + ns.Name + " does not exist\n"})
 }

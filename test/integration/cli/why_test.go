@@ -3,8 +3,11 @@ package cli_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/harness"
@@ -81,6 +84,68 @@ Way out:    mend job/bad and create it again, or remove the reference to it
 Root cause: job/old@2 has no app.kubernetes.io/version label
 Way out:    apply job/old with the label app.kubernetes.io/version=2, or change the reference
 `})
+}
+
+func TestWhyDoesNotAdviseWaitingForWhatWillNotCome(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(strings.Replace(job("paused", ""), "spec: {", "spec: {suspend: true, ", 1) +
+		operation("idle", "runPolicy: OnEvent, triggers: [cm/conf]") + operation("stopped", "suspend: true") +
+		"---\n{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {app: typo}, ports: [{port: 1}]}}\n" +
+		pod("p", "sluice.dev/after: job/paused operation/idle operation/stopped svc/db widget.example.com/w", plainPod))
+	got := sluice(t, ns, "why", "pod/p")
+	for _, want := range []string{
+		"job/paused is suspended\nWay out:    set spec.suspend of job/paused to false\n",
+		"Way out:    wait for its next run, or start one with kubectl sluice run idle\n",
+		"Way out:    set spec.suspend of operation/stopped to false\n",
+		"no Pod has the labels app=typo\nWay out:    start the workload that service/db is for, or correct its selector\n",
+		"has no CRD in this cluster\nWay out:    correct or remove the reference, or install the kind's CRD if it has none\n",
+	} {
+		if !strings.Contains(got.Stdout, want) {
+			t.Errorf("no %q in %+v", want, got)
+		}
+	}
+}
+
+func TestWhyNamesARefusedPodUntilALaterOneExists(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(service("Deployment", "web", "", plainPod) + job("other", ""))
+	first := ns.DeploymentPod("web")
+	ns.Delete(first.Name, first)
+	set := metav1.GetControllerOf(first)
+	for message, age := range map[string]time.Duration{"no-quota": time.Minute, "earlier": time.Hour} {
+		harness.Must(t, ns.Client.Create(t.Context(), &corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{Namespace: ns.Name, Name: message},
+			InvolvedObject: corev1.ObjectReference{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: ns.Name, Name: set.Name, UID: set.UID},
+			Reason:         "FailedCreate", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
+		}))
+	}
+	refused := func(object string) bool {
+		return strings.Contains(sluice(t, ns, "why", object).Stdout, "Root cause: replicaset/"+set.Name+" was refused at T: no-quota\n")
+	}
+	if !refused("deploy/web") || refused("job/other") {
+		t.Errorf("got %+v and %+v", sluice(t, ns, "why", "deploy/web"), sluice(t, ns, "why", "job/other"))
+	}
+	ns.DeploymentPod("web")
+	if refused("deploy/web") {
+		t.Error("an Event from before the last Pod is given as the cause")
+	}
+}
+
+func TestAUsersMissingRightIsNotTakenForSluices(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(pod("p", "sluice.dev/after: leases.coordination.k8s.io/x", plainPod))
+	ns.User(rbacv1.PolicyRule{APIGroups: []string{"", "apps", "batch", v1alpha1.Group}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
+	var roles rbacv1.RoleList
+	harness.Must(t, ns.Client.List(t.Context(), &roles))
+	for _, line := range []string{"why pod/p", "graph", "check --live"} {
+		got := sluice(t, ns, append(strings.Fields(line), "--as", roles.Items[0].Name)...)
+		if text := got.Stdout + got.Stderr; !strings.Contains(text, `cannot get resource "leases"`) || strings.Contains(text, "Sluice may not read") {
+			t.Errorf("%s: %+v", line, got)
+		}
+	}
 }
 
 // queue lets job/first take dataset/raw, queues two more writers, and stops the reconcilers.

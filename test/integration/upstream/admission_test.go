@@ -19,6 +19,9 @@ func TestComponentCoversExactlyTheAdaptersKinds(t *testing.T) {
 	var role rbacv1.ClusterRole
 	harness.Must(t, suite.Client.Get(t.Context(), client.ObjectKey{Name: "sluice"}, &configuration))
 	harness.Must(t, suite.Client.Get(t.Context(), client.ObjectKey{Name: "sluice-upstream"}, &role))
+	if role.Labels["app.kubernetes.io/name"] != "sluice" {
+		t.Errorf("make undeploy would leave a role with the labels %v", role.Labels)
+	}
 	hook := configuration.Webhooks[len(configuration.Webhooks)-1]
 	if diff := cmp.Diff(configuration.Webhooks[0].NamespaceSelector, hook.NamespaceSelector); diff != "" {
 		t.Errorf("namespaces (-default +upstream):\n%s", diff)
