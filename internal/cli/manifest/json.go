@@ -24,10 +24,16 @@ func newDecoder(text []byte) *jsontext.Decoder {
 	return jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
+const blanks = " \t\n"
+
+func startsLikeJSON(text []byte) bool {
+	text = bytes.TrimLeft(text, blanks)
+	return bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))
+}
+
 // readJSON returns nil for a document that does not start like JSON.
 func readJSON(d document) *jsonStream {
-	const blanks = " \t\n"
-	if text := bytes.TrimLeft(d.text, blanks); !bytes.HasPrefix(text, []byte("{")) && !bytes.HasPrefix(text, []byte("[")) {
+	if !startsLikeJSON(d.text) {
 		return nil
 	}
 	s := &jsonStream{certain: bytes.HasPrefix(bytes.TrimLeft(d.text, "[{"+blanks), []byte(`"`))}

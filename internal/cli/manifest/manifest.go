@@ -79,7 +79,7 @@ type parser struct {
 // Parse adds the objects of one file. A broken document costs only itself.
 func (s *Set) Parse(file string, data []byte) {
 	p := parser{Set: s, file: file}
-	for d := range documents(decodeText(data)) {
+	for d := range withTrees(documents(decodeText(data))) {
 		if p.document(d); p.aliasBytes > MaxAliasBytes {
 			return
 		}
@@ -91,8 +91,8 @@ func (p *parser) fail(line int, format string, args ...any) {
 }
 
 // document reads a stream of JSON values or, failing that, YAML, whose flow style starts the same way.
-func (p *parser) document(d document) {
-	stream := readJSON(d)
+func (p *parser) document(d yamlDocument) {
+	stream := readJSON(d.document)
 	if stream == nil || stream.err != nil {
 		err := p.yaml(d)
 		if err == nil {

@@ -197,6 +197,23 @@ func TestABrokenDocumentIsNamedByLineAndCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestManyDocumentsKeepTheirOrderAndLines(t *testing.T) {
+	var text strings.Builder
+	var objects, faults []string
+	for i := range 300 {
+		name := fmt.Sprint("p", i)
+		if i%7 == 0 {
+			name, faults = "a: b", append(faults, fmt.Sprintf("f:%d: not valid YAML: mapping values are not allowed in this context", 5*i+4))
+		} else {
+			objects = append(objects, fmt.Sprint(name, "@", 5*i+1))
+		}
+		fmt.Fprintf(&text, "apiVersion: v1\nkind: Pod\nmetadata:\n  name: %s # %s\n---\n", name, strings.Repeat("x", 100<<10*(i%100/99)))
+	}
+	if diff := cmp.Diff(append(objects, faults...), summary(parse(text.String()))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func bomb(first, next string) string {
 	text := "kind: X\na0: &a0 " + first + "\n"
 	for i := 1; i < 20; i++ {

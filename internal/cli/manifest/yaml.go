@@ -5,23 +5,69 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
+	"slices"
 	"sort"
 	"strconv"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
+// yamlDocument is a document whose syntax tree is made when it is first asked for.
+type yamlDocument struct {
+	document
+	tree func() (*yaml.Node, error)
+}
+
+// withTrees shares the parsing, which is most of the time of a check, with a second core. That one works through
+// each batch from its end, until it meets the caller.
+func withTrees(all iter.Seq[document]) iter.Seq[yamlDocument] {
+	// These bound the trees that are in memory at once.
+	const batchSize, mostBytes = 64, 64 << 10
+	return func(yield func(yamlDocument) bool) {
+		var batch []yamlDocument
+		flush := func() bool {
+			var ahead sync.WaitGroup
+			defer ahead.Wait()
+			ahead.Go(func() {
+				for _, d := range slices.Backward(batch) {
+					if len(d.text) <= mostBytes && !startsLikeJSON(d.text) {
+						_, _ = d.tree() // the caller gets the error too
+					}
+				}
+			})
+			for _, d := range batch {
+				if !yield(d) {
+					return false
+				}
+			}
+			return true
+		}
+		for d := range all {
+			batch = append(batch, yamlDocument{d, sync.OnceValues(func() (*yaml.Node, error) { return parseYAML(d.text) })})
+			if len(batch) == batchSize || len(d.text) > mostBytes {
+				if !flush() {
+					return
+				}
+				batch = nil
+			}
+		}
+		flush()
+	}
+}
+
 // yaml adds the objects of a YAML document.
-func (p *parser) yaml(d document) *fault {
+func (p *parser) yaml(d yamlDocument) *fault {
 	if len(d.text) > MaxDocumentBytes {
 		return &fault{d.line, fmt.Sprintf("the YAML document is larger than %d MiB; split it with ---, or use JSON", MaxDocumentBytes>>20)}
 	}
-	root, err := parseYAML(d.text)
+	root, err := d.tree()
 	if err != nil {
-		return locate(d, err)
+		return locate(d.document, err)
 	}
 	if root == nil || !mayHaveObjects(root) {
 		return nil
