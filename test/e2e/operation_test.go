@@ -189,14 +189,36 @@ func TestOperationResultsSurviveJobTTLs(t *testing.T) {
 	harness.Eventually(t, operationJobsGone(t, ns))
 }
 
-func TestOperationWithAMisspeltImageIsMendedByAnApply(t *testing.T) {
+func TestOperationWithATypoIsMendedByAnApply(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		typo   *strings.Replacer
+		reason string
+	}{
+		"image":   {strings.NewReplacer("busybox:latest", "busybox:absent", "IfNotPresent", "Never"), "PodCannotStart"},
+		"account": {strings.NewReplacer("restartPolicy:", "serviceAccountName: absent, restartPolicy:"), "PodCannotStart"},
+		"dataset": {strings.NewReplacer("[data]", "[absent]"), "WaitingForLock"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ns := cluster.Namespace(t)
+			manifest := "{apiVersion: sluice.dev/v1alpha1, kind: Dataset, metadata: {name: data}}\n" + operationManifest("a", "true", "writes: [data]")
+			ns.MustApply(c.typo.Replace(manifest))
+			awaitOperation(ns, "a", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+c.reason)
+			ns.MustApply(manifest)
+			awaitOperation(ns, "a", "condition=Ready")
+		})
+	}
+}
+
+func TestOperationDeletedAsAnOrphanLetsItsJobFinish(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
-	manifest := operationManifest("a", "true")
-	ns.MustApply(strings.NewReplacer("busybox:latest", "busybox:absent", "IfNotPresent", "Never").Replace(manifest))
-	awaitOperation(ns, "a", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=PodCannotStart`)
-	ns.MustApply(manifest)
-	awaitOperation(ns, "a", "condition=Ready")
+	ns.MustApply(operationManifest("a", "sleep 10"))
+	awaitOperation(ns, "a", "jsonpath={.status.phase}=Running")
+	job := harness.Get[v1alpha1.Operation](ns, "a").Status.JobName
+	ns.MustKubectl("delete", "--timeout=3m", "--cascade=orphan", "operation/a")
+	ns.MustKubectl("wait", "--timeout=3m", "--for=condition=Complete", "job/"+job)
 }
 
 // R4

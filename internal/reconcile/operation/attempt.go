@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -23,16 +24,28 @@ const (
 	firstBackoff, longestBackoff = 10 * time.Second, 6 * time.Minute
 	// pollInterval is how often to look again at what Sluice does not watch: nodes and its CRD.
 	pollInterval = 15 * time.Second
-	maxMessage   = 2048
+	// podGrace is how long the Job controller gets to make a Job's first Pod.
+	podGrace   = 10 * time.Second
+	maxMessage = 2048
+
+	reasonSuperseded = "Superseded"
 )
+
+// activeAttempts returns the run or teardown that the stored status allows a Job, or nil.
+func activeAttempts(op *v1alpha1.Operation) (run string, a *v1alpha1.Attempts) {
+	switch s := &op.Status; {
+	case s.Active() && !s.Run.JobSucceeded:
+		return runLabel(s.Run), &s.Run.Attempts
+	case s.Teardown != nil && owesTeardown(op, s) && !skipsTeardown(op):
+		return teardownLabel, &s.Teardown.Attempts
+	}
+	return "", nil
+}
 
 // activeJob names the one Job that the stored status allows to run, or "".
 func activeJob(op *v1alpha1.Operation) string {
-	switch s := &op.Status; {
-	case s.Active() && !s.Run.JobSucceeded:
-		return jobName(op, runLabel(s.Run), s.Run.Failures+1)
-	case s.Teardown != nil && owesTeardown(op, s) && !skipsTeardown(op):
-		return jobName(op, teardownLabel, s.Teardown.Failures+1)
+	if run, a := activeAttempts(op); a != nil {
+		return jobName(op, run, a.Failures+1)
 	}
 	return ""
 }
@@ -52,6 +65,8 @@ func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.Raw
 		a.JobUID, a.JobSucceeded, a.Reason, a.Message = "", succeeded, reason, ref.Cut("job/"+name+" "+what, maxMessage)
 		if !succeeded {
 			a.Failures++
+		}
+		if !succeeded && reason != reasonSuperseded {
 			a.RetryTime = new(reconcile.Time(d.now.Add(backoff(a.Failures))))
 		}
 	}
@@ -63,7 +78,8 @@ func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.Raw
 		return nil, d.now
 	}
 	d.status.JobName = name
-	a.JobUID, a.TemplateHash, a.RetryTime = job.UID, job.Annotations[v1alpha1.AnnotationSpecHash], nil
+	hash, locks, _ := strings.Cut(job.Annotations[v1alpha1.AnnotationSpecHash], ".")
+	a.JobUID, a.TemplateHash, a.RetryTime = job.UID, hash, nil
 
 	end := ending(job)
 	if end == nil && job.DeletionTimestamp != nil {
@@ -76,14 +92,24 @@ func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.Raw
 		settle(true, reasonOr(end.Reason, "JobComplete"), "succeeded")
 	case job.DeletionTimestamp != nil:
 		settle(false, "JobDeleted", deleted)
-	// A Job with a misspelt image never ends, and its correction would wait behind it for ever.
-	case a.TemplateHash != templateHash(template) && d.cannotStart(job):
-		settle(false, "Superseded", "could not start, and its template has changed")
+	// A Job with a misspelt image or Dataset never ends, and its correction would wait behind it for ever.
+	case hash != templateHash(template) && d.cannotStart(job):
+		settle(false, reasonSuperseded, "could not start, and its template has changed")
+	case locks != locksHash(d.needs(run)) && d.allPods(job, gated):
+		settle(false, reasonSuperseded, "was waiting for its locks, and they have changed")
 	}
 	if end == nil {
 		return job, d.now
 	}
 	return job, earlier(end.LastTransitionTime.Time, d.now)
+}
+
+// needs returns what the Pods of a run or the teardown wait for. A run has waited for its dependencies itself.
+func (w *world) needs(run string) workload.Needs {
+	if run == teardownLabel {
+		return workload.TeardownNeeds(w.op, w.view.Needs)
+	}
+	return workload.Needs{Reads: w.view.Reads, Writes: w.view.Writes}
 }
 
 func backoff(failures int32) time.Duration {
@@ -168,11 +194,14 @@ func (w *world) leftovers() string {
 }
 
 // progress sums up a Job that has not ended. It leaves out what flaps, since each change is a write.
-func (w *world) progress(job *batchv1.Job) reconcile.Summary {
+func (d *decider) progress(job *batchv1.Job) reconcile.Summary {
 	if ptr.Deref(job.Spec.Suspend, false) {
 		return reconcile.Reconciling("JobSuspended", "job/"+job.Name+" is suspended")
 	}
-	for _, pod := range w.podsOf(job) {
+	if d.getsNoPod(job) {
+		return reconcile.Reconciling("PodCannotStart", "job/"+job.Name+" has made no Pod; kubectl describe says why")
+	}
+	for _, pod := range d.podsOf(job) {
 		if gated(pod) {
 			return reconcile.Reconciling("WaitingForLock", "pod/"+pod.Name+" is held: "+cmp.Or(pod.Annotations[v1alpha1.AnnotationWaitingFor], "it waits for its locks"))
 		}
@@ -207,10 +236,28 @@ func obstacle(pod *corev1.Pod) string {
 	return ""
 }
 
-// cannotStart reports whether every Pod of a Job is stuck, with none of its main containers begun.
-func (w *world) cannotStart(job *batchv1.Job) bool {
-	pods := w.podsOf(job)
-	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return obstacle(pod) == "" || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
+// getsNoPod reports whether a Job has never had a Pod, as it is suspended or its Pods are refused. A refusal, be it for
+// a ServiceAccount, a quota or a policy, shows in the Job's Events and not in its status.
+func (d *decider) getsNoPod(job *batchv1.Job) bool {
+	s := &job.Status
+	if len(d.podsOf(job)) > 0 || s.Active+s.Succeeded+s.Failed > 0 {
+		return false
+	}
+	if s.StartTime == nil {
+		return ptr.Deref(job.Spec.Suspend, false)
+	}
+	return !ptr.Deref(job.Spec.Suspend, false) && d.reached(s.StartTime.Add(podGrace))
+}
+
+// cannotStart reports whether a Job gets no Pod, or all of them are stuck with none of their main containers begun.
+func (d *decider) cannotStart(job *batchv1.Job) bool {
+	return d.getsNoPod(job) || d.allPods(job, func(pod *corev1.Pod) bool {
+		return obstacle(pod) != "" && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
 	})
+}
+
+// allPods reports whether a Job has Pods, and each of them is so.
+func (w *world) allPods(job *batchv1.Job, is func(*corev1.Pod) bool) bool {
+	pods := w.podsOf(job)
+	return len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !is(pod) })
 }

@@ -23,7 +23,7 @@ func (d *decider) readChecks() (s standing) {
 	before := d.status.Checks
 	d.status.Checks = nil
 	for _, entry := range d.spec.Checks {
-		verdict, check := finalVerdict(before, entry.Name), d.check(entry.Name)
+		verdict, check := finalVerdict(before, entry.Name), d.check(&entry)
 		if verdict == nil && check != nil {
 			verdict = &v1alpha1.CheckVerdict{Name: entry.Name, Phase: v1alpha1.CheckRunning}
 			if check.Status.Ended() {
@@ -53,9 +53,10 @@ func (d *decider) readChecks() (s standing) {
 // closeChecks notes how the checks without a verdict stand as the run ends. A Continuous one that has had a success
 // has passed, as it would have at the end of its duration, if the run has succeeded.
 func (d *decider) closeChecks() {
-	for i := range d.status.Checks {
-		verdict := &d.status.Checks[i]
-		if check := d.check(verdict.Name); check != nil && verdict.Phase == v1alpha1.CheckRunning {
+	for _, entry := range d.spec.Checks {
+		i := slices.IndexFunc(d.status.Checks, func(v v1alpha1.CheckVerdict) bool { return v.Name == entry.Name && v.Phase == v1alpha1.CheckRunning })
+		if check := d.check(&entry); check != nil && i >= 0 {
+			verdict := &d.status.Checks[i]
 			verdict.Message = messageOf(check)
 			if d.status.Run.Result == v1alpha1.RunSucceeded && check.Spec.Mode == v1alpha1.CheckContinuous {
 				verdict.Phase = v1alpha1.CheckPassed
@@ -71,12 +72,12 @@ func (d *decider) makeChecks(mode v1alpha1.CheckMode) {
 	}
 	run := runLabel(d.status.Run)
 	for _, entry := range d.spec.Checks {
-		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(entry.Name) != nil || finalVerdict(d.status.Checks, entry.Name) != nil {
+		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(&entry) != nil || finalVerdict(d.status.Checks, entry.Name) != nil {
 			continue
 		}
 		d.create = append(d.create, &v1alpha1.StatusCheck{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: d.op.Namespace, Name: checkName(d.op, run, entry.Name), OwnerReferences: []metav1.OwnerReference{*ownedBy(d.op)},
+				Namespace: d.op.Namespace, Name: checkName(d.op, run, &entry), OwnerReferences: []metav1.OwnerReference{*ownedBy(d.op)},
 				Labels: map[string]string{v1alpha1.LabelOperation: labelFor(d.op.Name), v1alpha1.LabelRun: run},
 			},
 			Spec: *entry.Spec.DeepCopy(),
@@ -85,7 +86,7 @@ func (d *decider) makeChecks(mode v1alpha1.CheckMode) {
 }
 
 // check returns the latest run's StatusCheck for an entry of spec.checks, or nil.
-func (d *decider) check(entry string) *v1alpha1.StatusCheck {
+func (d *decider) check(entry *v1alpha1.OperationCheck) *v1alpha1.StatusCheck {
 	name := checkName(d.op, runLabel(d.status.Run), entry)
 	if i := slices.IndexFunc(d.checks, func(c v1alpha1.StatusCheck) bool { return c.Name == name }); i >= 0 {
 		return &d.checks[i]

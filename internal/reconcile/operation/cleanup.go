@@ -27,7 +27,7 @@ func (d *decider) cleanUp() {
 			d.release = append(d.release, job)
 		}
 		switch {
-		case !made(d.op, job) || job.DeletionTimestamp != nil:
+		case !made(d.op, job) || job.DeletionTimestamp != nil || d.orphans(job):
 		case ending(job) == nil:
 			d.remove = append(d.remove, job)
 		case job.Labels[v1alpha1.LabelRun] == teardownLabel:
@@ -46,10 +46,12 @@ func (d *decider) cleanUp() {
 	stored := &d.op.Status
 	for i := range d.checks {
 		check := &d.checks[i]
-		wanted := stored.Active() && !d.leave && slices.ContainsFunc(d.spec.Checks, func(entry v1alpha1.OperationCheck) bool {
-			return check.Name == checkName(d.op, runLabel(stored.Run), entry.Name)
+		// The name counts too, since an orphaned Continuous check would probe for ever.
+		latest := stored.Run != nil && slices.ContainsFunc(d.spec.Checks, func(entry v1alpha1.OperationCheck) bool {
+			return check.Name == checkName(d.op, runLabel(stored.Run), &entry)
 		})
-		if !wanted && metav1.IsControlledBy(check, d.op) && check.DeletionTimestamp == nil {
+		wanted := latest && stored.Active() && !d.leave
+		if !wanted && (latest || metav1.IsControlledBy(check, d.op)) && check.DeletionTimestamp == nil {
 			d.remove = append(d.remove, check)
 		}
 	}

@@ -136,6 +136,27 @@ func (s *story) addPod(status string) {
 	s.pods = append(s.pods, pod)
 }
 
+// holdPod adds a Pod that waits at the gate.
+func (s *story) holdPod() {
+	s.addPod("")
+	s.pods[0].Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: v1alpha1.Gate}}
+}
+
+// refusePods leaves the Job as the Job controller does when the API server refuses its Pods.
+func (s *story) refusePods() { s.latest().Status.StartTime = new(metav1.NewTime(s.now)) }
+
+// podsEnd lets a pass go by, and then the Pods of the Jobs that it has removed.
+func (s *story) podsEnd() {
+	s.settle()
+	s.pods = nil
+}
+
+// orphan is kubectl delete --cascade=orphan, once the garbage collector has been by.
+func (s *story) orphan() {
+	s.delete()
+	s.latest().OwnerReferences = nil
+}
+
 // String is "phase reason [true conditions] Jobs made", or how the Operation goes.
 func (s *story) String() string {
 	if s.last.leave || s.last.expire {
@@ -218,7 +239,39 @@ func TestDecide(t *testing.T) {
 			s.addPod(noImage + ", {name: d, state: {running: {}}}]")
 			s.newImage()
 		}, "Running PodCannotStart [Reconciling] 1"},
-		"a running Job misses no deadline": {"startingDeadlineSeconds: 1", func(s *story) { s.wait(time.Hour) }, "Running Running [Reconciling] 1"},
+		"a correction does not cost a scheduled run": {hourly, func(s *story) {
+			s.wait(time.Hour)
+			s.addPod(noImage + "]")
+			s.newImage()
+			s.podsEnd()
+		}, "Running Running [Reconciling] 2"},
+		"Pods that are slow to come": {"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace - 1) }, "Running Running [Reconciling] 1"},
+		"Pods that are refused":      {"", func(s *story) { s.refusePods(); s.wait(podGrace) }, "Running PodCannotStart [Reconciling] 1"},
+		"their correction":           {"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace) }, "Running Running [Reconciling] 2"},
+		"their correction in a teardown": {teardown, func(s *story) {
+			s.delete()
+			s.settle()
+			s.refusePods()
+			s.edit(strings.Replace(teardown, "image: i", "image: j", 1))
+			s.wait(podGrace)
+		}, "Deleting TeardownFailed [Stalled] 3"},
+		"a Job between two Pods is not superseded": {"", func(s *story) {
+			s.refusePods()
+			s.latest().Status.Failed = 1
+			s.newImage()
+			s.wait(time.Hour)
+		}, "Running Running [Reconciling] 1"},
+		"a Job that was made suspended is superseded": {"", func(s *story) { s.latest().Spec.Suspend = new(true); s.newImage() }, "Running Running [Reconciling] 2"},
+		"a misspelt Dataset is corrected":             {"writes: [dta]", func(s *story) { s.holdPod(); s.edit("writes: [data]"); s.podsEnd() }, "Running Running [Reconciling] 2"},
+		"new locks keep the deadline": {"writes: [dta], startingDeadlineSeconds: 60", func(s *story) {
+			s.holdPod()
+			s.edit("writes: [data]")
+			s.podsEnd()
+			s.wait(time.Minute)
+		}, "Failed StartingDeadlineExceeded [Stalled Failed] 2"},
+		"new locks leave a running Job alone":      {"writes: [dta]", func(s *story) { s.addPod("phase: Running"); s.edit("writes: [data]") }, "Running Running [Reconciling] 1"},
+		"a new template leaves a Job in its queue": {"writes: [data]", func(s *story) { s.holdPod(); s.newImage() }, "Running WaitingForLock [Reconciling] 1"},
+		"a running Job misses no deadline":         {"startingDeadlineSeconds: 1", func(s *story) { s.wait(time.Hour) }, "Running Running [Reconciling] 1"},
 		"a refused Job misses it": {"after: [cm/x], startingDeadlineSeconds: 60", func(s *story) {
 			s.around = fixture.Snapshot(s.t, fixture.ConfigMap("x"))
 			s.op = decide(s.world, s.now).outcome(errors.New("exceeded quota"))
@@ -254,6 +307,26 @@ func TestDecide(t *testing.T) {
 				t.Errorf("got %s, want %s", s, c.want)
 			}
 		})
+	}
+}
+
+func TestOrphanedJobRunsOn(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec   string
+		delete func(s *story)
+		want   string
+	}{
+		"before the garbage collector": {"", func(s *story) { s.delete(); s.op.Finalizers = []string{metav1.FinalizerOrphanDependents} }, "goes skipped= 1"},
+		"after it":                     {"", (*story).orphan, "goes skipped= 1"},
+		"a teardown waits for it":      {teardown, (*story).orphan, "Deleting WaitingForPods [Reconciling] 1"},
+	} {
+		s := newStory(t, c.spec)
+		s.settle()
+		s.addPod("phase: Running")
+		c.delete(s)
+		if s.settle(); s.String() != c.want || len(s.jobs) != 1 || s.jobs[0].DeletionTimestamp != nil || len(s.jobs[0].Finalizers) > 0 {
+			t.Errorf("%s: got %s with the Jobs %+v, want %s and one Job that is let go", name, s, s.jobs, c.want)
+		}
 	}
 }
 

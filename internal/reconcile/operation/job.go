@@ -38,8 +38,15 @@ func jobName(op *v1alpha1.Operation, run string, attempt int32) string {
 	return childName(op, run, fmt.Sprintf("job/%s/%d", run, attempt))
 }
 
-func checkName(op *v1alpha1.Operation, run, entry string) string {
-	return childName(op, fmt.Sprintf("%s-%.16s", run, entry), "check/"+run+"/"+entry)
+// checkName covers the entry's spec. That of a StatusCheck is immutable, so a corrected one takes another StatusCheck.
+func checkName(op *v1alpha1.Operation, run string, entry *v1alpha1.OperationCheck) string {
+	spec, _ := json.Marshal(entry.Spec) // what came from JSON goes back to it
+	return childName(op, fmt.Sprintf("%s-%.16s", run, entry.Name), fmt.Sprintf("check/%s/%s/%s", run, entry.Name, spec))
+}
+
+// jobLabels are on the Job of one attempt, and on its Pods.
+func jobLabels(op *v1alpha1.Operation, run string, attempt int32) map[string]string {
+	return map[string]string{v1alpha1.LabelOperation: labelFor(op.Name), v1alpha1.LabelRun: run, v1alpha1.LabelAttempt: strconv.Itoa(int(attempt))}
 }
 
 // labelFor is an Operation's name as a label value. A shortened one has the greatest length.
@@ -89,6 +96,10 @@ func templateHash(template *runtime.RawExtension) string {
 	return ref.Digest(string(text))
 }
 
+func locksHash(needs workload.Needs) string {
+	return ref.Digest(spell(needs.Reads) + ";" + spell(needs.Writes))
+}
+
 // newJob returns the Job of one attempt. Its Pods wait for needs, in place of what the template's annotations say.
 func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near nearness) *unstructured.Unstructured {
 	fields := decode(template)
@@ -98,7 +109,7 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	job.SetNamespace(op.Namespace)
 	job.SetName(jobName(op, run, attempt))
 	job.SetFinalizers([]string{v1alpha1.Finalizer})
-	child(own, "annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template)
+	child(own, "annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template) + "." + locksHash(needs)
 
 	notes := map[string]string{
 		v1alpha1.AnnotationAfter: spell(needs.After), v1alpha1.AnnotationReads: spell(needs.Reads), v1alpha1.AnnotationWrites: spell(needs.Writes),
@@ -112,7 +123,9 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	}
 	for _, metadata := range []map[string]any{own, child(job.Object, "spec", "template", "metadata")} {
 		labels, annotations := child(metadata, "labels"), child(metadata, "annotations")
-		labels[v1alpha1.LabelOperation], labels[v1alpha1.LabelRun], labels[v1alpha1.LabelAttempt] = labelFor(op.Name), run, strconv.Itoa(int(attempt))
+		for key, value := range jobLabels(op, run, attempt) {
+			labels[key] = value
+		}
 		for key, value := range notes {
 			if annotations[key] = value; value == "" {
 				delete(annotations, key)

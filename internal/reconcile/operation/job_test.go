@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-gate/sluice/internal/workload"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
 
@@ -18,11 +17,11 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
   spec: {newer: 9007199254740993, template: {spec: {
     initContainers: [{name: a, env: [{name: DB, value: $(OPERATION_ID)}]}],
     containers: [{name: b, env: [{name: OPERATION_ID, value: own}]}]}}}}`)
-	job := newJob(s.op, &s.op.Spec.JobTemplate, "7", 2, workload.Needs{Reads: s.view.Reads, Writes: s.view.Writes}, nearness{})
+	job := newJob(s.op, &s.op.Spec.JobTemplate, "7", 2, s.needs("7"), nearness{})
 	want, err := yaml.YAMLToJSON([]byte(strings.NewReplacer(
 		"LABELS", `sluice.dev/operation: a, sluice.dev/run-number: "7", sluice.dev/attempt: "2"`,
 		"LOCKS", "sluice.dev/reads: dataset/raw, sluice.dev/writes: dataset/clean",
-		"NAME", job.GetName(), "HASH", templateHash(&s.op.Spec.JobTemplate),
+		"NAME", job.GetName(), "HASH", templateHash(&s.op.Spec.JobTemplate)+"."+locksHash(s.needs("7")),
 	).Replace(`{apiVersion: batch/v1, kind: Job,
   metadata: {name: NAME, namespace: test, labels: {team: data, LABELS}, annotations: {sluice.dev/spec-hash: "HASH", LOCKS}, finalizers: [sluice.dev/finalizer],
     ownerReferences: [{apiVersion: sluice.dev/v1alpha1, kind: Operation, name: a, uid: u1, controller: true, blockOwnerDeletion: true}]},
@@ -37,10 +36,10 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
 
 // A new build that named Jobs or hashed templates another way would run finished work again.
 func TestNamesAndHashesNeverChange(t *testing.T) {
-	s := newStory(t, "")
+	s := newStory(t, "reads: [raw], writes: [clean], checks: [{name: api, spec: {http: {service: api, port: 80}}}]")
 	reordered := &runtime.RawExtension{Raw: []byte(`{"spec": {"template": {"spec": {"containers": [{"name": "c", "image": "i"}]}}}}`)}
-	got := []string{jobName(s.op, "1", 1), checkName(s.op, "1", "api"), templateHash(&s.op.Spec.JobTemplate), templateHash(reordered)}
-	if diff := cmp.Diff([]string{"a-1-47be4d4de5", "a-1-api-8aad1ea0dc", "e9e51f4be1", "e9e51f4be1"}, got); diff != "" {
+	got := []string{jobName(s.op, "1", 1), checkName(s.op, "1", &s.op.Spec.Checks[0]), templateHash(&s.op.Spec.JobTemplate), templateHash(reordered), locksHash(s.needs("1"))}
+	if diff := cmp.Diff([]string{"a-1-47be4d4de5", "a-1-api-fdfd03890b", "e9e51f4be1", "e9e51f4be1", "bf2f33280b"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,11 +78,11 @@ func Setup(mgr ctrl.Manager, env reconcile.Env) error {
 
 // requestsFor goes by the label, since neither a teardown Job nor a Pod has the Operation for its owner.
 func (r *reconciler) requestsFor(ctx context.Context, object client.Object) []ctrl.Request {
-	label := object.GetLabels()[v1alpha1.LabelOperation]
-	if label == "" {
+	name, label := madeFor(object), object.GetLabels()[v1alpha1.LabelOperation]
+	if name == "" {
 		return nil
 	}
-	requests := []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: madeFor(object)}}}
+	requests := []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace(), Name: name}}}
 	if len(label) < validation.LabelValueMaxLength {
 		return requests
 	}
@@ -143,6 +144,9 @@ func (r *reconciler) pass(ctx context.Context, req ctrl.Request, w world, cached
 	if err := errors.Join(r.observeCRD(ctx, &w), r.observe(ctx, &w, r.Live, live)); err != nil {
 		return err
 	}
+	if found, err := r.relabel(ctx, &w); found || err != nil {
+		return err // the Job's event brings the next pass
+	}
 	p = decide(w, r.Clock.Now())
 	r.alarm.Set(req, p.wake)
 	// This read comes last, so that all that was read before belongs to this version of the status.
@@ -150,6 +154,28 @@ func (r *reconciler) pass(ctx context.Context, req ctrl.Request, w world, cached
 		return err
 	}
 	return errors.Join(r.act(ctx, p), live.Err())
+}
+
+// relabel looks for the active Job by name if its labels do not lead to it, and puts them back. Else a Job that is
+// at work would count as deleted, be run again, and keep its finalizer for ever.
+func (r *reconciler) relabel(ctx context.Context, w *world) (found bool, err error) {
+	name, job := activeJob(w.op), &batchv1.Job{}
+	if name == "" || w.job(name) != nil {
+		return false, nil
+	}
+	if err := r.Live.Get(ctx, client.ObjectKey{Namespace: w.op.Namespace, Name: name}, job); client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("read job %s: %w", name, err)
+	}
+	run, a := activeAttempts(w.op)
+	if !controllerutil.ContainsFinalizer(job, v1alpha1.Finalizer) && (a.JobUID == "" || a.JobUID != job.UID) {
+		return false, nil
+	}
+	patch := client.MergeFrom(job.DeepCopy())
+	job.Labels = labels.Merge(job.Labels, jobLabels(w.op, run, a.Failures+1))
+	if err := r.Client.Patch(ctx, job, patch); client.IgnoreNotFound(err) != nil {
+		return true, fmt.Errorf("label job %s: %w", name, err)
+	}
+	return true, nil
 }
 
 func (r *reconciler) act(ctx context.Context, p plan) error {

@@ -70,8 +70,9 @@ func (d *decider) advance() {
 			run.HeldSince = nil
 		}
 		d.hold(d.progress(job))
-	// Retries are for the template that failed. A new one gets a run of its own.
-	case run.Failures > d.spec.Retries || run.Failures > 0 && templateChanged(d.op, d.status):
+	// Retries are for the template that failed. A new one gets a run of its own. A superseded Job has done
+	// nothing, so its work is still owed.
+	case run.Failures > d.spec.Retries && run.Reason != reasonSuperseded, run.Failures > 0 && templateChanged(d.op, d.status):
 		d.end(v1alpha1.RunFailed, run.Reason, run.Message, endTime)
 	default:
 		d.prepare(checks.pending)
@@ -98,6 +99,8 @@ func (d *decider) followRun() (running *batchv1.Job, endTime time.Time) {
 	case run.JobSucceeded:
 		run.HeldSince = nil
 		s.NodeName, s.NodeAffinity = run.NodeName, whereabouts(d.nodes[run.NodeName])
+	case run.Failures > failures && run.Reason == reasonSuperseded:
+		d.note(reasonSuperseded, run.Message)
 	case run.Failures > failures:
 		run.HeldSince, run.NodeName = nil, ""
 		if run.Failures <= d.spec.Retries {
@@ -128,9 +131,11 @@ func (d *decider) prepare(pendingChecks []string) {
 			fmt.Sprintf("%s; retry %d of %d is at %s", run.Message, run.Failures, d.spec.Retries, stamp(run.RetryTime.Time)))
 		return
 	}
-	if wait, waits := d.dependencies(first); waits {
-		d.hold(wait)
-		return
+	if first {
+		if wait, waits := d.dependencies(); waits {
+			d.hold(wait)
+			return
+		}
 	}
 	near, lack := d.placement()
 	switch left := d.leftovers(); {
@@ -144,8 +149,7 @@ func (d *decider) prepare(pendingChecks []string) {
 		d.hold(reconcile.Reconciling("WaitingForCheck", "waiting for the verdict of check "+strings.Join(pendingChecks, ", ")))
 	default:
 		d.makeChecks(v1alpha1.CheckContinuous)
-		locks := workload.Needs{Reads: d.view.Reads, Writes: d.view.Writes}
-		d.launch(newJob(d.op, &d.spec.JobTemplate, runLabel(run), run.Failures+1, locks, near))
+		d.launch(newJob(d.op, &d.spec.JobTemplate, runLabel(run), run.Failures+1, d.needs(runLabel(run)), near))
 		// A run that can go on is not held, however late it is, unless its Job is refused.
 		if c := meta.FindStatusCondition(d.op.Status.Conditions, v1alpha1.ConditionReady); c != nil && c.Reason == reasonCreateFailed {
 			d.missDeadline(c.Message)
@@ -153,11 +157,8 @@ func (d *decider) prepare(pendingChecks []string) {
 	}
 }
 
-// dependencies reports what the run waits for, if it is to ask at all.
-func (d *decider) dependencies(ask bool) (wait reconcile.Summary, waits bool) {
-	if !ask {
-		return wait, false
-	}
+// dependencies reports what the run waits for.
+func (d *decider) dependencies() (wait reconcile.Summary, waits bool) {
 	wait = reconcile.Reconciling("WaitingForDependency", "")
 	var causes []string
 	var unready []ref.Ref

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -61,7 +62,7 @@ func (d *decider) tearDown() {
 		return
 	}
 	owed = owesTeardown(d.op, d.status)
-	if left := d.leftovers(); left != "" {
+	if left := d.leftovers(); left != "" && (owed && !skipsTeardown(d.op) || !d.orphans(d.job(d.status.JobName))) {
 		d.summary = reconcile.Reconciling("WaitingForPods", "waiting for "+left+" to end")
 		return
 	}
@@ -78,6 +79,13 @@ func (d *decider) tearDown() {
 	case !d.anyStillWriting():
 		d.depart(owed, skipAnnotation)
 	}
+}
+
+// orphans reports whether the deletion is to leave a run's Job alone. The garbage collector takes its finalizer off
+// the Operation as soon as it has taken the owner off the Job.
+func (w *world) orphans(job *batchv1.Job) bool {
+	return job != nil && w.op.DeletionTimestamp != nil && job.Labels[v1alpha1.LabelRun] != teardownLabel &&
+		(slices.Contains(w.op.Finalizers, metav1.FinalizerOrphanDependents) || !metav1.IsControlledBy(job, w.op))
 }
 
 // stop ends the active run. Its Job is removed once that is saved.
@@ -127,7 +135,7 @@ func (d *decider) launchTeardown() {
 	t, template := d.status.Teardown, d.spec.TeardownTemplate
 	// A corrected template need not wait out the backoff.
 	if t.RetryTime == nil || t.TemplateHash != templateHash(template) || d.reached(t.RetryTime.Time) {
-		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, workload.TeardownNeeds(d.op, d.view.Needs), nearness{}))
+		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, d.needs(teardownLabel), nearness{}))
 	}
 	if t.Failures > 0 {
 		d.summary = d.teardownFailed()

@@ -33,6 +33,13 @@ type reconciler struct {
 
 // Setup registers the controller.
 func Setup(mgr ctrl.Manager, env reconcile.Env) error {
+	// An alert on a counter's increase misses the first event unless the series starts at zero.
+	for _, phase := range []v1alpha1.CheckPhase{v1alpha1.CheckPassed, v1alpha1.CheckFailed} {
+		checksTotal.WithLabelValues(string(phase))
+	}
+	for _, outcome := range []v1alpha1.ProbeOutcome{v1alpha1.ProbeSuccess, v1alpha1.ProbeFailure} {
+		probesTotal.WithLabelValues(string(outcome))
+	}
 	r := &reconciler{Env: env, alarm: reconcile.NewAlarm(env.Clock), prober: newProber()}
 	return reconcile.Controller(mgr, "statuscheck").For(&v1alpha1.StatusCheck{}).
 		WatchesRawSource(r.alarm).WatchesRawSource(r.prober).Complete(r)

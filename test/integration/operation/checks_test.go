@@ -2,11 +2,14 @@ package operation_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/harness"
@@ -105,4 +108,29 @@ func TestContinuousCheckOutlastsAQuickJob(t *testing.T) {
 	r.report(r.check("1"), v1alpha1.CheckRunning)
 	wantVerdict(t, r.await("a", complete, "Succeeded"), v1alpha1.CheckPassed, "status 200")
 	harness.Must(t, r.made(1)())
+}
+
+func TestCorrectedCheckReplacesOneWithoutAVerdict(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.MustApply(operation("a", strings.Replace(before, "service: api", "service: aip", 1)))
+	misspelt := r.check("1")
+	r.MustApply(operation("a", before))
+	harness.Eventually(t, r.Gone(misspelt, &v1alpha1.StatusCheck{}))
+	r.report(r.check("1"), v1alpha1.CheckPassed)
+	wantVerdict(t, r.complete("a", 1), v1alpha1.CheckPassed, "status 200")
+}
+
+func TestOrphanedCheckIsRemoved(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.MustApply(operation("a", beside))
+	job, check := r.job("a", "1", 1).Name, r.check("1")
+	r.Patch(check, &v1alpha1.StatusCheck{}, "metadata: {ownerReferences: null}") // as the garbage collector would
+	r.Delete("a", &v1alpha1.Operation{}, client.PropagationPolicy(metav1.DeletePropagationOrphan))
+	harness.Eventually(t, r.left("a"))
+	harness.Must(t, r.Gone(check, &v1alpha1.StatusCheck{})())
+	if left := harness.Get[batchv1.Job](r.Namespace, job); left.DeletionTimestamp != nil || len(left.Finalizers) > 0 {
+		t.Errorf("the Job is left as %+v, want it to run on with no finalizer", left.ObjectMeta)
+	}
 }

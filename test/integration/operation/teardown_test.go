@@ -232,3 +232,30 @@ func TestJobIsLetGoWhenItsOperationIsRemovedByForce(t *testing.T) {
 	r.start()
 	harness.Eventually(t, r.Gone(job, &batchv1.Job{}))
 }
+
+func TestJobThatLosesALabelIsNeitherRepeatedNorLeftStuck(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.MustApply(operation("a", teardown, "retries: 1"))
+	lose := func(run string) string {
+		job := r.job("a", run, 1).Name
+		for _, label := range []string{v1alpha1.LabelOperation, v1alpha1.LabelRun, v1alpha1.LabelAttempt} {
+			r.Patch(job, &batchv1.Job{}, "metadata: {labels: {"+label+": null}}")
+		}
+		return job
+	}
+	job := lose("1")
+	r.complete("a", 1)
+	r.Delete(job, &batchv1.Job{}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	harness.Eventually(t, r.Gone(job, &batchv1.Job{}))
+
+	r.Delete("a", &v1alpha1.Operation{})
+	r.job("a", "teardown", 1)
+	r.sluice.Stop()
+	job = lose("teardown")
+	r.CompleteJob(job)
+	r.start()
+	harness.Eventually(t, r.left("a"))
+	harness.Must(t, r.Gone(job, &batchv1.Job{})())
+	harness.Must(t, r.made(2)())
+}
