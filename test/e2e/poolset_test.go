@@ -182,6 +182,7 @@ func TestOrphanedPoolsKeepTheirPodsAndCanBeTakenBack(t *testing.T) {
 	s := startStore(t)
 	before, spec := s.podUIDs(), harness.Get[v1alpha1.PoolSet](s.Namespace, "store").Spec
 	s.MustKubectl("delete", "pset/store", "--cascade=orphan")
+	spec.Pools[0].After = []string{"job/removed-by-its-ttl"}
 	harness.Must(t, s.Client.Create(t.Context(), &v1alpha1.PoolSet{ObjectMeta: metav1.ObjectMeta{Name: "store"}, Spec: spec}))
 	s.await(v1alpha1.ConditionStalled, 0, 0)
 	s.MustKubectl("delete", "statefulsets,services", "--selector=sluice.dev/poolset=store", "--cascade=orphan")
