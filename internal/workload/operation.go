@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -162,21 +163,27 @@ func (r *references) target(namespace, text string) (ref.Ref, error) {
 	return target, nil
 }
 
+// kindIn returns the kind that a reference starts with, if any. A field that takes few kinds asks this first,
+// since ref.Parse would advise kinds that the field refuses.
+func kindIn(text string) ref.Kind {
+	spelling, _, _ := strings.Cut(text, "/")
+	kind, _ := ref.ParseKind(spelling)
+	return kind
+}
+
 func (r *references) leader(namespace, text string) (ref.Ref, error) {
-	target, err := r.target(namespace, text)
-	if err == nil && target.Kind != ref.Operation {
-		err = fmt.Errorf("%s is not an Operation, and only those record where they ran; write operation/name", ref.Quote(text))
+	if kindIn(text) != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s is not an Operation, and only those record where they ran; write operation/name", ref.Quote(text))
 	}
-	return target, err
+	return r.target(namespace, text)
 }
 
 func (r *references) trigger(namespace, text string) (ref.Ref, error) {
+	if kind := kindIn(text); kind != ref.ConfigMap && kind != ref.Dataset && kind != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s cannot be a trigger; write configmap/name, dataset/name or operation/name", ref.Quote(text))
+	}
 	target, err := r.target(namespace, text)
-	switch {
-	case err != nil:
-	case target.Kind != ref.ConfigMap && target.Kind != ref.Dataset && target.Kind != ref.Operation:
-		err = fmt.Errorf("%s cannot be a trigger; name a configmap, a dataset or an operation", ref.Quote(text))
-	case target.Version != "":
+	if err == nil && target.Version != "" {
 		err = fmt.Errorf("%s: a trigger has no version; remove it", ref.Quote(text))
 	}
 	return target, err
