@@ -28,10 +28,10 @@ func podTrouble(s snapshot.Snapshot, object *snapshot.Object, refusals []corev1.
 	var pods []*corev1.Pod
 	for _, each := range s.List(ref.Pod, r.Namespace) {
 		pod, ok := each.Raw.(*corev1.Pod)
-		if !ok || lock.Finished(pod) {
+		if !ok {
 			continue
 		}
-		if trouble := troubleOf(pod); trouble != "" && belongs(s, pod, object) {
+		if trouble := troubleOf(pod); trouble != "" && !lock.Finished(pod) && belongs(s, pod, object) {
 			return each.Ref.String() + " " + trouble, "Sluice does not hold this Pod; see kubectl describe " + each.Ref.String()
 		}
 		pods = append(pods, pod)
@@ -39,15 +39,17 @@ func podTrouble(s snapshot.Snapshot, object *snapshot.Object, refusals []corev1.
 	if object.State.Phase != snapshot.Waiting {
 		return "", ""
 	}
-	hasPodSince := func(t time.Time) bool {
-		return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(t) && belongs(s, pod, object) })
-	}
-	if service, ok := object.Raw.(*corev1.Service); ok && len(service.Spec.Selector) > 0 && !hasPodSince(time.Time{}) {
+	running := func(pod *corev1.Pod) bool { return !lock.Finished(pod) && belongs(s, pod, object) }
+	if service, ok := object.Raw.(*corev1.Service); ok && len(service.Spec.Selector) > 0 && !slices.ContainsFunc(pods, running) {
 		return "no Pod has the labels " + labels.Set(service.Spec.Selector).String(),
 			"start the workload that " + r.String() + " is for, or correct its selector"
 	}
 	// An Event outlives its cause, which a later Pod shows to be gone.
-	if last := lastRefusal(s, object, refusals); last != nil && !hasPodSince(last.LastTimestamp.Time) {
+	last := lastRefusal(s, object, refusals)
+	later := func(pod *corev1.Pod) bool {
+		return last.LastTimestamp.Before(&pod.CreationTimestamp) && belongs(s, pod, object)
+	}
+	if last != nil && !slices.ContainsFunc(pods, later) {
 		return fmt.Sprintf("%s/%s was refused at %s: %s", strings.ToLower(last.InvolvedObject.Kind), last.InvolvedObject.Name,
 				last.LastTimestamp.UTC().Format(time.RFC3339), ref.Cut(last.Message, 500)),
 			"mend what the message names; the controller tries again by itself"

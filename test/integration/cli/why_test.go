@@ -127,7 +127,8 @@ func TestWhyNamesARefusedPodUntilALaterOneExists(t *testing.T) {
 	if !refused("deploy/web") || refused("job/other") {
 		t.Errorf("got %+v and %+v", sluice(t, ns, "why", "deploy/web"), sluice(t, ns, "why", "job/other"))
 	}
-	ns.DeploymentPod("web")
+	var later corev1.Pod
+	ns.UpdateStatus(ns.DeploymentPod("web").Name, &later, func() { later.Status.Phase = corev1.PodFailed })
 	if refused("deploy/web") {
 		t.Error("an Event from before the last Pod is given as the cause")
 	}
