@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/upstream"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -180,14 +181,19 @@ func (p *parser) value(v span, at lines, implied header, depth int) {
 	}
 }
 
-// meantKind returns the kind of the fixed table that a manifest means, so that a slip in its spelling does not
-// pass for another kind. Every custom kind has a dot in its group.
+// meantKind returns the kind of the fixed table or of an adapter that a manifest means, so that a slip in its spelling
+// does not pass for another kind. Every custom kind has a dot in its group.
 func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
 	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
+	name := plain(gk.Kind)
 	if group := plain(gk.Group); strings.Contains(group, ".") && group != v1alpha1.Group {
+		for _, kind := range upstream.Kinds() {
+			if kind.Group == group && strings.EqualFold(kind.Kind, name) {
+				return kind, true
+			}
+		}
 		return schema.GroupVersionKind{}, false
 	}
-	name := plain(gk.Kind)
 	for _, kind := range []ref.Kind{
 		ref.Pod, ref.Deployment, ref.StatefulSet, ref.DaemonSet, ref.Job, ref.CronJob, ref.ConfigMap, ref.Secret, ref.Claim, ref.Service,
 		ref.Dataset, ref.Operation, ref.PoolSet, ref.StatusCheck,

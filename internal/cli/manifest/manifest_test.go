@@ -197,6 +197,20 @@ func TestABrokenDocumentIsNamedByLineAndCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestAMisspeltKindOfAnotherOperatorIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"data.fluid.io/v1alpha1, kind: Dataload": `f:1: no cluster has the kind "Dataload" with the apiVersion "data.fluid.io/v1alpha1"; ` +
+			"write DataLoad and data.fluid.io/v1alpha1",
+		"data.fluid.io/v2, kind: DataLoad":             "a@1",
+		"data.fluid.io/v1alpha1, kind: AlluxioRuntime": "a@1",
+		"argoproj.io/v1alpha1, kind: Workflow":         "a@1",
+	} {
+		if diff := cmp.Diff([]string{want}, summary(parse("{apiVersion: "+text+", metadata: {name: a}}"))); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
 func TestManyDocumentsKeepTheirOrderAndLines(t *testing.T) {
 	var text strings.Builder
 	var objects, faults []string
