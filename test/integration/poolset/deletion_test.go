@@ -61,6 +61,8 @@ func TestOrphaningDeletesNothing(t *testing.T) {
 	ns.Delete("db", &v1alpha1.PoolSet{}, client.PropagationPolicy(metav1.DeletePropagationOrphan))
 	harness.Eventually(t, is([]string{metav1.FinalizerOrphanDependents}, func() []string { return harness.Get[v1alpha1.PoolSet](ns, "db").Finalizers }))
 	harness.Consistently(t, same)
+	// No garbage collector runs here, and the finalizer would hold up a later test's deletion of the CRD.
+	ns.Patch("db", &v1alpha1.PoolSet{}, "metadata: {finalizers: null}")
 }
 
 func TestOrphaningDeletesNothingOnAStaleCache(t *testing.T) {
