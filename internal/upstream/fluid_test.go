@@ -18,6 +18,10 @@ func TestFluid(t *testing.T) {
 			want: []string{"denied [dependency-cycle] spec.runAfter: " +
 				"dataload.data.fluid.io/warm -> datamigrate.data.fluid.io/move -> dataload.data.fluid.io/warm is a cycle"},
 		},
+		"no cycle through an operation that is complete": {
+			object: object("DataLoad", "x", "spec: {"+onRaw+", runAfter: {kind: DataLoad, name: done}}"),
+			others: []string{object("DataLoad", "done", "spec: {runAfter: {kind: DataLoad, name: x}}, status: {phase: Complete}")},
+		},
 		"a cycle across namespaces": {
 			object: object("DataLoad", "x", "spec: {"+onRaw+", runAfter: {kind: DataLoad, name: far, namespace: other}}"),
 			others: []string{object("DataLoad", "far, namespace: other", "spec: {runAfter: {kind: DataLoad, name: x, namespace: default}}")},

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/upstream"
 )
 
 // dependencyCycle finds each dependency that leads back to the workload.
@@ -52,11 +53,9 @@ func dependencyCycle(in *input) (out []Finding) {
 	return out
 }
 
-// finished reports whether a Job or Pod has ended, and so will never wait for anything again.
+// finished reports whether a Job or Pod has ended, or another operator's object is ready, and so will never wait for anything again.
 func finished(s snapshot.Snapshot, r ref.Ref) bool {
-	if r.Kind != ref.Job && r.Kind != ref.Pod {
-		return false
-	}
 	object, answer := s.Get(r)
-	return answer == snapshot.Found && lock.ResultOf(object.Raw) != v1alpha1.Stopped
+	return answer == snapshot.Found &&
+		(lock.ResultOf(object.Raw) != v1alpha1.Stopped || upstream.Handles(r.Kind) && object.State.Phase == snapshot.Ready)
 }

@@ -106,7 +106,7 @@ func TestFailedLookUpsGiveOneWarning(t *testing.T) {
 	s.Fail(errors.New("first"))
 	s.Fail(errors.New("second"))
 	v := validate.Judge(validate.Review{Workload: fixture.View(t, fixture.Of("Job", "w", "")), Mode: validate.Strict}, s)
-	want := say("[unchecked] metadata.name: first (and 1 more); what depends on it was not checked, so apply again to check it")
+	want := say("[unchecked] metadata.name: first (and 1 more); what depends on it was not checked, so try again")
 	if diff := cmp.Diff(want, spelt(v, validate.Finding.String)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

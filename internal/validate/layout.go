@@ -203,6 +203,10 @@ func (m *mount) String() string {
 	if sub := cmp.Or(m.SubPath, m.SubPathExpr); sub != "" {
 		return ref.Quote(m.Name) + " (subPath " + ref.Plain(sub) + ")"
 	}
+	// The user has never seen the name of a volume that is made for them.
+	if v := m.volume; v != nil && v.Field != "" && v.ConfigMap != nil {
+		return ref.Quote(v.ConfigMap.Name)
+	}
 	return ref.Quote(m.Name)
 }
 

@@ -16,5 +16,5 @@ func unchecked(in *input) []Finding {
 	if len(failures) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(failures)-1)
 	}
-	return []Finding{{Rule: Unchecked, Field: "metadata.name", Message: message + "; what depends on it was not checked, so apply again to check it"}}
+	return []Finding{{Rule: Unchecked, Field: "metadata.name", Message: message + "; what depends on it was not checked, so try again"}}
 }
