@@ -42,7 +42,7 @@ func copyAnnotations(r Request) Patch {
 	if len(marks) > 0 {
 		set[v1alpha1.AnnotationCopied] = spellMarks(marks)
 	}
-	return Annotate(now.template, set, remove...)
+	return annotate(now.template, set, remove...)
 }
 
 // levels splits a workload's metadata into the pod template's and that around it.

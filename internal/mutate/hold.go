@@ -31,6 +31,6 @@ func hold(r Request, s snapshot.Snapshot) Patch {
 		record[v1alpha1.AnnotationPlaced] = strings.Join(placement.Placed, ",")
 	}
 	// A Pod that was copied from another must not inherit that one's place in a queue.
-	notes := Annotate(w.Levels[0], record, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
+	notes := annotate(w.Levels[0], record, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
 	return slices.Concat(gate, nodeAffinity(pod.Affinity, placement.Affinity), notes)
 }

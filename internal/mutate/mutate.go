@@ -72,8 +72,8 @@ func pointer(field string) string {
 	return "/" + toPointer.Replace(field)
 }
 
-// Annotate sets and removes annotations of one level, leaving out the edits that would change nothing.
-func Annotate(level workload.Level, set map[string]string, remove ...string) (patch Patch) {
+// annotate sets and removes annotations of one level, leaving out the edits that would change nothing.
+func annotate(level workload.Level, set map[string]string, remove ...string) (patch Patch) {
 	base := pointer(level.Field)
 	if len(level.Annotations) == 0 && len(set) > 0 {
 		if level.Absent {

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -46,11 +47,11 @@ func union(deps, more []workload.Dependency) []workload.Dependency {
 func (p Pool) addTemplate(w *workload.Workload) {
 	typed, editable, err := p.template()
 	var template workload.PodTemplate
-	if err == nil {
-		err = workload.Unmarshal(p.Template.Raw, &template)
+	if len(p.Template.Raw) > 0 {
+		err = cmp.Or(workload.Unmarshal(p.Template.Raw, &template), err)
 	}
 	if err != nil {
-		w.Faults = append(w.Faults, p.fault(".template", "unreadable", "this is not a pod template (%s); correct it", ref.Cut(err.Error(), 400)))
+		w.Faults = append(w.Faults, p.fault(".template", "unreadable", "this is not a pod template (%s); correct it", workload.Explain(err)))
 		return
 	}
 	w.Faults = append(w.Faults, p.templateFaults(&typed)...)

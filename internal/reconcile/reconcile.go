@@ -3,6 +3,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -100,6 +101,11 @@ func Done(err error) (ctrl.Result, error) {
 func outdated(err error) bool {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !outdated(err) })
+	}
+	// A quota that others are using up at the same moment conflicts too, and no controller watches that.
+	var refusal *apierrors.StatusError
+	if errors.As(err, &refusal) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "resourcequotas" {
+		return false
 	}
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 }

@@ -15,7 +15,7 @@ func mountRepeated(in *input) (out []Finding) {
 				continue
 			}
 			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume", m, m.repeats, ref.Plain(m.at))
-			if foreign(in.Workload) && m.Field != "" { // the operator makes the volume
+			if m.Field != "" { // the volume is made for the user, who cannot merge it
 				message = fmt.Sprintf("%s would hide %s at %s; give it another mountPath", m, m.repeats, ref.Plain(m.at))
 			}
 			if m.String() == m.repeats.String() {

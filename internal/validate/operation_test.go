@@ -55,7 +55,7 @@ func TestOperationFields(t *testing.T) {
 		"checks: [" + check("name: a, onFailure: Ignore, ") + "]":              `spec.checks[0].onFailure: "Ignore" is not a choice`,
 		"checks: [{name: a, spec: {http: {url: 'http://a', statusCode: ok}}}]": `spec.checks[0].spec.http.statusCode: "ok" is not a status code`,
 		`jobTemplate: null`:                                                    "spec.jobTemplate: there is nothing to run",
-		`jobTemplate: [a]`:                                                     "spec.jobTemplate: this is not a Job's metadata and spec",
+		`jobTemplate: [a]`:                                                     "spec.jobTemplate: this is not a Job's metadata and spec (it is a list, but must be a mapping)",
 		`teardownTemplate: {}`:                                                 "spec.teardownTemplate.spec.template.spec.containers: there is no container to run",
 		"scope: s, after: [op/" + strings.Repeat("a", 252) + "]":               "spec.after[0]: ",
 	} {

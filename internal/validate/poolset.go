@@ -29,7 +29,6 @@ func poolSetRules(in *input) (out []Finding) {
 	pools := pool.All(set)
 	for _, p := range pools {
 		out = append(out, configFileMissing(in, p)...)
-		out = append(out, poolCycles(in, p)...)
 		if i := slices.IndexFunc(before, func(old pool.Pool) bool { return old.Name == p.Name }); i >= 0 {
 			if changes := claimsChanged(in, before[i], p); len(changes) > 0 && !unstarted(in, before[i]) {
 				out = append(out, changes...)
@@ -40,11 +39,17 @@ func poolSetRules(in *input) (out []Finding) {
 }
 
 // poolCycles leaves a cycle through the PoolSet itself to dependencyCycle.
-func poolCycles(in *input, p pool.Pool) (out []Finding) {
-	for _, c := range p.OuterCycles(in.snap) {
-		if !slices.Contains(c.Path, in.Ref) {
-			basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
-			out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
+func poolCycles(in *input) (out []Finding) {
+	set, ok := in.Object.(*v1alpha1.PoolSet)
+	if !ok {
+		return nil
+	}
+	for _, p := range pool.All(set) {
+		for _, c := range p.OuterCycles(in.snap) {
+			if !slices.Contains(c.Path, in.Ref) {
+				basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
+				out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
+			}
 		}
 	}
 	return out

@@ -71,7 +71,7 @@ func TestPoolSetFindings(t *testing.T) {
 		{name: "no pool", now: pools{}, denied: []string{"[invalid] spec.pools: there is no pool"}},
 		{name: "repeated pool", now: pools{"name: a", "name: a"}, denied: []string{`[invalid] spec.pools[1].name: two pools are named "a"`}},
 		{name: "no template", now: pools{"name: a, template: null"}, denied: []string{"[invalid] spec.pools[0].template: this is not a pod template"}},
-		{name: "misshapen template", now: pools{"name: a, template: {spec: {containers: c}}"}, denied: []string{"[invalid] spec.pools[0].template: this is not a pod template"}},
+		{name: "misshapen template", now: pools{"name: a, template: {spec: {containers: c}}"}, denied: []string{"[invalid] spec.pools[0].template: this is not a pod template (spec.containers is a string, but must be a list)"}},
 		{name: "a Job's template", now: pools{"name: a, template: {spec: {restartPolicy: Never, activeDeadlineSeconds: 1}}"}, denied: []string{
 			"[invalid] spec.pools[0].template.spec.activeDeadlineSeconds: ", "[invalid] spec.pools[0].template.spec.containers: ", "[invalid] spec.pools[0].template.spec.restartPolicy: ",
 		}},
@@ -99,7 +99,7 @@ func TestPoolSetFindings(t *testing.T) {
 			"[dependency-cycle] spec.pools[1].after[0]: poolset/db -> poolset/db waits for itself",
 		}},
 		{name: "one pool's fault hides no other's", old: pools{"name: a" + clash, "name: b"}, now: pools{"name: a" + clash, "name: b" + clash}, denied: []string{
-			"[mount-repeated] spec.pools[1].configMaps[1].mountPath: ",
+			`[mount-repeated] spec.pools[1].configMaps[1].mountPath: "b" would hide "a" at /etc/config; give it another mountPath`,
 		}},
 		{name: "reordering makes nothing new", old: pools{faulty("a"), "name: b", faulty("c")}, now: pools{"name: b", faulty("c"), faulty("a")}},
 		{name: "annotations are judged for each pool", old: pools{"name: a" + annotated("afer: x", plain)},

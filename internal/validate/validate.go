@@ -42,7 +42,7 @@ var alwaysOn = []rule{faults, invalid, invalidDataset, operationRules, statusChe
 // byMode are the others. The walk for cycles comes late, as it may use up the look-ups that a review is allowed.
 var byMode = []rule{
 	mountRepeated, mountBroken, mountHidesFile, referenceMissing, dependencyMissing, dependencyFailed,
-	datasetMissing, datasetLocked, datasetUndeclared, holdRisk, upstreamRules, dependencyCycle, unchecked,
+	datasetMissing, datasetLocked, datasetUndeclared, holdRisk, upstreamRules, poolCycles, dependencyCycle, unchecked,
 }
 
 // input is what a rule reads.

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,12 +75,12 @@ func (w *Workload) addJob(field string, raw *runtime.RawExtension) (template *Jo
 		return template, needs
 	}
 	var draft map[string]any
-	err := kjson.Unmarshal(raw.Raw, &draft)
-	if err == nil {
-		err = Unmarshal(raw.Raw, template)
+	err := cmp.Or(Unmarshal(raw.Raw, template), kjson.Unmarshal(raw.Raw, &draft))
+	if err == nil && draft == nil {
+		err = errors.New("it is empty")
 	}
-	if err != nil || draft == nil {
-		w.Invalid(field, "this is not a Job's metadata and spec ("+ref.Cut(fmt.Sprint(err), 400)+"); correct it")
+	if err != nil {
+		w.Invalid(field, "this is not a Job's metadata and spec ("+Explain(err)+"); correct it")
 		return &JobTemplate{}, needs
 	}
 	draft["apiVersion"], draft["kind"] = batchv1.SchemeGroupVersion.String(), ref.Job.Name

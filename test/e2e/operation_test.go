@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -50,7 +51,8 @@ func wantOperationKstatus(t *testing.T, ns *harness.Namespace, name string, want
 
 // operationPods follows the Pods of Operations. The function that it returns reads on until so many starts and ends are seen.
 func operationPods(t *testing.T, ns *harness.Namespace) func(n int) []string {
-	pods, err := cluster.Client.Watch(t.Context(), &corev1.PodList{}, client.InNamespace(ns.Name), client.HasLabels{v1alpha1.LabelOperation})
+	pods, err := cluster.Client.Watch(t.Context(), &corev1.PodList{}, client.InNamespace(ns.Name), client.HasLabels{v1alpha1.LabelOperation},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	harness.Must(t, err)
 	t.Cleanup(pods.Stop)
 	var steps []string

@@ -97,7 +97,9 @@ func (s store) podUIDs() string {
 
 func (s store) watch(list client.ObjectList) <-chan watch.Event {
 	s.t.Helper()
-	w, err := cluster.Client.Watch(s.t.Context(), list, client.InNamespace(s.Name))
+	// A watch without a resourceVersion times out where etcd is too old to report its progress.
+	harness.Must(s.t, s.Client.List(s.t.Context(), list))
+	w, err := cluster.Client.Watch(s.t.Context(), list, &client.ListOptions{Namespace: s.Name, Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
 	harness.Must(s.t, err)
 	s.t.Cleanup(w.Stop)
 	return w.ResultChan()

@@ -234,5 +234,5 @@ func (o *Object) explain(under jsontext.Pointer, err error) *Error {
 		return &Error{File: o.File, Line: fields.Line(""), Message: err.Error()}
 	}
 	field := fields.path(under + mismatch.JSONPointer)
-	return &Error{File: o.File, Line: fields.Line(field), Message: field + " " + describeMismatch(mismatch)}
+	return &Error{File: o.File, Line: fields.Line(field), Message: field + " " + workload.DescribeMismatch(mismatch)}
 }

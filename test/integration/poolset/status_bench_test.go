@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -24,7 +25,7 @@ func BenchmarkStatusFollowsPod(b *testing.B) {
 	bringUp(b, ns, "db-fe")
 	bringUp(b, ns, "db-be")
 	harness.Eventually(b, condition(ns, "db", "Ready", true))
-	watch, err := suite.Client.Watch(b.Context(), &v1alpha1.PoolSetList{}, client.InNamespace(ns.Name))
+	watch, err := suite.Client.Watch(b.Context(), &v1alpha1.PoolSetList{}, client.InNamespace(ns.Name), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	harness.Must(b, err)
 	defer watch.Stop()
 

@@ -1,7 +1,11 @@
-package manifest
+package workload
 
 import (
+	"cmp"
+	"errors"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,8 +17,8 @@ var valueNames = map[jsontext.Kind]string{
 	'"': "a string", '0': "a number", 't': "a boolean", 'f': "a boolean", '{': "a mapping", '[': "a list",
 }
 
-// describeMismatch says, in YAML's words rather than Go's, what is wrong with a field's value.
-func describeMismatch(e *json.SemanticError) string {
+// DescribeMismatch says, in YAML's words rather than Go's, what is wrong with a field's value.
+func DescribeMismatch(e *json.SemanticError) string {
 	got, want := valueNames[e.JSONKind], ""
 	if e.GoType != nil {
 		switch e.GoType.Kind() {
@@ -39,4 +43,14 @@ func describeMismatch(e *json.SemanticError) string {
 		return "is " + got + ", but must be a string; put it in quotes"
 	}
 	return "is " + got + ", but must be " + want
+}
+
+// Explain spells an error of Unmarshal for a user, as in "spec.containers is a string, but must be a list".
+func Explain(err error) string {
+	var mismatch *json.SemanticError
+	if !errors.As(err, &mismatch) {
+		return ref.Cut(err.Error(), 400)
+	}
+	field := strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), ".")
+	return ref.Plain(cmp.Or(field, "it")) + " " + DescribeMismatch(mismatch)
 }
