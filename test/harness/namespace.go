@@ -58,13 +58,6 @@ func (c *Cluster) Namespace(t testing.TB, mode ...string) *Namespace {
 	return ns
 }
 
-// For returns the namespace for use in a subtest.
-func (ns *Namespace) For(t testing.TB) *Namespace {
-	sub := *ns
-	sub.t = t
-	return &sub
-}
-
 // SetMode sets the namespace's mode label. Sluice sees it a moment later.
 func (ns *Namespace) SetMode(mode string) {
 	ns.t.Helper()
