@@ -21,6 +21,8 @@ done
 cat >"$work/kustomization.yaml" <<YAML
 resources: [config/default]
 components: [$components]
-images: [{name: sluice, newName: "$image"}]
+patches:
+  - target: {kind: Deployment, name: sluice}
+    patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "$image"}]'
 YAML
 "${KUBECTL:-kubectl}" kustomize "$work"

@@ -61,7 +61,7 @@ rules:
   verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [datasets.sluice.dev, operations.sluice.dev, poolsets.sluice.dev]
+  resourceNames: [operations.sluice.dev, poolsets.sluice.dev]
   verbs: [get]
 
 # PoolSets: their StatefulSets and Services, and larger claims.

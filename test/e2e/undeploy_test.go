@@ -30,7 +30,7 @@ func TestUndeployLeavesNothingStuckAndStopsNothing(t *testing.T) {
 	stream := mustPass(ns)
 	t.Cleanup(func() { harness.Must(t, cluster.Exec("", "make", "deploy", "IMG="+image).Err) })
 	out := cluster.Exec("", "make", "undeploy")
-	if harness.Must(t, out.Err); !strings.Contains(out.Stdout+out.Stderr, "queued") {
+	if harness.Must(t, out.Err); !strings.Contains(out.Stdout+out.Stderr, ns.Name+"/queued writes") {
 		t.Errorf("the queued writer is not listed in:\n%s", out.Stdout)
 	}
 	stream.Stop()

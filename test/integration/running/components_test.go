@@ -84,3 +84,11 @@ func TestArgoCDHealthFollowsTheConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestRenderSetsExactlyTheGivenImage(t *testing.T) {
+	for _, image := range []string{"sluice:dev", "registry.example.com:5000/sluice:v1", "sluice@sha256:" + strings.Repeat("0", 64)} {
+		if out := suite.Exec("", sandbox.Path("hack", "render.sh"), image); out.Err != nil || !strings.Contains(out.Stdout, " image: "+image+"\n") {
+			t.Errorf("%s: %v, %q", image, out.Err, regexp.MustCompile(`image: .*`).FindString(out.Stdout))
+		}
+	}
+}
