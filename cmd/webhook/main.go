@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 	_ "time/tzdata" // schedules name time zones, and the image has no zone files
 
 	"github.com/go-logr/zapr"
@@ -18,7 +19,7 @@ import (
 )
 
 func main() {
-	var o manager.Options
+	o := manager.Options{Drain: 3 * time.Second}
 	flag.StringVar(&o.WebhookAddress, "webhook-bind-address", ":9443", "The address that serves /validate and /mutate.")
 	flag.StringVar(&o.CertDir, "cert-dir", "/certs", "The directory that has tls.crt and tls.key. They are reloaded when they change.")
 	flag.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "The address that serves /metrics, or 0 for none.")

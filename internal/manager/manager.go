@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -49,6 +50,8 @@ var Scheme = func() *runtime.Scheme {
 type Options struct {
 	// WebhookAddress is where /validate and /mutate are served; "" serves neither.
 	WebhookAddress string
+	// Drain is how long Run goes on after its context has ended, while callers hang up.
+	Drain time.Duration
 	// CertDir has tls.crt and tls.key.
 	CertDir string
 	// MetricsAddress and ProbeAddress are off for "" and "0".
@@ -73,6 +76,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
+	stopping := ctx.Done()
+	ctx, cancel := outlive(ctx, o.Drain)
+	defer cancel()
 	if o.Clock == nil {
 		o.Clock = clock.RealClock{}
 	}
@@ -102,7 +108,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
 	if o.WebhookAddress != "" {
-		err = errors.Join(err, addWebhooks(mgr, cluster, o))
+		err = errors.Join(err, addWebhooks(mgr, cluster, o, stopping))
 	}
 	if o.MetricsAddress != "0" {
 		state := metrics.State{Cluster: cluster, Clock: o.Clock}
@@ -118,13 +124,13 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	return mgr.Start(ctx)
 }
 
-func addWebhooks(mgr ctrl.Manager, cluster *lookup.Cluster, o Options) error {
+func addWebhooks(mgr ctrl.Manager, cluster *lookup.Cluster, o Options, stopping <-chan struct{}) error {
 	host, portText, splitErr := net.SplitHostPort(o.WebhookAddress)
 	port, err := strconv.Atoi(portText)
 	if splitErr != nil || err != nil || port < 1 {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
-	webhook.Register(server, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce), o.CheckAllowHosts)
+	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce), o.CheckAllowHosts)
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

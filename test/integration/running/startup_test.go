@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-gate/sluice/internal/manager"
 	"github.com/sluice-gate/sluice/test/fixture"
@@ -58,9 +59,7 @@ func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 			})
 		},
 	})
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(suite.Sandbox.CABundle())
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	client := webhookClient()
 	_, pod := fixture.JSON(t, fixture.Workload{
 		Kind: "Pod", Name: "p", PodSpec: "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]", Container: "volumeMounts: [{name: v, mountPath: /v}]",
 	}.String())
@@ -85,4 +84,31 @@ func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	})
 	close(synced)
 	harness.Eventually(t, ready)
+}
+
+// R2
+func TestAStoppingReplicaAnswersAndAsksCallersToHangUp(t *testing.T) {
+	hook := freeAddress(t)
+	replica := suite.StartReconcilers(suite.Namespace(t), harness.Reconcilers{Tune: func(o *manager.Options) {
+		o.WebhookAddress, o.CertDir, o.Controllers, o.Drain = hook, suite.Sandbox.CertDir, nil, 5*time.Second
+	}})
+	client := webhookClient()
+	hangsUp := func(want bool) func() error {
+		return func() error {
+			response, err := client.Post("https://"+hook+"/validate", "application/json", strings.NewReader(`{"request": {}}`))
+			if _, err := body(response, err); err != nil || response.Close == want {
+				return err
+			}
+			return fmt.Errorf("the answer closes the connection: %v", !want)
+		}
+	}
+	harness.Eventually(t, hangsUp(false))
+	go replica.Stop()
+	harness.Eventually(t, hangsUp(true))
+}
+
+func webhookClient() *http.Client {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(suite.Sandbox.CABundle())
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
 }
