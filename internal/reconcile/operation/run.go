@@ -176,9 +176,15 @@ func (d *decider) dependencies() (wait reconcile.Summary, waits bool) {
 	cycles := graph.Cycles(d.view.Ref, unready, func(r ref.Ref) (next []ref.Ref) {
 		if target, answer := d.cached.Get(r); answer == snapshot.Found && !target.Deleting() && target.State.Phase != snapshot.Ready &&
 			(r.Version == "" || r.Version == target.Version) {
-			return objectsOf(target.After)
+			for _, dep := range target.After {
+				// A reference keeps its version, unless it leads back to this Operation, as at admission.
+				if dep.Ref.Object() == d.view.Ref {
+					dep.Ref = d.view.Ref
+				}
+				next = append(next, dep.Ref)
+			}
 		}
-		return nil
+		return next
 	})
 	if i := slices.IndexFunc(unready, func(r ref.Ref) bool { return cycles[r] != nil }); i >= 0 {
 		wait = reconcile.Stalled("DependencyCycle", ref.Path(cycles[unready[i]])+" is a cycle; remove one of its dependencies")
