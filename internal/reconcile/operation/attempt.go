@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -212,28 +213,15 @@ func (d *decider) progress(job *batchv1.Job) reconcile.Summary {
 	return reconcile.Reconciling("Running", "job/"+job.Name+" is running")
 }
 
+var cannotStartClasses = []ready.TroubleClass{ready.Unschedulable, ready.ImageUnavailable, ready.ContainerNotCreated}
+
 // obstacle says what keeps a Pod's containers from starting, or "".
 func obstacle(pod *corev1.Pod) string {
-	if pod.Status.Phase != corev1.PodPending {
+	trouble := ready.TroubleOf(pod)
+	if pod.Status.Phase != corev1.PodPending || !slices.Contains(cannotStartClasses, trouble.Class) {
 		return ""
 	}
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-			return "fits no node"
-		}
-	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if c.State.Waiting == nil {
-			continue
-		}
-		switch c.State.Waiting.Reason {
-		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-			return "cannot get the image of container " + c.Name
-		case "CreateContainerConfigError":
-			return "cannot configure container " + c.Name
-		}
-	}
-	return ""
+	return trouble.String()
 }
 
 // getsNoPod reports whether a Job has never had a Pod, as it is suspended or its Pods are refused. A refusal, be it for

@@ -2,8 +2,6 @@ package poolset
 
 import (
 	"cmp"
-	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -55,32 +53,15 @@ func count(set *appsv1.StatefulSet, pods []corev1.Pod) (c census) {
 	return c
 }
 
-// ranSteadily reports whether a container ran long enough for the kubelet to forget its earlier crashes.
-// One that could not be started has the epoch as its start.
-func ranSteadily(end *corev1.ContainerStateTerminated) bool {
-	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) > 10*time.Minute
-}
-
-// failureOf has one text for all the states that the kubelet cycles through, so that the status holds still.
+// failureOf says why a Pod counts as failed, or returns "".
 func failureOf(pod *corev1.Pod) string {
-	if pod.Status.Phase == corev1.PodFailed {
+	switch trouble := ready.TroubleOf(pod); {
+	case pod.Status.Phase == corev1.PodFailed:
 		return ready.Pod(pod).Reason
-	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		var reason string
-		if c.State.Waiting != nil {
-			reason = c.State.Waiting.Reason
-		} else if end := c.State.Terminated; end != nil && c.RestartCount > 0 && !c.Ready && !ranSteadily(end) {
-			reason = "CrashLoopBackOff" // the kubelet may report this state for much of the back-off
-		}
-		switch reason {
-		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
-			return "cannot pull the image of container " + c.Name
-		case "CrashLoopBackOff", "RunContainerError", "PostStartHookError":
-			return "crash-loops in container " + c.Name
-		case "CreateContainerConfigError", "CreateContainerError":
-			return "cannot create container " + c.Name + " (" + ref.Plain(c.State.Waiting.Message) + ")"
-		}
+	case trouble.Class == ready.ImageUnavailable, trouble.Class == ready.CrashLooping:
+		return trouble.String()
+	case trouble.Class == ready.ContainerNotCreated:
+		return trouble.String() + " (" + ref.Plain(trouble.Message) + ")"
 	}
 	return ""
 }
@@ -89,8 +70,8 @@ func delayOf(pod *corev1.Pod) *cause {
 	if why := pod.Annotations[v1alpha1.AnnotationWaitingFor]; why != "" {
 		return waits("PodsNotReady", "pod/%s is held (%s)", pod.Name, ref.Plain(why))
 	}
-	if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
-		return waits("PodsNotReady", "pod/%s cannot be scheduled", pod.Name)
+	if trouble := ready.TroubleOf(pod); trouble.Class == ready.Unschedulable {
+		return waits("PodsNotReady", "pod/%s %s", pod.Name, trouble)
 	}
 	return nil
 }
