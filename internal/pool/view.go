@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -27,7 +28,7 @@ func View(set *v1alpha1.PoolSet) *workload.Workload {
 		w.Faults = slices.Concat(w.Faults, p.faults(), afterFaults, annotationFaults, order.Cycles(p))
 		w.Levels = append(w.Levels, p.level())
 		w.After, w.Reads, w.Writes = union(w.After, append(deps, needs.After...)), union(w.Reads, needs.Reads), union(w.Writes, needs.Writes)
-		p.addTemplate(w)
+		p.addTemplate(w, needs)
 	}
 	w.After = slices.DeleteFunc(w.After, func(d workload.Dependency) bool { return inside[d.Ref.Object()] != ref.Ref{} })
 	w.Reads = slices.DeleteFunc(w.Reads, func(d workload.Dependency) bool { return workload.Has(w.Writes, d.Ref) })
@@ -44,7 +45,7 @@ func union(deps, more []workload.Dependency) []workload.Dependency {
 }
 
 // addTemplate adds the pool's pod spec, with the ConfigMaps mounted as Build mounts them, and its draft.
-func (p Pool) addTemplate(w *workload.Workload) {
+func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
 	typed, editable, err := p.template()
 	var template workload.PodTemplate
 	if len(p.Template.Raw) > 0 {
@@ -59,6 +60,7 @@ func (p Pool) addTemplate(w *workload.Workload) {
 
 	pod := &template.Spec
 	pod.Field, pod.Scope = p.Field+".template.spec", p.Scope()
+	pod.Needs, pod.LongRunning, pod.Labels = needs, true, labels.Merge(typed.Labels, p.Labels())
 	for _, claim := range p.VolumeClaimTemplates {
 		pod.ClaimTemplates = append(pod.ClaimTemplates, claim.Name)
 	}

@@ -8,12 +8,17 @@ import (
 
 // datasetMissing finds a Dataset that does not exist.
 func datasetMissing(in *input) (out []Finding) {
-	for _, dep := range slices.Concat(in.Writes, in.Reads, in.Uses) {
+	all := in.AllNeeds()
+	for _, dep := range slices.Concat(all.Writes, all.Reads, in.Uses) {
 		if _, answer := in.snap.Get(dep.Ref); answer == snapshot.Absent {
 			subject := dep.Ref.From(in.Ref.Namespace)
+			effect := "and is waited for"
+			if in.Access(dep.Ref.Name) == "" && all.Access(dep.Ref.Name) != "" {
+				effect = "so the teardown would run without a lock"
+			}
 			out = append(out, Finding{
 				Rule: DatasetMissing, Level: Absent, Field: dep.Field, Subject: subject,
-				Message: subject + " does not exist, and is waited for; create it, or remove the reference",
+				Message: subject + " does not exist, " + effect + "; create it, or remove the reference",
 			})
 		}
 	}

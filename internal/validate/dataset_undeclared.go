@@ -5,7 +5,6 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // datasetUndeclared finds a mount of a Dataset's claim that no lock covers.
@@ -33,12 +32,7 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 	f := Finding{
 		Rule: DatasetUndeclared, Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: v.pod.Scope + r.String(), Basis: []ref.Ref{r},
 	}
-	access := in.Access(dataset.Name)
-	// One pool's lock does not cover another's Pods.
-	if in.Ref.Kind == ref.PoolSet || access == "" && !workload.IsPlain(in.Ref.Kind) {
-		access = in.templateNeeds(v.pod).Access(dataset.Name)
-	}
-	switch {
+	switch access := v.pod.Needs.Access(dataset.Name); {
 	case access == "":
 		if dataset.Spec.UndeclaredAccess == v1alpha1.PolicyDeny {
 			f.Level = Error
@@ -51,17 +45,6 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 		return nil
 	}
 	return []Finding{f}
-}
-
-// templateNeeds returns what the annotations of one pod template ask for, in an object that has several.
-func (in *input) templateNeeds(pod *workload.Pod) workload.Needs {
-	for _, level := range in.Levels[1:] {
-		if level.Describes(pod) {
-			needs, _ := workload.ParseNeeds(in.Ref.Namespace, level)
-			return needs
-		}
-	}
-	return workload.Needs{}
 }
 
 // lockField names the place where the workload asks for a lock.

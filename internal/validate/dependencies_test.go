@@ -95,7 +95,7 @@ func TestHoldRisk(t *testing.T) {
 		},
 		"a service that reads what its dependency writes": {
 			object: fixture.Of("Deployment", "w", "after: job/m; reads: d"), around: fixture.Dataset("d", "") + fixture.Of("Job", "m", "writes: d"),
-			want: say("[hold-risk] metadata.annotations[sluice.dev/reads]: this service keeps its lock on dataset/d"),
+			want: say("[hold-risk] metadata.annotations[sluice.dev/reads]: this workload keeps its lock on dataset/d"),
 		},
 		"added to a stored Job": {
 			object: manifest{Kind: "Job", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String(), around: done,

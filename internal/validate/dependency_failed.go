@@ -9,7 +9,7 @@ import (
 
 // dependencyFailed finds a target that has failed for good.
 func dependencyFailed(in *input) (out []Finding) {
-	for _, dep := range in.After {
+	for _, dep := range in.AllNeeds().After {
 		if state := ready.Dependency(in.snap, dep.Ref, nil); state.Phase == snapshot.Failed {
 			subject := dep.Ref.Object().From(in.Ref.Namespace)
 			out = append(out, Finding{

@@ -12,7 +12,7 @@ import (
 // dependencyMissing finds a target that does not exist. It is silent on one that the workload has seen succeed,
 // and on a self-reference, which is a cycle.
 func dependencyMissing(in *input) (out []Finding) {
-	for _, dep := range in.After {
+	for _, dep := range in.AllNeeds().After {
 		if _, answer := in.snap.Get(dep.Ref); answer != snapshot.Absent || dep.Ref.Object() == in.Ref {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 
 // holdRisk finds holds that can hurt.
 func holdRisk(in *input) []Finding {
-	if !in.Any() {
+	if !in.AllNeeds().Any() {
 		return movedByHelm(in)
 	}
 	return slices.Concat(riskyTiming(in), writerBehindService(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in), movedByHelm(in))
@@ -25,8 +25,17 @@ func risk(field, subject, message string) Finding {
 	return Finding{Rule: HoldRisk, Field: field, Subject: subject, Message: message}
 }
 
+// riskyTiming finds the settings of a held workload that do not allow for the wait.
 func riskyTiming(in *input) (out []Finding) {
-	t := in.Timing
+	for _, pod := range in.Pods {
+		if pod.Needs.Any() {
+			out = append(out, in.timingRisks(pod.Timing)...)
+		}
+	}
+	return out
+}
+
+func (in *input) timingRisks(t workload.Timing) (out []Finding) {
 	if t.Deadline != "" {
 		out = append(out, risk(t.Deadline, t.Deadline,
 			"this deadline runs while the Pods are held, so the Job can fail before it starts; set activeDeadlineSeconds in the pod spec instead"))
@@ -37,7 +46,7 @@ func riskyTiming(in *input) (out []Finding) {
 	// A service keeps its locks through a rollout, so only dependencies can hold up its new Pods.
 	if t.StopsAll != "" && len(in.After) > 0 {
 		out = append(out, risk(t.StopsAll, t.StopsAll,
-			"old Pods stop before new ones start, so the service can be down while those are held; use a rolling update with maxUnavailable: 0"))
+			"old Pods stop before new ones start, so the workload can be down while those are held; use a rolling update with maxUnavailable: 0"))
 	}
 	// This is the only way in which these kinds update by default, so it is worth a word only when it is about to hurt.
 	if t.StopsOne != "" && in.old != nil {
@@ -69,7 +78,7 @@ func writerBehindService(in *input) (out []Finding) {
 
 // locksOutItsDependency finds a service whose running Pods will keep the next run of its dependency from its lock.
 func locksOutItsDependency(in *input) (out []Finding) {
-	if !in.Ref.Kind.IsService() {
+	if !slices.ContainsFunc(in.Pods, func(pod *workload.Pod) bool { return pod.LongRunning }) {
 		return nil
 	}
 	for _, want := range in.Locks() {
@@ -80,7 +89,7 @@ func locksOutItsDependency(in *input) (out []Finding) {
 			}
 			if access := target.Access(want.Ref.Name); access != "" && lock.Conflicts(access, want.Access) {
 				out = append(out, risk(want.Field, fmt.Sprint("locks out ", dep.Ref.Object(), " ", want.Ref.Name), fmt.Sprintf(
-					"this service keeps its lock on %s, so the next run of its dependency %s cannot get one; scale it to zero for that run, or drop this lock",
+					"this workload keeps its lock on %s, so the next run of its dependency %s cannot get one; scale it to zero for that run, or drop this lock",
 					want.Ref, dep.Ref.Object())))
 			}
 		}

@@ -118,20 +118,12 @@ func boundToNode(in *input) (out []Finding) {
 		return nil
 	}
 	for _, pod := range in.Pods {
-		if pod.NodeName != "" && in.gated(pod) {
+		if pod.NodeName != "" && pod.Needs.Any() {
 			out = append(out, invalidAt(pod.Field+".nodeName", cmp.Or(pod.Scope, pod.Field)+".nodeName",
 				"a Pod with a nodeName skips the scheduler, so Sluice cannot hold it; use a nodeSelector instead"))
 		}
 	}
 	return out
-}
-
-// gated reports whether the Pods of one pod spec get the gate.
-func (in *input) gated(pod *workload.Pod) bool {
-	if in.Ref.Kind == ref.PoolSet {
-		return in.templateNeeds(pod).Any()
-	}
-	return len(in.Reads)+len(in.Writes) > 0 || len(in.After) > 0 && workload.IsPlain(in.Ref.Kind)
 }
 
 // editedPastGate protects the record of what a running Pod has locked.

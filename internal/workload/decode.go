@@ -29,12 +29,14 @@ type objectMeta struct {
 	Name              string                  `json:"name"`
 	UID               types.UID               `json:"uid"`
 	ResourceVersion   string                  `json:"resourceVersion"`
+	Labels            map[string]string       `json:"labels"`
 	Annotations       map[string]string       `json:"annotations"`
 	OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
 	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
 }
 
 type templateMeta struct {
+	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
 }
 
@@ -88,6 +90,9 @@ func Decode(kind ref.Kind, namespace string, raw []byte) (*Workload, error) {
 		return nil, fmt.Errorf("decode %s: %w", kind, err)
 	}
 	w.Needs, w.Faults = ParseNeeds(namespace, w.Levels...)
+	for _, pod := range w.Pods {
+		pod.Needs, pod.LongRunning = w.Needs, kind.IsService()
+	}
 	return w, nil
 }
 
@@ -105,6 +110,9 @@ func decode[Spec any](kind ref.Kind, namespace string, raw []byte, add func(*Wor
 		Annotations: m.Annotations, OwnerReferences: m.OwnerReferences, DeletionTimestamp: m.DeletionTimestamp,
 	})
 	add(w, &object.Spec)
+	if kind == ref.Pod {
+		w.Pods[0].Labels = m.Labels
+	}
 	return w, nil
 }
 
@@ -125,13 +133,18 @@ func (w *Workload) addOwnerSpec(spec *ownerSpec) {
 		}
 	}
 	w.Selector = spec.Selector
-	w.Timing = timing(w.Ref.Kind, spec)
+	for _, pod := range w.Pods {
+		pod.Timing = timing(w.Ref.Kind, spec)
+	}
 }
 
 // AddPodTemplate adds the metadata and the pod spec of the template at field.
 func (w *Workload) AddPodTemplate(field string, t *PodTemplate) *Pod {
 	w.addLevel(field, t.Metadata)
 	t.Spec.Field = field + ".spec"
+	if t.Metadata != nil {
+		t.Spec.Labels = t.Metadata.Labels
+	}
 	w.Pods = append(w.Pods, &t.Spec)
 	return &t.Spec
 }

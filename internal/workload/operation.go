@@ -28,15 +28,13 @@ func FromOperation(op *v1alpha1.Operation) *Workload {
 	r.list("spec.triggers", spec.Triggers, r.trigger)
 	w.Faults = r.faults
 
-	const field = "spec.jobTemplate"
-	template, annotated := w.addJob(field, &spec.JobTemplate)
+	pod, annotated := w.addJob("spec.jobTemplate", &spec.JobTemplate)
 	w.Needs = w.Join(annotated)
-	// A run waits for its dependencies before it has a Job, so only a lock can use up the Job's time.
-	if template.Spec.ActiveDeadlineSeconds != nil && len(w.Locks()) > 0 {
-		w.Timing.Deadline = field + ".spec.activeDeadlineSeconds"
-	}
+	// A run waits for its dependencies before it has a Job, so its Pods wait for locks only.
+	pod.Needs = Needs{Reads: w.Reads, Writes: w.Writes}
 	if spec.TeardownTemplate != nil {
-		w.addJob("spec.teardownTemplate", spec.TeardownTemplate)
+		teardown, annotated := w.addJob("spec.teardownTemplate", spec.TeardownTemplate)
+		teardown.Needs, teardown.Teardown = pod.Needs.Join(annotated), true
 	}
 	return w
 }
@@ -68,11 +66,11 @@ func (n Needs) Join(other Needs) Needs {
 }
 
 // addJob adds a schemaless job template, and returns what its annotations ask for.
-func (w *Workload) addJob(field string, raw *runtime.RawExtension) (template *JobTemplate, needs Needs) {
-	template = &JobTemplate{}
+func (w *Workload) addJob(field string, raw *runtime.RawExtension) (pod *Pod, needs Needs) {
+	template := &JobTemplate{}
 	if len(raw.Raw) == 0 {
 		w.Invalid(field, "there is nothing to run; add a Job's metadata and spec here")
-		return template, needs
+		return &Pod{}, needs
 	}
 	var draft map[string]any
 	err := cmp.Or(Unmarshal(raw.Raw, template), kjson.Unmarshal(raw.Raw, &draft))
@@ -81,18 +79,22 @@ func (w *Workload) addJob(field string, raw *runtime.RawExtension) (template *Jo
 	}
 	if err != nil {
 		w.Invalid(field, "this is not a Job's metadata and spec ("+Explain(err)+"); correct it")
-		return &JobTemplate{}, needs
+		return &Pod{}, needs
 	}
 	draft["apiVersion"], draft["kind"] = batchv1.SchemeGroupVersion.String(), ref.Job.Name
 	w.Drafts = append(w.Drafts, Draft{Object: draft, Field: field})
 
 	first := len(w.Levels)
-	if pod := w.AddJobTemplate(field, template); len(pod.Containers) == 0 {
+	pod = w.AddJobTemplate(field, template)
+	if template.Spec.ActiveDeadlineSeconds != nil {
+		pod.Timing.Deadline = field + ".spec.activeDeadlineSeconds"
+	}
+	if len(pod.Containers) == 0 {
 		w.Invalid(pod.Field+".containers", "there is no container to run; add one here")
 	}
 	needs, faults := ParseNeeds(w.Ref.Namespace, w.Levels[first:]...)
 	w.Faults = append(w.Faults, faults...)
-	return template, needs
+	return pod, needs
 }
 
 // Triggers returns those of an Operation's triggers that can be read.

@@ -18,6 +18,14 @@ type Pod struct {
 	Scope string `json:"-"`
 	// ClaimTemplates are the names of claim templates, which replace volumes of the same name.
 	ClaimTemplates []string `json:"-"`
+	// Labels are those of the Pods.
+	Labels map[string]string `json:"-"`
+	// Needs is what these Pods are held for.
+	Needs Needs `json:"-"`
+	// Timing has the settings with which holding these Pods can hurt.
+	Timing Timing `json:"-"`
+	// LongRunning is true if the Pods never end by themselves, and Teardown if they run when their Operation is deleted.
+	LongRunning, Teardown bool `json:"-"`
 
 	InitContainers            []Container                `json:"initContainers"`
 	Containers                []Container                `json:"containers"`

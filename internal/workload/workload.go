@@ -2,8 +2,6 @@
 package workload
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -37,8 +35,6 @@ type Workload struct {
 
 	// Selector is that of a Deployment, StatefulSet or DaemonSet.
 	Selector *metav1.LabelSelector
-	// Timing holds the settings with which a hold can hurt.
-	Timing Timing
 
 	// Drafts are objects that Sluice will make from this one, which the API server must accept in a dry run.
 	Drafts []Draft
@@ -145,7 +141,13 @@ func (w *Workload) Invalid(field, message string) {
 	w.Faults = append(w.Faults, Fault{Field: field, Message: message})
 }
 
-// Describes reports whether the level is the metadata beside the pod spec.
-func (l Level) Describes(pod *Pod) bool {
-	return strings.TrimSuffix(l.Field, "metadata") == strings.TrimSuffix(pod.Field, "spec")
+// AllNeeds returns what the object waits for, and what the Pods of any of its templates do.
+func (w *Workload) AllNeeds() Needs {
+	all := w.Needs
+	for _, pod := range w.Pods {
+		if pod.Teardown {
+			all = all.Join(pod.Needs)
+		}
+	}
+	return all
 }
