@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli"
 	"github.com/sluice-gate/sluice/internal/cli/report"
 	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/test/fixture"
 )
 
 type result struct {
@@ -259,5 +260,12 @@ func TestKubectlGetsCompletionsUnderTheCompletersName(t *testing.T) {
 	cli.Run(t.Context(), []string{"/bin/kubectl_complete-sluice", "check", "--mode", ""}, nil, &out, &debug)
 	if want := "disabled\nwarn\nenforce\nstrict\n:4\n"; out.String() != want {
 		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
+func TestCheckFindsACycleThroughAService(t *testing.T) {
+	findings, got := check(t, fixture.Of("Deployment", "a", "after: svc/s")+fixture.Object("v1", "Service", "s", "spec: {selector: {app: a}}"))
+	if len(findings) != 1 || findings[0].Rule != "dependency-cycle" || got.Code != 0 {
+		t.Errorf("want one warning of a cycle, got %+v", got)
 	}
 }

@@ -85,7 +85,7 @@ func ownAnnotations(all map[string]string) (own map[string]string) {
 }
 
 func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: ownAnnotations(t.Annotations)}}
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)}}
 }
 
 func trimJobSpec(spec batchv1.JobSpec) batchv1.JobSpec {

@@ -34,6 +34,28 @@ func TestDependencyCycle(t *testing.T) {
 	})
 }
 
+func TestCycleThroughAService(t *testing.T) {
+	service := fixture.Object("v1", "Service", "s", "spec: {selector: {app: a}}")
+	endpoints := fixture.Object("discovery.k8s.io/v1", "EndpointSlice", "s-1, labels: {kubernetes.io/service-name: s}",
+		"ports: [{port: 80}]\nendpoints: [{addresses: [10.0.0.1]}]")
+	twin := func(annotations string) string {
+		return strings.Replace(fixture.Of("Deployment", "a", annotations), "name: a,", "name: twin,", 1)
+	}
+	own := fixture.Of("Deployment", "a", "after: svc/s")
+	cycle := say("[dependency-cycle]" + after + "deployment/a -> service/s -> deployment/a is a cycle, as a Service is ready only when")
+	expect(t, map[string]example{
+		"its own Service":             {object: own, around: service, want: cycle},
+		"a Service that is ready":     {object: own, around: service + endpoints},
+		"another workload serves":     {object: own, around: service + twin("spread: false")},
+		"the other one waits as well": {object: own, around: service + twin("after: svc/s"), want: cycle},
+		"another's Service":           {object: fixture.Of("Deployment", "b", "after: svc/s"), around: service + fixture.Of("Deployment", "a", "")},
+		"the Service of a dependant": {
+			object: fixture.Of("Job", "m", "after: svc/s"), around: service + fixture.Of("StatefulSet", "a", "after: job/m"),
+			want: say("[dependency-cycle]" + after + "job/m -> service/s -> statefulset/a -> job/m is a cycle"),
+		},
+	})
+}
+
 func TestDependencyMissing(t *testing.T) {
 	w := manifest{Kind: "Pod", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String()
 	expect(t, map[string]example{

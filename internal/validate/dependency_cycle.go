@@ -1,56 +1,87 @@
 package validate
 
 import (
+	"slices"
+
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/upstream"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// dependencyCycle finds each dependency that leads back to the workload.
+// dependencyCycle finds each dependency that leads back to the workload. A cycle through a Service is only a warning,
+// because another workload may come to serve that Service.
 func dependencyCycle(in *input) (out []Finding) {
 	if len(in.After) == 0 || in.acyclic || in.Stored && finished(in.snap, in.Ref) {
 		return nil
 	}
-	// A reference that spells the workload's kind another way, or gives a version, is still the workload.
-	node := func(r ref.Ref) ref.Ref {
-		if r.Name == in.Ref.Name && r.Namespace == in.Ref.Namespace && r.Kind.Spells(in.Ref.Kind) {
-			return in.Ref
-		}
-		return r
-	}
-	edges := make([]ref.Ref, len(in.After))
+	edges := in.nodes(in.After)
+	certain := graph.Cycles(in.Ref, edges, in.dependenciesOf)
+	likely := graph.Cycles(in.Ref, edges, func(r ref.Ref) []ref.Ref { return append(in.dependenciesOf(r), in.backendsOf(r)...) })
 	for i, dep := range in.After {
-		edges[i] = node(dep.Ref)
-	}
-	cycles := graph.Cycles(in.Ref, edges, func(r ref.Ref) (next []ref.Ref) {
-		// A target that is going, or at another version, will be replaced by one whose dependencies are unknown.
-		target, answer := in.snap.Get(r)
-		if answer != snapshot.Found || target.Deleting() || r.Version != "" && r.Version != target.Version || finished(in.snap, r) {
-			return nil
-		}
-		for _, dep := range target.After {
-			next = append(next, node(dep.Ref))
-		}
-		return next
-	})
-	for i, dep := range in.After {
-		path := cycles[edges[i]]
-		if path == nil {
+		f := Finding{Rule: DependencyCycle, Level: Error, Field: dep.Field, Subject: dep.Ref.Object().From(in.Ref.Namespace)}
+		switch path := certain[edges[i]]; {
+		case len(path) == 2:
+			f.Message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
+		case path != nil:
+			f.Basis = path[1 : len(path)-1]
+			f.Message = ref.Path(path) + " is a cycle, so none of them can start; " +
+				"remove one of its dependencies (to reverse one, remove the old one first)"
+		case likely[edges[i]] != nil:
+			f.Level = Warning
+			f.Message = ref.Path(likely[edges[i]]) + " is a cycle, as a Service is ready only when a Pod that it selects is; " +
+				"remove one of its dependencies"
+		default:
 			continue
 		}
-		message := ref.Path(path) + " is a cycle, so none of them can start; remove one of its dependencies (to reverse one, remove the old one first)"
-		if len(path) == 2 {
-			message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
-		}
-		out = append(out, Finding{
-			Rule: DependencyCycle, Level: Error, Field: dep.Field, Subject: dep.Ref.Object().From(in.Ref.Namespace),
-			Message: message, Basis: path[1 : len(path)-1],
-		})
+		out = append(out, f)
 	}
 	return out
+}
+
+// nodes returns the references of some dependencies. One that names the reviewed workload, whatever its version and
+// however it writes the kind, becomes that workload's own reference.
+func (in *input) nodes(deps []workload.Dependency) []ref.Ref {
+	refs := make([]ref.Ref, len(deps))
+	for i, dep := range deps {
+		if refs[i] = dep.Ref; dep.Ref.Name == in.Ref.Name && dep.Ref.Namespace == in.Ref.Namespace && dep.Ref.Kind.Spells(in.Ref.Kind) {
+			refs[i] = in.Ref
+		}
+	}
+	return refs
+}
+
+func (in *input) dependenciesOf(r ref.Ref) []ref.Ref {
+	// A target that is terminating, or at another version, will be replaced by one whose dependencies are unknown.
+	target, answer := in.snap.Get(r)
+	if answer != snapshot.Found || target.Deleting() || r.Version != "" && r.Version != target.Version || finished(in.snap, r) {
+		return nil
+	}
+	return in.nodes(target.After)
+}
+
+// backendsOf returns the one workload that can make a Service ready. Any one of several would do, so a Service that
+// selects several waits for none in particular. Those that wait for the Service themselves do not count.
+func (in *input) backendsOf(r ref.Ref) (backends []ref.Ref) {
+	service, answer := in.snap.Get(r)
+	if answer != snapshot.Found || service.State.Phase == snapshot.Ready {
+		return nil
+	}
+	if slices.ContainsFunc(in.Pods, func(pod *workload.Pod) bool { return service.Selects(pod.Labels) }) && workload.IsPlain(in.Ref.Kind) {
+		backends = append(backends, in.Ref)
+	}
+	for _, other := range snapshot.Selected(in.snap, service) {
+		if other.Ref != in.Ref && !workload.Has(other.After, r) {
+			backends = append(backends, other.Ref)
+		}
+	}
+	if len(backends) > 1 {
+		return nil
+	}
+	return backends
 }
 
 // finished reports whether a Job or Pod has ended, or another operator's object is ready, and so will never wait for anything again.

@@ -83,6 +83,12 @@ func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
 			after = w.After
 		} else if object, answer := s.Get(r); answer == snapshot.Found {
 			after = object.After
+			// A Service waits for the workloads that it selects. Only those with dependencies can lead on.
+			if r.Kind == ref.Service {
+				return slices.DeleteFunc(slices.Clone(roots), func(root ref.Ref) bool {
+					return !slices.ContainsFunc(latest[root].Pods, func(pod *workload.Pod) bool { return object.Selects(pod.Labels) })
+				})
+			}
 		}
 		for _, dep := range after {
 			next = append(next, inventory.Identify(s, dep.Ref))
