@@ -1,4 +1,4 @@
-# docs/operations.md says why each right is needed.
+# docs/administration.md says why each right is needed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -52,7 +52,7 @@ func TestAlertsUseOnlyDocumentedMetrics(t *testing.T) {
 		t.Fatal("the alerts name no metric")
 	}
 	for _, name := range names {
-		if !strings.Contains(string(read(t, "docs", "operations.md")), "| `"+name+"` |") {
+		if !strings.Contains(string(read(t, "docs", "administration.md")), "| `"+name+"` |") {
 			t.Errorf("%s is not in the table of metrics", name)
 		}
 	}
