@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -42,7 +41,7 @@ func (p Pool) Build(s Settings) ([]*unstructured.Unstructured, error) {
 	var restartOn string
 	for _, port := range s.Ports {
 		ports = append(ports, corev1.ServicePort{
-			Name: port.Name, Protocol: protocol(port.Protocol), Port: port.Port, TargetPort: intstr.FromString(expose(spec, port)),
+			Name: port.Name, Protocol: protocol(port.Protocol), Port: port.Port, TargetPort: targetPort(spec, expose(spec, port), port.Port),
 		})
 		restartOn += fmt.Sprintf("%s=%d ", port.Name, port.Port)
 	}

@@ -91,6 +91,28 @@ func TestPortsThatAContainerDeclares(t *testing.T) {
 	}
 }
 
+func TestPortsThatOnlyAnInitContainerDeclares(t *testing.T) {
+	for _, c := range []struct{ name, own, want, target string }{
+		{"by number", "ports: [{containerPort: 9030}]", "ports: [{name: query, containerPort: 9030}]", "9030"},
+		{"by name", "ports: [{name: query, containerPort: 1}]", "ports: [{name: query, containerPort: 1}]", "9030"},
+		{"by another name", "ports: [{name: sql, containerPort: 9030}]", "ports: [{name: sql, containerPort: 9030}]", "9030"},
+		{
+			"as a sidecar", "restartPolicy: Always, ports: [{containerPort: 9030}]",
+			"restartPolicy: Always, ports: [{name: query, containerPort: 9030}]", "query",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			template := "template: {spec: {containers: [{name: a}], initContainers: [{" + c.own + "}]}}"
+			objects := build(t, parse(t, "ports: [{name: query, port: 9030}], "+template), pool.Settings{})
+			// Any other template would roll the Pods of such a pool on an upgrade.
+			wantField(t, objects[2], "spec.template.spec", "{containers: [{name: a}], initContainers: [{"+c.want+"}]}")
+			for _, service := range objects[:2] {
+				wantField(t, service, "spec.ports", "[{name: query, port: 9030, protocol: TCP, targetPort: "+c.target+"}]")
+			}
+		})
+	}
+}
+
 func TestDeclaredPortTakesThePoolsProtocol(t *testing.T) {
 	objects := build(t, parse(t, "ports: [{name: dns, port: 53, protocol: UDP}], template: {spec: {containers: [{ports: [{name: dns}]}]}}"), pool.Settings{})
 	wantField(t, objects[2], "spec.template.spec.containers", "[{ports: [{name: dns, containerPort: 53, protocol: UDP}]}]")

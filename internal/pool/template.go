@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -165,6 +166,21 @@ func expose(spec tree, port v1alpha1.PoolPort) (name string) {
 		containers[0].push("ports", treeOf(&corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol)}))
 	}
 	return port.Name
+}
+
+// targetPort returns the port's name if a Service can resolve it, and otherwise its number. Kubernetes looks for the name in
+// containers and sidecars, but not in ordinary init containers. Declaring the port a second time would work too, but would change
+// the template of a pool that exists, and so roll its Pods.
+func targetPort(spec tree, name string, number int32) intstr.IntOrString {
+	sidecars := slices.DeleteFunc(spec.items("initContainers"), func(container tree) bool {
+		return container["restartPolicy"] != string(corev1.ContainerRestartPolicyAlways)
+	})
+	for _, container := range append(spec.items("containers"), sidecars...) {
+		if slices.ContainsFunc(container.items("ports"), func(own tree) bool { return own["name"] == name }) {
+			return intstr.FromString(name)
+		}
+	}
+	return intstr.FromInt32(number)
 }
 
 // draft turns the template into a Pod like those of the StatefulSet. It only appends to the user's lists, so that the
