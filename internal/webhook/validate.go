@@ -50,6 +50,9 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		}
 		verdict = judge(ctx, validate.Review{Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false), CheckHosts: &h.checkHosts}, snap)
 	}
+	if r.old == nil && len(verdict.Denied) == 0 {
+		verdict.Denied = validate.LockBypass(r.now)
+	}
 	verdict.Denied = append(refused, verdict.Denied...)
 
 	response := admission.Allowed("")

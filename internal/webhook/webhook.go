@@ -4,7 +4,6 @@ package webhook
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -88,10 +87,4 @@ func (h *handler) mode(s snapshot.Snapshot, name string) (validate.Mode, *valida
 		return h.defaultMode, nil
 	}
 	return validate.ModeOf(namespace.Raw.GetLabels(), h.defaultMode)
-}
-
-// exempt reports whether the requester is one of Kubernetes' own controllers or Sluice, which cannot act on a denial.
-func exempt(user string) bool {
-	return user == "system:kube-controller-manager" || user == "system:serviceaccount:sluice-system:sluice" ||
-		strings.HasPrefix(user, "system:serviceaccount:kube-system:")
 }

@@ -21,7 +21,6 @@ func usesKey(name, key string) string {
 	return manifest{Kind: "Deployment", Name: name, Container: "env: [{name: A, valueFrom: {configMapKeyRef: {name: conf, key: " + key + "}}}]"}.String()
 }
 
-// A1
 func TestACacheMissIsNoProofOfAbsence(t *testing.T) {
 	ns := suite.Namespace(t, "strict")
 	lag := &harness.Lag{Resources: []string{"configmaps"}}
@@ -72,7 +71,6 @@ func TestAFailedLookUpWarnsOnceAndDeniesNothing(t *testing.T) {
 	admitted(t, ns.Create(fixture.Of("Pod", "p", "after: job/broken, job/slow, job/late")), "injected fault (and 2 more)")
 }
 
-// A3
 func TestAnUpdateIsDeniedOnlyForANewFinding(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -88,7 +86,6 @@ func TestAnUpdateIsDeniedOnlyForANewFinding(t *testing.T) {
 	denied(t, ns.Replace(web("", "v2", other+","+b+","+a+",{name: b, mountPath: /e/}")), `volumeMounts[3].mountPath: "b" would hide "a" at /e;`)
 }
 
-// A7
 func TestOnlyTheMisspeltSubPathIsMissing(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -100,7 +97,7 @@ func TestOnlyTheMisspeltSubPathIsMissing(t *testing.T) {
 		`[reference-missing] spec.initContainers[0].volumeMounts[0].subPath: volume "whole" has no file "ap.conf"`)
 }
 
-func TestControllersAreNeverDenied(t *testing.T) {
+func TestAControllersPodQueuesWhereAUsersIsDenied(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	ns.MustApply(fixture.Dataset("d", "") + fixture.Of("Job", "load", "writes: d") + fixture.Dataset("d", "spec: {manualLock: {}}"))
@@ -111,6 +108,54 @@ func TestControllersAreNeverDenied(t *testing.T) {
 		return nil
 	})
 	harness.Must(t, ns.Held(ns.JobPod("load").Name)())
+}
+
+// kubeSystem returns the namespace as a service account of kube-system sees it, once that account may create Pods there.
+func kubeSystem(t *testing.T, ns *harness.Namespace, account string) *harness.Namespace {
+	t.Helper()
+	const rbac = "rbac.authorization.k8s.io/v1"
+	ns.MustApply(fixture.Object(rbac, "Role", account, `rules: [{apiGroups: [""], resources: [pods], verbs: ["*"]}]`) +
+		fixture.Object(rbac, "RoleBinding", account, fmt.Sprintf(
+			"roleRef: {kind: Role, name: %[1]s}\nsubjects: [{kind: ServiceAccount, namespace: kube-system, name: %[1]s}]", account)))
+	as := ns.As("system:serviceaccount:kube-system:" + account)
+	harness.Eventually(t, func() error { return as.DryRun(fixture.Of("Pod", "probe", "")).Err })
+	return as
+}
+
+func TestAControllerIsDeniedOnlyAPodThatWouldPassALock(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"disabled", "warn", "enforce", "strict"} {
+		controller := kubeSystem(t, suite.Namespace(t, mode), "replicaset-controller")
+		pinned := func(annotations string) harness.Result {
+			return controller.Create(manifest{Kind: "Pod", Name: "p", Annotations: annotations, PodSpec: "nodeName: n1"}.String())
+		}
+		for _, lock := range []string{"writes: d", "reads: d", "writes: Not a name"} {
+			denied(t, pinned(lock), "[invalid] spec.nodeName: a Pod with a nodeName skips the scheduler")
+		}
+		admitted(t, pinned("after: job/absent"))
+		admitted(t, controller.Create(fixture.Of("Pod", "gated", "writes: Not a name")))
+	}
+}
+
+func TestAPodWhoseGateWasRemovedIsDenied(t *testing.T) {
+	t.Parallel()
+	_, pod := fixture.JSON(t, fixture.Of("Pod", "p", "writes: d"))
+	got := post(t, "/validate", createReview(t, suite.Namespace(t).Name, "", "Pod", pod))
+	if got.Allowed || !strings.Contains(got.Result.Message, "[invalid] spec.schedulingGates") {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOnlyTheControllersOfKubeSystemSkipTheRules(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	pod := fixture.Of("Pod", "p", "afer: job/a")
+	for _, account := range []string{"helm-shop", "default", "helm-job-controller"} {
+		denied(t, kubeSystem(t, ns, account).Create(pod), "[invalid]")
+	}
+	for _, account := range []string{"job-controller", "replication-controller", "statefulset-controller", "daemon-set-controller"} {
+		admitted(t, kubeSystem(t, ns, account).DryRun(pod))
+	}
 }
 
 func TestAWrongModeLabelIsReported(t *testing.T) {
