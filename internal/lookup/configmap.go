@@ -18,6 +18,9 @@ import (
 // which Sluice does not read. Neither that field nor a key can have a slash of its own.
 const separator = "/"
 
+// binaryMark follows the keys if there is binaryData. Its keys are repeated after the mark.
+const binaryMark = "/\x00/"
+
 func trimConfigMap(c *corev1.ConfigMap) {
 	if version, ok := c.Labels[v1alpha1.LabelVersion]; ok {
 		c.Labels = map[string]string{v1alpha1.LabelVersion: version}
@@ -38,7 +41,11 @@ func summary(c *corev1.ConfigMap) string {
 	for _, key := range keys {
 		fmt.Fprintf(hash, "%s %d %s%s", key, len(c.Data[key])+len(c.BinaryData[key]), c.Data[key], c.BinaryData[key])
 	}
-	return strings.Join(append([]string{"", hex.EncodeToString(hash.Sum(nil)[:8])}, keys...), separator)
+	text := strings.Join(append([]string{"", hex.EncodeToString(hash.Sum(nil)[:8])}, keys...), separator)
+	if len(c.BinaryData) > 0 {
+		text += binaryMark + strings.Join(slices.Sorted(maps.Keys(c.BinaryData)), separator)
+	}
+	return text
 }
 
 // ContentHash changes when a ConfigMap's content does. It is the same for a whole ConfigMap and a trimmed one.
@@ -47,6 +54,10 @@ func ContentHash(c *corev1.ConfigMap) string {
 	return strings.Split(summary(c), separator)[1]
 }
 
-func configMapKeys(c *corev1.ConfigMap) []string {
-	return strings.Split(summary(c), separator)[2:]
+func configMapKeys(c *corev1.ConfigMap) (all, binary []string) {
+	text, binaryText, hasBinary := strings.Cut(summary(c), binaryMark)
+	if hasBinary {
+		binary = strings.Split(binaryText, separator)
+	}
+	return strings.Split(text, separator)[2:], binary
 }

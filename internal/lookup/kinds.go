@@ -77,7 +77,7 @@ func describe(kind ref.Kind, raw metav1.Object, related ready.Related) *snapshot
 	}
 	switch o := raw.(type) {
 	case *corev1.ConfigMap:
-		object.Keys = configMapKeys(o)
+		object.Keys, object.BinaryKeys = configMapKeys(o)
 	case *corev1.Secret:
 		object.Keys = slices.AppendSeq(slices.Collect(maps.Keys(o.Data)), maps.Keys(o.StringData))
 	case *v1alpha1.Operation:

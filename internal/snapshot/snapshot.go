@@ -43,6 +43,8 @@ type Object struct {
 	workload.Needs
 	// Keys are the key names of a ConfigMap or Secret, in order.
 	Keys []string
+	// BinaryKeys are those of a ConfigMap's Keys that are in binaryData, in order.
+	BinaryKeys []string
 	// Raw is the object itself, typed or unstructured. It may be trimmed and is shared: never change it.
 	Raw metav1.Object
 }

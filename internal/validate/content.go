@@ -13,66 +13,16 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// rootCA is in every namespace, though it appears a moment after the namespace does.
+// Kubernetes publishes the ConfigMap rootCA in every namespace, a moment after the namespace is created.
 const rootCA = "kube-root-ca.crt"
 
-// generated reports whether the kubelet writes the volume's files. It always mounts such a volume read-only.
+// generated reports whether the volume is a ConfigMap, Secret, downward API or projected one. The kubelet writes the files of
+// such a volume itself, and always mounts it read-only.
 func (v *volume) generated() bool {
 	return v != nil && (v.ConfigMap != nil || v.Secret != nil || v.DownwardAPI != nil || v.Projected != nil)
 }
 
-// source is a ConfigMap or Secret of a generated volume, or a group of files from elsewhere.
-type source struct {
-	// ref is zero for files from elsewhere, whose items have no key.
-	ref      ref.Ref
-	optional bool
-	items    []corev1.KeyToPath
-	// field is the source's path below the volume, and nameField the path of its name below that.
-	field, nameField string
-}
-
-func (v *volume) sources() []source {
-	object := func(kind ref.Kind, name string, optional *bool, items []corev1.KeyToPath, field, nameField string) source {
-		return source{ref.To(kind, v.in.Ref.Namespace, name), ptr.Deref(optional, false), items, field, nameField}
-	}
-	switch {
-	case v.ConfigMap != nil:
-		return []source{object(ref.ConfigMap, v.ConfigMap.Name, v.ConfigMap.Optional, v.ConfigMap.Items, "configMap", "name")}
-	case v.Secret != nil:
-		return []source{object(ref.Secret, v.Secret.SecretName, v.Secret.Optional, v.Secret.Items, "secret", "secretName")}
-	case v.DownwardAPI != nil:
-		return []source{downward(v.DownwardAPI.Items, "downwardAPI")}
-	case v.Projected == nil:
-		return nil
-	}
-	sources := make([]source, len(v.Projected.Sources))
-	for i, p := range v.Projected.Sources {
-		field := workload.Index("projected.sources", i)
-		switch {
-		case p.ConfigMap != nil:
-			sources[i] = object(ref.ConfigMap, p.ConfigMap.Name, p.ConfigMap.Optional, p.ConfigMap.Items, field+".configMap", "name")
-		case p.Secret != nil:
-			sources[i] = object(ref.Secret, p.Secret.Name, p.Secret.Optional, p.Secret.Items, field+".secret", "name")
-		case p.DownwardAPI != nil:
-			sources[i] = downward(p.DownwardAPI.Items, field+".downwardAPI")
-		case p.ServiceAccountToken != nil:
-			sources[i] = source{items: []corev1.KeyToPath{{Path: p.ServiceAccountToken.Path}}, field: field}
-		default:
-			sources[i] = source{optional: true, field: field} // a newer kind of source, which may add any file
-		}
-	}
-	return sources
-}
-
-func downward(files []corev1.DownwardAPIVolumeFile, field string) source {
-	s := source{field: field}
-	for _, f := range files {
-		s.items = append(s.items, corev1.KeyToPath{Path: f.Path})
-	}
-	return s
-}
-
-// keysOf returns the key names of a ConfigMap or Secret, in order.
+// keysOf returns the sorted keys of a ConfigMap or Secret.
 func keysOf(s snapshot.Snapshot, r ref.Ref) ([]string, snapshot.Answer) {
 	if r.Name == "" {
 		return nil, snapshot.Unknown
@@ -90,7 +40,7 @@ func keysOf(s snapshot.Snapshot, r ref.Ref) ([]string, snapshot.Answer) {
 // file is a file that a generated volume is sure to have.
 type file struct {
 	path, key string
-	source    *source
+	source    *workload.FileSource
 }
 
 // String names where the file comes from, for a message.
@@ -98,56 +48,71 @@ func (f *file) String() string {
 	if f.key == "" {
 		return "the file " + ref.Plain(f.path)
 	}
-	return "key " + ref.Plain(f.key) + " of " + ref.Plain(f.source.ref.String())
+	return "key " + ref.Plain(f.key) + " of " + ref.Plain(f.source.Ref.String())
 }
 
-// content is what is known of a generated volume's files.
+// content is what Sluice knows of the files that the kubelet will write into a generated volume.
 type content struct {
 	files map[string]*file
 	// dirs has, for each directory, one of the files below it.
 	dirs map[string]*file
-	// overwritten pairs each file that is lost with the later one at its path.
+	// overwritten has each pair of files with the same path: first the one that is lost, then the later one that replaces it.
 	overwritten [][2]*file
-	// open is true if there may be more files.
-	open bool
-	// unread is true if some of them come from a ConfigMap or Secret that is required, but whose keys are unknown.
-	unread bool
-	basis  []ref.Ref
+	// ofUnread has the paths that may come from a ConfigMap or Secret whose keys are unknown.
+	// ofAbsent has those that would come from an optional one, if it existed.
+	ofUnread, ofAbsent possiblePaths
+	// optional is true if one of the sources is optional.
+	optional bool
+	// requiredUnread is true if a source is not optional, has no items, and its keys are unknown.
+	requiredUnread bool
+	// anyPath is true if Sluice could not list the files, so that the volume may have one at any path.
+	anyPath bool
+	// basis are the ConfigMaps and Secrets whose keys were read.
+	basis []ref.Ref
 
-	sorted  []string
+	sorted []string
+	// entries is the count that maxEntries limits. All volumes of the object share it.
 	entries *int
 }
 
+// possiblePaths maps the files and directories that some sources could supply to one of those sources.
+// A source without items can supply any file at the top of the volume, and is entered under "".
+type possiblePaths map[string]*workload.FileSource
+
+func (p possiblePaths) sourceOf(path string) *workload.FileSource {
+	if source := p[path]; source != nil || strings.Contains(path, "/") { // A key has no slash.
+		return source
+	}
+	return p[""]
+}
+
+// content works the volume's files out on first use.
 func (v *volume) content() *content {
-	if v.read != nil {
-		return v.read
+	if v.cachedContent != nil {
+		return v.cachedContent
 	}
 	c := &content{entries: &v.in.entries, files: map[string]*file{}, dirs: map[string]*file{}}
-	sources := v.sources()
+	sources := v.FileSources(v.in.Ref.Namespace)
 	for i := range sources {
 		c.addSource(v.in.snap, &sources[i])
 	}
-	v.read = c
+	v.cachedContent = c
 	return c
 }
 
-func (c *content) addSource(snap snapshot.Snapshot, s *source) {
-	c.open = c.open || s.optional
+func (c *content) addSource(snap snapshot.Snapshot, s *workload.FileSource) {
+	c.optional, c.anyPath = c.optional || s.Optional, c.anyPath || s.Unknown
 	var keys []string
-	if s.ref.Name != "" && (s.optional || len(s.items) == 0) {
-		var answer snapshot.Answer
-		if keys, answer = keysOf(snap, s.ref); answer == snapshot.Found {
-			c.basis = append(c.basis, s.ref)
-		} else if !s.optional {
-			c.open, c.unread = true, true
-		}
+	// The items of a required source need no look-up: the Pod either gets them all, or does not start.
+	if s.Ref.Name != "" && (s.Optional || len(s.Items) == 0) {
+		keys = c.readKeys(snap, s)
 	}
-	for _, item := range s.items {
-		if !s.optional || hasKey(keys, item.Key) {
+	for _, item := range s.Items {
+		if !s.Optional || hasKey(keys, item.Key) {
 			c.add(&file{path: relative(item.Path), key: item.Key, source: s})
 		}
 	}
-	if len(s.items) == 0 {
+	if len(s.Items) == 0 {
 		for _, key := range keys {
 			if c.full() {
 				break
@@ -157,23 +122,59 @@ func (c *content) addSource(snap snapshot.Snapshot, s *source) {
 	}
 }
 
-// maxEntries bounds the memory that the models of one object's volumes take together.
+// readKeys returns the keys of a source. If it has none to return, it records which paths the source could supply.
+func (c *content) readKeys(snap snapshot.Snapshot, s *workload.FileSource) []string {
+	keys, answer := keysOf(snap, s.Ref)
+	switch {
+	case answer == snapshot.Found:
+		c.basis = append(c.basis, s.Ref)
+	case answer == snapshot.Absent && s.Optional:
+		c.ofAbsent = c.addPossible(c.ofAbsent, s)
+	default:
+		// A required object that is absent counts as unread: the Pod waits until it is created, with whatever keys.
+		c.ofUnread = c.addPossible(c.ofUnread, s)
+		c.requiredUnread = c.requiredUnread || !s.Optional
+	}
+	return keys
+}
+
+func (c *content) addPossible(paths possiblePaths, s *workload.FileSource) possiblePaths {
+	if paths == nil {
+		paths = possiblePaths{}
+	}
+	if len(s.Items) == 0 {
+		paths[""] = s
+	}
+	for _, item := range s.Items {
+		if c.full() || len(item.Path) > maxPath {
+			c.anyPath = true
+			break
+		}
+		for path := relative(item.Path); path != "" && paths[path] == nil; path = parentOf(path) {
+			paths[path] = s
+			*c.entries++
+		}
+	}
+	return paths
+}
+
+// maxEntries limits the files and directories that Sluice lists for all volumes of one object, and so the memory of a review.
 const maxEntries = 20000
 
-// full reports whether no more files can be modelled, in which case the volume may have any.
+// full reports whether maxEntries is reached. From then on, the volume is taken to have any file.
 func (c *content) full() bool {
 	full := *c.entries >= maxEntries
-	c.open = c.open || full
+	c.anyPath = c.anyPath || full
 	return full
 }
 
 func (c *content) add(f *file) {
 	if c.full() || len(f.path) > maxPath {
-		c.open = true
+		c.anyPath = true
 		return
 	}
 	*c.entries++
-	if old := c.files[f.path]; old != nil && (old.key != f.key || old.source.ref != f.source.ref) {
+	if old := c.files[f.path]; old != nil && (old.key != f.key || old.source.Ref != f.source.Ref) {
 		c.overwritten = append(c.overwritten, [2]*file{old, f})
 	}
 	c.files[f.path] = f
@@ -183,15 +184,25 @@ func (c *content) add(f *file) {
 	}
 }
 
-// at returns the file at a path or, for a directory, one below it.
-func (c *content) at(path string) *file {
+// fileAtOrBelow returns the file at a path or, if the path is a directory, one of the files below it.
+func (c *content) fileAtOrBelow(path string) *file {
 	if f := c.files[path]; f != nil {
 		return f
 	}
 	return c.dirs[path]
 }
 
-// paths returns the files' paths in order.
+// mayHave is false if a Pod that starts now is sure to have nothing at the path.
+func (c *content) mayHave(path string) bool {
+	return c.anyPath || c.fileAtOrBelow(path) != nil || c.ofUnread.sourceOf(path) != nil
+}
+
+// complete reports whether all of the volume's files are listed. An optional source may get more keys before the Pod starts.
+func (c *content) complete() bool {
+	return !c.anyPath && !c.optional && !c.requiredUnread
+}
+
+// paths returns the sorted paths of the files.
 func (c *content) paths() []string {
 	if c.sorted == nil {
 		c.sorted = slices.Sorted(maps.Keys(c.files))
@@ -199,7 +210,7 @@ func (c *content) paths() []string {
 	return c.sorted
 }
 
-// shape is what a mount puts at its path.
+// shape says whether a mount puts a file or a directory at its mountPath.
 type shape int
 
 const (
@@ -208,7 +219,7 @@ const (
 	dirShape
 )
 
-// shape is what the user means to mount; see turnsIntoDirectory for when the kubelet makes something else of it.
+// shape returns what the user means to mount. The kubelet may mount a directory where a file is meant: see turnsIntoDirectory.
 func (m *mount) shape() shape {
 	v := m.volume
 	switch {
@@ -220,12 +231,12 @@ func (m *mount) shape() shape {
 		return hostPathShape(ptr.Deref(v.HostPath.Type, ""), m.sub)
 	case m.sub == "":
 		return dirShape
-	case !v.generated() || m.internal():
+	case !v.generated() || m.intoKubeletFiles():
 		return unknownShape
 	}
 	c := v.content()
 	switch {
-	case c.files[m.sub] != nil, c.unread && c.dirs[m.sub] == nil && !strings.Contains(m.sub, "/"):
+	case c.files[m.sub] != nil, c.requiredUnread && c.dirs[m.sub] == nil && !strings.Contains(m.sub, "/"):
 		return fileShape
 	case c.dirs[m.sub] != nil:
 		return dirShape
@@ -233,8 +244,9 @@ func (m *mount) shape() shape {
 	return unknownShape
 }
 
-// internal reports whether the subPath goes through the kubelet's own ..data link, which no key can be named like.
-func (m *mount) internal() bool {
+// intoKubeletFiles reports whether the subPath starts with one of the kubelet's own entries, such as the link ..data.
+// No key may start with two dots.
+func (m *mount) intoKubeletFiles() bool {
 	return strings.HasPrefix(m.sub, "..")
 }
 
@@ -248,17 +260,18 @@ func hostPathShape(kind corev1.HostPathType, sub string) shape {
 	return fileShape
 }
 
-// turnsIntoDirectory reports whether a mount point takes the place of the file that this subPath names.
-// The kubelet makes mount points first, and then leaves out every file whose first path element is taken.
+// turnsIntoDirectory reports whether this subPath names a file whose place another mount's mount point takes.
+// The kubelet first creates the mount points in a generated volume, as directories. It then leaves out each file whose
+// first path element exists already.
 func (m *mount) turnsIntoDirectory() bool {
-	return m.Mount != nil && m.volume.generated() && m.volume.made[topOf(m.sub)] && m.shape() == fileShape
+	return m.Mount != nil && m.volume.generated() && m.volume.createdDirs[firstElement(m.sub)] && m.shape() == fileShape
 }
 
-// basis returns the objects that were read for this mount and its parent.
+// basis returns the ConfigMaps and Secrets whose keys were read for this mount and its parent.
 func (m *mount) basis() (basis []ref.Ref) {
 	for _, each := range []*mount{m, m.parent} {
-		if each != nil && each.volume != nil && each.volume.read != nil {
-			basis = append(basis, each.volume.read.basis...)
+		if each != nil && each.volume != nil && each.volume.cachedContent != nil {
+			basis = append(basis, each.volume.cachedContent.basis...)
 		}
 	}
 	return basis

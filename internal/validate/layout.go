@@ -12,17 +12,17 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// maxPath is Linux's PATH_MAX. Nesting is not worked out for longer paths, which bounds the time that it takes.
+// maxPath is Linux's PATH_MAX. Sluice does not compare longer paths with their parent directories, which limits the time of a review.
 const maxPath = 4096
 
-// runtimeFiles are mounted into every container, unless it has a mount of its own at that path.
+// The container runtime mounts runtimeFiles into every container that has no mount of its own at that path.
 var runtimeFiles = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
 
 // layout models what the kubelet and the container runtime do with one Pod's mounts.
 type layout struct {
 	*workload.Pod
 	volumes []volume
-	// mounts are those of all containers: the user's, and the runtime's where they lie in a volume.
+	// mounts has the volumeMounts of all containers, and each file that the runtime mounts inside one of them.
 	mounts []*mount
 }
 
@@ -37,12 +37,12 @@ type volume struct {
 	mounted  bool
 	// writable is true if some container mounts it read-write.
 	writable bool
-	// made has the directories that exist in the volume before any container starts.
-	made map[string]bool
-	// anyMade is true if there are more, whose names are unknown, as those of a subPathExpr are.
-	anyMade bool
+	// createdDirs has the directories that the kubelet creates in the volume: mount points, and the subPaths of an emptyDir.
+	createdDirs map[string]bool
+	// unknownDirs is true if it creates more directories, whose names Sluice does not know, as for a subPathExpr.
+	unknownDirs bool
 
-	read *content
+	cachedContent *content
 }
 
 // mount is one mount of one container.
@@ -51,15 +51,15 @@ type mount struct {
 	*workload.Mount
 	container workload.Place
 	index     int
-	// at is the absolute, clean path, and sub the clean subPath.
+	// at is the mountPath, cleaned and made absolute. sub is the cleaned subPath.
 	at, sub string
 	// volume is nil if the Pod does not declare it, or a claim template supplies it.
 	volume *volume
-	// parent is the nearest mount above this one, unless a repeated path makes that ambiguous.
+	// parent is the mount that this one lies in, such as /etc/app for /etc/app/conf. It is nil if that mount is ambiguous.
 	parent *mount
-	// repeats is the first earlier mount at the same path that conflicts with this one.
+	// repeats is an earlier mount at the same path, which this one hides or duplicates.
 	repeats *mount
-	// ambiguous is true for all mounts of a path that has such a conflict.
+	// ambiguous is true if the container mounts different things at this path. Only mount-repeated reports such mounts.
 	ambiguous bool
 }
 
@@ -99,7 +99,7 @@ func newLayout(in *input, pod *workload.Pod) *layout {
 func (l *layout) addContainer(c workload.Place, volumes map[string]*volume) {
 	own := make([]mount, len(c.VolumeMounts))
 	byPath := make(map[string]*mount, len(own))
-	bySpelling := make(map[string]*mount, len(own))
+	byRawPath := make(map[string]*mount, len(own))
 	for i := range own {
 		m, spec := &own[i], &c.VolumeMounts[i]
 		*m = mount{Mount: spec, container: c, index: i, at: absolute(spec.MountPath), sub: relative(spec.SubPath), volume: volumes[spec.Name]}
@@ -111,23 +111,23 @@ func (l *layout) addContainer(c workload.Place, volumes map[string]*volume) {
 		case first.Name != m.Name || first.sub != m.sub || first.SubPathExpr != m.SubPathExpr:
 			m.repeats, first.ambiguous = first, true
 		default:
-			m.repeats = bySpelling[m.MountPath]
+			m.repeats = byRawPath[m.MountPath]
 		}
-		bySpelling[m.MountPath] = m
+		byRawPath[m.MountPath] = m
 		l.mounts = append(l.mounts, m)
 	}
 	for i := range own {
 		m := &own[i]
 		m.ambiguous = byPath[m.at].ambiguous
-		m.parent = above(m.at, byPath)
-		// The kubelet makes the mount points inside its read-only volumes. It ignores the outer mount's subPath,
-		// and does not see that a relative path lies in an absolute one.
+		m.parent = enclosingMount(m.at, byPath)
+		// The runtime cannot create a mount point in a generated volume, which is read-only, so the kubelet does it beforehand.
+		// It ignores the outer mount's subPath, and does not see that a relative mountPath lies in an absolute one.
 		if p := m.parent; p != nil && p.volume.generated() && path.IsAbs(p.MountPath) == path.IsAbs(m.MountPath) {
-			p.volume.mkdirAll(m.inParent())
+			p.volume.mkdirAll(m.pathInParent())
 		}
 	}
 	addRuntimeFile := func(at string) {
-		if parent := above(at, byPath); parent != nil && byPath[at] == nil {
+		if parent := enclosingMount(at, byPath); parent != nil && byPath[at] == nil {
 			l.mounts = append(l.mounts, &mount{container: c, at: at, parent: parent})
 		}
 	}
@@ -137,6 +137,7 @@ func (l *layout) addContainer(c workload.Place, volumes map[string]*volume) {
 	addRuntimeFile(absolute(cmp.Or(c.TerminationMessagePath, corev1.TerminationMessagePathDefault)))
 }
 
+// useVolume records in the volume what this mount does with it.
 func (m *mount) useVolume() {
 	v := m.volume
 	if v == nil {
@@ -144,27 +145,28 @@ func (m *mount) useVolume() {
 	}
 	v.mounted, v.writable = true, v.writable || !m.ReadOnly
 	if v.EmptyDir != nil {
-		v.anyMade = v.anyMade || m.SubPathExpr != ""
+		v.unknownDirs = v.unknownDirs || m.SubPathExpr != ""
 		v.mkdirAll(m.sub)
 	}
 }
 
+// mkdirAll records that the kubelet creates a directory and its parents.
 func (v *volume) mkdirAll(dir string) {
 	if len(dir) > maxPath || v.in.entries >= maxEntries {
-		v.anyMade = true
+		v.unknownDirs = true
 		return
 	}
-	for ; dir != "" && !v.made[dir]; dir = parentOf(dir) {
-		if v.made == nil {
-			v.made = map[string]bool{}
+	for ; dir != "" && !v.createdDirs[dir]; dir = parentOf(dir) {
+		if v.createdDirs == nil {
+			v.createdDirs = map[string]bool{}
 		}
-		v.made[dir] = true
+		v.createdDirs[dir] = true
 		v.in.entries++
 	}
 }
 
-// above returns the nearest mount above a path. A mount at the root is a fault of its own, and no parent.
-func above(at string, byPath map[string]*mount) *mount {
+// enclosingMount returns the innermost mount that a path lies in. A mount at / does not count, since it is reported by itself.
+func enclosingMount(at string, byPath map[string]*mount) *mount {
 	if len(at) > maxPath || isWindowsPath(at) {
 		return nil
 	}
@@ -179,17 +181,17 @@ func above(at string, byPath map[string]*mount) *mount {
 	return nil
 }
 
-// inParent is the mount's path below its parent's.
-func (m *mount) inParent() string {
+// pathInParent is the mountPath relative to the parent's mountPath.
+func (m *mount) pathInParent() string {
 	return m.at[len(m.parent.at)+1:]
 }
 
-// subject identifies the mount whatever its position in the list.
+// subject is the Subject of a finding about the mount. It has no list index, which an UPDATE may change.
 func (m *mount) subject() string {
 	return m.container.Scope() + m.container.Name + " " + m.at
 }
 
-// subject identifies a path in the volume whatever the volume's position in the list.
+// subject is the Subject of a finding about a path in the volume.
 func (v *volume) subject(path string) string {
 	return v.pod.Scope + "volume " + v.Name + " " + path
 }
@@ -203,7 +205,7 @@ func (m *mount) String() string {
 	if sub := cmp.Or(m.SubPath, m.SubPathExpr); sub != "" {
 		return ref.Quote(m.Name) + " (subPath " + ref.Plain(sub) + ")"
 	}
-	// The user has never seen the name of a volume that is made for them.
+	// Sluice or another operator adds this volume, so the user knows only the name of its ConfigMap.
 	if v := m.volume; v != nil && v.Field != "" && v.ConfigMap != nil {
 		return ref.Quote(v.ConfigMap.Name)
 	}
@@ -229,7 +231,7 @@ func parentOf(p string) string {
 	return p[:max(0, strings.LastIndexByte(p, '/'))]
 }
 
-func topOf(p string) string {
+func firstElement(p string) string {
 	top, _, _ := strings.Cut(p, "/")
 	return top
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // mountBroken finds layouts with which a container cannot start, and files that turn into directories.
@@ -16,10 +17,11 @@ func mountBroken(in *input) (out []Finding) {
 			continue
 		}
 		for _, m := range l.mounts {
-			message := m.broken()
+			message := m.whyBroken()
 			if message == "" {
 				continue
 			}
+			// A file that the runtime mounts has no field, so the finding goes to the mount that it lies in.
 			blamed := m
 			if m.Mount == nil {
 				blamed = m.parent
@@ -35,19 +37,20 @@ func mountBroken(in *input) (out []Finding) {
 	return out
 }
 
-// broken says why the mount cannot work, or returns "".
-func (m *mount) broken() string {
+// whyBroken returns the message for a mount that cannot work, and "" for any other.
+func (m *mount) whyBroken() string {
 	const cannotStart = ", so the container cannot start; "
+	const merge = "merge both in one projected volume, or use another path"
 	at := ref.Plain(m.at)
 	switch {
 	case m.ambiguous:
 		return ""
-	case m.hidesSystem():
+	case m.coversSystemPath():
 		return fmt.Sprintf("the runtime does not let %s take the place of %s%smount it at another path", m, at, cannotStart)
 	case m.turnsIntoDirectory():
 		return fmt.Sprintf("another mount's mount point takes the place of this file in volume %s, so %s would be a directory; "+
 			"remove that mount or this one, or take the file from a second volume", ref.Quote(m.Name), at)
-	case m.parent == nil || m.fits():
+	case m.parent == nil || m.hasMountPoint():
 		return ""
 	}
 	p, parentAt := m.parent, ref.Plain(m.parent.at)
@@ -58,17 +61,17 @@ func (m *mount) broken() string {
 	case p.shape() == fileShape:
 		return fmt.Sprintf("%s lies under %s, which is a file%suse another path", at, parentAt, cannotStart)
 	case p.volume.EmptyDir != nil:
-		return fmt.Sprintf("the mount point %s cannot be made in %s, which is empty and read-only%sdrop readOnly from the mount at %s, or use another path",
-			at, p, cannotStart, parentAt)
+		return fmt.Sprintf("the mount point %s cannot be made in %s, which is empty and read-only%s"+
+			"drop readOnly from the mount at %s, or use another path", at, p, cannotStart, parentAt)
 	case m.shape() == fileShape:
-		return fmt.Sprintf("a single file cannot be mounted at %s, inside the read-only volume %s%smerge both in one projected volume, or use another path",
-			at, p, cannotStart)
+		return fmt.Sprintf("a single file cannot be mounted at %s, inside the read-only volume %s%s%s", at, p, cannotStart, merge)
 	}
-	return fmt.Sprintf("the mount point %s cannot be made in the read-only volume %s%smerge both in one projected volume, or use another path", at, p, cannotStart)
+	return fmt.Sprintf("the mount point %s cannot be made in the read-only volume %s%s%s", at, p, cannotStart, merge)
 }
 
-// hidesSystem reports whether a volume that the Pod fills itself is at a path that the runtime needs.
-func (m *mount) hidesSystem() bool {
+// coversSystemPath reports whether a generated volume or an emptyDir is mounted at a path that the runtime needs.
+// A hostPath there may be meant, and may work.
+func (m *mount) coversSystemPath() bool {
 	if m.Mount == nil || m.volume == nil || !m.volume.generated() && m.volume.EmptyDir == nil {
 		return false
 	}
@@ -76,25 +79,25 @@ func (m *mount) hidesSystem() bool {
 	return m.at == "/" || m.at == "/dev" || m.at == "/proc" || strings.HasPrefix(m.at, "/proc/") && m.shape() == dirShape
 }
 
-// fits is false if the parent is sure to have no mount point of the right shape, and the runtime cannot make one.
-func (m *mount) fits() bool {
+// hasMountPoint is false if the parent is sure to lack the file or directory to mount on, and the runtime cannot create it.
+func (m *mount) hasMountPoint() bool {
 	p, v := m.parent, m.parent.volume
 	switch {
-	case p.hidesSystem():
-		return true // reported on the parent
+	case p.coversSystemPath():
+		return true // The parent has the finding.
 	case p.shape() == fileShape:
 		return false
 	case v == nil || p.SubPathExpr != "":
 		return true
 	}
-	inVolume := path.Join(p.sub, m.inParent())
+	inVolume := path.Join(p.sub, m.pathInParent())
 	if v.EmptyDir != nil {
-		return v.writable || v.anyMade || v.made[inVolume]
+		return v.writable || v.unknownDirs || v.createdDirs[inVolume]
 	}
-	if !v.generated() || v.anyMade || p.shape() != dirShape {
+	if !v.generated() || v.unknownDirs || p.shape() != dirShape {
 		return true
 	}
-	if v.made[inVolume] {
+	if v.createdDirs[inVolume] {
 		return m.shape() != fileShape
 	}
 	c := v.content()
@@ -104,20 +107,20 @@ func (m *mount) fits() bool {
 	case c.dirs[inVolume] != nil:
 		return m.shape() != fileShape
 	}
-	// A volume whose keys are unknown is not taken to have the runtime's files.
-	return c.open && m.Mount != nil
+	// A key that Sluice does not know may be the mount point of a user's mount. It is hardly ever hosts or resolv.conf.
+	return !c.complete() && m.Mount != nil
 }
 
-// fileAndDirectory finds a volume that the kubelet cannot write, since one path is needed as both.
+// fileAndDirectory finds a volume that the kubelet cannot write, since one path would be both a file and a directory.
 func fileAndDirectory(v *volume) (out []Finding) {
-	if !v.mounted || !v.canClash() {
+	if !v.mounted || !v.pathsCanCollide() {
 		return nil
 	}
 	c := v.content()
 	for dir, below := range c.dirs {
 		if f := c.files[dir]; f != nil {
 			out = append(out, Finding{
-				Rule: MountBroken, Level: Error, Field: v.pod.VolumeField(v.index, below.source.field), Subject: v.subject(dir), Basis: c.basis,
+				Rule: MountBroken, Level: Error, Field: v.pod.VolumeField(v.index, below.source.Field), Subject: v.subject(dir), Basis: c.basis,
 				Message: fmt.Sprintf("%s would be both a file and the directory of %s, so the volume cannot be set up; give one of them another path",
 					ref.Plain(dir), ref.Plain(below.path)),
 			})
@@ -126,8 +129,8 @@ func fileAndDirectory(v *volume) (out []Finding) {
 	return out
 }
 
-// canClash is true for a volume whose files do not all come straight from one object's keys.
-func (v *volume) canClash() bool {
-	sources := v.sources()
-	return len(sources) > 1 || slices.ContainsFunc(sources, func(s source) bool { return len(s.items) > 1 })
+// pathsCanCollide is true for a volume with several sources or items. The keys of a single object are always distinct.
+func (v *volume) pathsCanCollide() bool {
+	sources := v.FileSources(v.in.Ref.Namespace)
+	return len(sources) > 1 || slices.ContainsFunc(sources, func(s workload.FileSource) bool { return len(s.Items) > 1 })
 }

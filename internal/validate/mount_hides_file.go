@@ -11,7 +11,7 @@ import (
 func mountHidesFile(in *input) (out []Finding) {
 	for _, l := range in.layouts() {
 		for _, m := range l.mounts {
-			if f := m.hides(); f != nil {
+			if f := m.hiddenFile(); f != nil {
 				out = append(out, Finding{
 					Rule: MountHidesFile, Field: m.field("mountPath"), Subject: m.subject(),
 					Message: fmt.Sprintf("%s at %s hides %s; use another path", m, ref.Plain(m.at), f),
@@ -20,13 +20,13 @@ func mountHidesFile(in *input) (out []Finding) {
 		}
 		for i := range l.volumes {
 			v := &l.volumes[i]
-			if !v.mounted || !v.canClash() {
+			if !v.mounted || !v.pathsCanCollide() {
 				continue
 			}
 			for _, pair := range v.content().overwritten {
 				lost, kept := pair[0], pair[1]
 				out = append(out, Finding{
-					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.field), Subject: v.subject(kept.path),
+					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.Field), Subject: v.subject(kept.path),
 					Message: fmt.Sprintf("%s hides %s at %s; give one of them another path with items", kept, lost, ref.Plain(kept.path)),
 				})
 			}
@@ -35,19 +35,19 @@ func mountHidesFile(in *input) (out []Finding) {
 	return out
 }
 
-// hides returns one of the parent's files that the mount hides, or nil.
-func (m *mount) hides() *file {
+// hiddenFile returns one of the parent's files that the mount hides, or nil.
+func (m *mount) hiddenFile() *file {
 	p := m.parent
-	if m.Mount == nil || p == nil || !p.volume.generated() || p.SubPathExpr != "" || m.ambiguous || m.broken() != "" {
+	if m.Mount == nil || p == nil || !p.volume.generated() || p.SubPathExpr != "" || m.ambiguous || m.whyBroken() != "" {
 		return nil
 	}
-	inVolume := path.Join(p.sub, m.inParent())
-	if p.volume.made[inVolume] {
-		inVolume = topOf(inVolume) // the mount point displaces the whole top-level entry
+	inVolume := path.Join(p.sub, m.pathInParent())
+	if p.volume.createdDirs[inVolume] {
+		inVolume = firstElement(inVolume) // A mount point at dir/x makes the kubelet leave out all of dir.
 	}
-	f := p.volume.content().at(inVolume)
+	f := p.volume.content().fileAtOrBelow(inVolume)
 	if f != nil && m.volume == p.volume && m.sub == inVolume {
-		return nil // the same files, at the same place
+		return nil // The mount shows the very files that it covers.
 	}
 	return f
 }

@@ -6,16 +6,17 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
-// mountRepeated finds two mounts of one container at one path. The API server compares only the paths' spelling,
-// and the runtime then lets the later mount hide the earlier.
+// mountRepeated finds two mounts of one container at one path. The API server compares the paths as strings, so it
+// accepts /c beside /c/. The runtime then lets the later mount hide the earlier.
 func mountRepeated(in *input) (out []Finding) {
 	for _, l := range in.layouts() {
 		for _, m := range l.mounts {
 			if m.repeats == nil {
 				continue
 			}
-			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume", m, m.repeats, ref.Plain(m.at))
-			if m.Field != "" { // the volume is made for the user, who cannot merge it
+			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume",
+				m, m.repeats, ref.Plain(m.at))
+			if m.Field != "" { // Sluice or another operator adds this volume, so the user cannot merge it.
 				message = fmt.Sprintf("%s would hide %s at %s; give it another mountPath", m, m.repeats, ref.Plain(m.at))
 			}
 			if m.String() == m.repeats.String() {

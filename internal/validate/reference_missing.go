@@ -4,128 +4,66 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// referenceMissing finds a ConfigMap, Secret, key or claim that is absent and not optional.
-func referenceMissing(in *input) []Finding {
-	m := missing{input: in}
+// referenceMissing finds a ConfigMap, Secret, key or claim that the kubelet or the scheduler will not find.
+func referenceMissing(in *input) (out []Finding) {
 	for _, l := range in.layouts() {
-		for i := range l.volumes {
-			m.volume(&l.volumes[i])
+		for r := range l.References(in.Ref.Namespace) {
+			out = append(out, unresolved(in, r)...)
 		}
-		for _, each := range l.mounts {
-			m.subPath(each)
-		}
-		for c := range l.AllContainers() {
-			m.environment(c)
+		for _, m := range l.mounts {
+			out = append(out, subPathMissing(m)...)
 		}
 	}
 	for _, s := range in.Sources {
-		m.require(s.Ref, s.Key, func() string { return s.Field })
+		out = append(out, unresolved(in, workload.Reference{Ref: s.Ref, Key: s.Key, Field: func() string { return s.Field }})...)
 	}
-	return m.found
+	return out
 }
 
-type missing struct {
-	*input
-	found []Finding
-}
-
-// require reports an absent object or, if a key is given, an object without that key.
-func (m *missing) require(r ref.Ref, key string, field func() string) {
-	f := Finding{Rule: ReferenceMissing, Level: Absent, Subject: r.From(m.Ref.Namespace)}
-	switch keys, answer := keysOf(m.snap, r); {
+// unresolved returns the finding for one reference of a volume or of the environment, if there is one.
+// Only a finding of level Absent keeps the Pod from starting.
+func unresolved(in *input, r workload.Reference) []Finding {
+	configMapInEnv := r.Use == workload.InEnv && r.Ref.Kind == ref.ConfigMap
+	if r.Use != workload.InVolume && r.Use != workload.InEnv || r.Optional && !configMapInEnv {
+		return nil
+	}
+	if configMapInEnv {
+		if found := binaryDataInEnv(in, r); found != nil || r.Optional {
+			return found
+		}
+	}
+	f := Finding{Rule: ReferenceMissing, Level: Absent}
+	switch keys, answer := keysOf(in.snap, r.Ref); {
 	case answer == snapshot.Absent:
+		f.Subject = r.Ref.From(in.Ref.Namespace)
 		f.Message = ref.Plain(f.Subject) + " does not exist; create it, or remove the reference"
-	case answer == snapshot.Found && key != "" && !hasKey(keys, key):
-		f.Message = fmt.Sprintf("%s has no key %s; %s", f.Subject, ref.Quote(key), addOrCorrect(key, keys))
-		f.Subject, f.Basis = f.Subject+" "+key, []ref.Ref{r}
+	case answer == snapshot.Found && r.Key != "" && !hasKey(keys, r.Key):
+		name := r.Ref.From(in.Ref.Namespace)
+		f.Subject, f.Basis = name+" "+r.Key, []ref.Ref{r.Ref}
+		f.Message = fmt.Sprintf("%s has no key %s; %s", name, ref.Quote(r.Key), addOrCorrect(r.Key, keys))
 	default:
-		return
+		return nil
 	}
-	f.Field = field()
-	m.found = append(m.found, f)
+	f.Field = r.Field()
+	return []Finding{f}
 }
 
+// hasKey searches sorted keys.
 func hasKey(keys []string, key string) bool {
 	_, ok := slices.BinarySearch(keys, key)
 	return ok
 }
 
+// addOrCorrect is the way out for an absent key or file. It suggests a similar name that is present, if there is one.
 func addOrCorrect(name string, present []string) string {
 	const mostCompared = 100
 	if nearest := ref.Nearest(name, present[:min(len(present), mostCompared)]); nearest != "" {
 		return "add it, or write " + ref.Plain(nearest)
 	}
 	return "add it, or correct the name"
-}
-
-func (m *missing) volume(v *volume) {
-	// The scheduler needs a claim even if no container mounts it.
-	if claim := v.PersistentVolumeClaim; claim != nil && !v.replaced {
-		m.require(ref.To(ref.Claim, m.Ref.Namespace, claim.ClaimName), "", func() string {
-			return v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName")
-		})
-	}
-	if !v.mounted {
-		return
-	}
-	for _, s := range v.sources() {
-		if s.optional || s.ref.Name == "" {
-			continue
-		}
-		m.require(s.ref, "", func() string { return v.pod.VolumeField(v.index, s.field+"."+s.nameField) })
-		for i, item := range s.items {
-			m.require(s.ref, item.Key, func() string { return v.pod.VolumeField(v.index, workload.Index(s.field+".items", i)+".key") })
-		}
-	}
-}
-
-// subPath reports a subPath that names no file of its volume. The kubelet mounts an empty directory instead.
-func (m *missing) subPath(mount *mount) {
-	v := mount.volume
-	if !v.generated() || mount.sub == "" || mount.internal() || v.made[mount.sub] {
-		return
-	}
-	c := v.content()
-	if c.open || c.at(mount.sub) != nil {
-		return
-	}
-	m.found = append(m.found, Finding{
-		Rule: ReferenceMissing, Level: Absent, Field: mount.field("subPath"), Subject: v.subject(mount.sub), Basis: c.basis,
-		Message: fmt.Sprintf("volume %s has no file %s, so %s would be an empty directory; %s",
-			ref.Quote(v.Name), ref.Quote(mount.sub), ref.Plain(mount.at), addOrCorrect(mount.sub, c.paths())),
-	})
-}
-
-func (m *missing) environment(c workload.Place) {
-	require := func(kind ref.Kind, name, key string, optional *bool, list string, i int, field string) {
-		if !ptr.Deref(optional, false) {
-			m.require(ref.To(kind, m.Ref.Namespace, name), key, func() string { return workload.Index(c.Path()+list, i) + field })
-		}
-	}
-	for i, env := range c.Env {
-		if env.ValueFrom == nil {
-			continue
-		}
-		if s := env.ValueFrom.ConfigMapKeyRef; s != nil {
-			require(ref.ConfigMap, s.Name, s.Key, s.Optional, ".env", i, ".valueFrom.configMapKeyRef")
-		}
-		if s := env.ValueFrom.SecretKeyRef; s != nil {
-			require(ref.Secret, s.Name, s.Key, s.Optional, ".env", i, ".valueFrom.secretKeyRef")
-		}
-	}
-	for i, from := range c.EnvFrom {
-		if s := from.ConfigMapRef; s != nil {
-			require(ref.ConfigMap, s.Name, "", s.Optional, ".envFrom", i, ".configMapRef.name")
-		}
-		if s := from.SecretRef; s != nil {
-			require(ref.Secret, s.Name, "", s.Optional, ".envFrom", i, ".secretRef.name")
-		}
-	}
 }

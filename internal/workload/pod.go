@@ -36,6 +36,10 @@ type Pod struct {
 	Affinity                  *corev1.Affinity           `json:"affinity"`
 	TopologySpreadConstraints []struct{}                 `json:"topologySpreadConstraints"`
 	SchedulingGates           []corev1.PodSchedulingGate `json:"schedulingGates"`
+
+	ServiceAccountName       string                        `json:"serviceAccountName"`
+	DeprecatedServiceAccount string                        `json:"serviceAccount"`
+	ImagePullSecrets         []corev1.LocalObjectReference `json:"imagePullSecrets"`
 }
 
 // Container is the part of a container that Sluice reads.

@@ -54,8 +54,10 @@ func (inv *Inventory) addManifest(o *manifest.Object, namespace string) error {
 func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 	var object struct {
 		Metadata struct {
-			Labels map[string]string `json:"labels"`
+			Labels      map[string]string         `json:"labels"`
+			Annotations map[string]jsontext.Value `json:"annotations"`
 		} `json:"metadata"`
+		Immutable  jsontext.Value            `json:"immutable"`
 		Data       map[string]jsontext.Value `json:"data"`
 		BinaryData map[string]jsontext.Value `json:"binaryData"`
 		StringData map[string]jsontext.Value `json:"stringData"`
@@ -70,11 +72,22 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 			keys[key] = ""
 		}
 	}
-	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Labels: object.Metadata.Labels}
+	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Labels: object.Metadata.Labels, Annotations: map[string]string{}}
+	for key, raw := range object.Metadata.Annotations {
+		if value := ""; workload.Unmarshal(raw, &value) == nil {
+			meta.Annotations[key] = value
+		}
+	}
 	if r.Kind == ref.Secret {
 		inv.static.Add(r.Kind, &corev1.Secret{ObjectMeta: meta, StringData: keys})
 	} else {
-		inv.static.Add(r.Kind, &corev1.ConfigMap{ObjectMeta: meta, Data: keys})
+		binary := map[string][]byte{}
+		for key := range object.BinaryData {
+			binary[key] = nil
+			delete(keys, key)
+		}
+		immutable := string(object.Immutable) == "true"
+		inv.static.Add(r.Kind, &corev1.ConfigMap{ObjectMeta: meta, Data: keys, BinaryData: binary, Immutable: &immutable})
 	}
 	return nil
 }
