@@ -13,20 +13,20 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// A requester's right to read an object is remembered briefly, so that a stream of applies costs few reviews.
+// Whether a requester may read an object is cached briefly, so that a stream of applies costs few SubjectAccessReviews.
 const (
-	rememberedReviews = 1024
-	rememberReviewFor = 10 * time.Second
+	accessCacheSize = 1024
+	accessCacheTTL  = 10 * time.Second
 )
 
-// reviewAccess refuses a requester who could not create what Sluice would create for them. Unlike a rule, it spares
-// nobody, applies during deletion, and denies when it cannot find out.
+// reviewAccess refuses a requester who could not create what Sluice would create for them. Unlike a rule, it exempts
+// no requester, applies to a terminating object too, and denies if the SubjectAccessReview fails.
 func (h *handler) reviewAccess(ctx context.Context, r review) (refused []validate.Finding) {
 	if len(r.now.Creates) == 0 || r.old != nil && sameSpec(r.Object.Raw, r.OldObject.Raw) {
 		return nil
 	}
 	for _, resource := range r.now.Creates {
-		allowed, err := h.may(ctx, r, authorizationv1.ResourceAttributes{
+		allowed, err := h.authorized(ctx, r, authorizationv1.ResourceAttributes{
 			Namespace: r.Namespace, Verb: "create", Group: resource.Group, Resource: resource.Resource,
 		})
 		message := fmt.Sprintf("%s may not create %s in this namespace, which this %s would do for them; ask for that right",
@@ -49,7 +49,8 @@ func sameSpec(a, b []byte) bool {
 	return workload.Unmarshal(a, &x) == nil && workload.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
-// allowRead keeps findings from telling a requester about a Secret, or another namespace, that they may not read.
+// allowRead reports whether the rules may look an object up for this requester. A finding must not reveal a Secret, or an
+// object of another namespace, that the requester may not read.
 func (h *handler) allowRead(ctx context.Context, r review, target ref.Ref) (bool, error) {
 	if target.Kind == ref.Secret && !h.cluster.WatchesSecrets() {
 		return false, nil
@@ -67,16 +68,17 @@ func (h *handler) allowRead(ctx context.Context, r review, target ref.Ref) (bool
 	if err != nil {
 		return false, err
 	}
-	allowed, err := h.may(ctx, r, authorizationv1.ResourceAttributes{
+	allowed, err := h.authorized(ctx, r, authorizationv1.ResourceAttributes{
 		Namespace: target.Namespace, Verb: "get", Group: mapping.Resource.Group, Resource: mapping.Resource.Resource, Name: target.Name,
 	})
 	if err == nil {
-		h.mayRead.Add(key, allowed, rememberReviewFor)
+		h.mayRead.Add(key, allowed, accessCacheTTL)
 	}
 	return allowed, err
 }
 
-func (h *handler) may(ctx context.Context, r review, attributes authorizationv1.ResourceAttributes) (bool, error) {
+// authorized asks the API server, in a SubjectAccessReview, whether the requester may do something.
+func (h *handler) authorized(ctx context.Context, r review, attributes authorizationv1.ResourceAttributes) (bool, error) {
 	ctx, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
 	user := r.UserInfo

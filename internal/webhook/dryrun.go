@@ -22,8 +22,9 @@ import (
 
 const dryRunsAtOnce = 8
 
-// dryRun has the API server check the schemaless templates that a request sets or changes, and adds what it refuses
-// to the workload's faults. The old object gets its own, so that only new ones deny.
+// dryRun has the API server validate the templates that a request sets or changes, since the CRDs have no schema for them.
+// What it refuses is added to the workload's faults. If there is any, the old templates are tried too, since an UPDATE is
+// denied only for a new fault.
 func (h *handler) dryRun(ctx context.Context, r review, snap *lookup.Snapshot) {
 	if len(r.now.Drafts) == 0 || r.now.Deleting {
 		return
@@ -34,24 +35,26 @@ func (h *handler) dryRun(ctx context.Context, r review, snap *lookup.Snapshot) {
 	if r.old != nil {
 		before = r.old.Drafts
 	}
-	faults, err := h.tryAll(ctx, r.Namespace, changed(r.now.Drafts, before))
+	faults, err := h.dryRunAll(ctx, r.Namespace, draftsNotIn(r.now.Drafts, before))
 	if err != nil {
 		snap.Fail(err)
 	}
 	r.now.Faults = append(r.now.Faults, faults...)
 	if len(faults) > 0 && r.old != nil {
-		faults, _ = h.tryAll(ctx, r.Namespace, changed(before, r.now.Drafts)) // without an answer, the faults count as new
+		// If this dry run fails, the faults count as new.
+		faults, _ = h.dryRunAll(ctx, r.Namespace, draftsNotIn(before, r.now.Drafts))
 		r.old.Faults = append(r.old.Faults, faults...)
 	}
 }
 
-func changed(drafts, others []workload.Draft) []workload.Draft {
+// draftsNotIn returns the drafts whose object none of the others has.
+func draftsNotIn(drafts, others []workload.Draft) []workload.Draft {
 	return slices.DeleteFunc(slices.Clone(drafts), func(d workload.Draft) bool {
 		return slices.ContainsFunc(others, func(other workload.Draft) bool { return reflect.DeepEqual(d.Object, other.Object) })
 	})
 }
 
-func (h *handler) tryAll(ctx context.Context, namespace string, drafts []workload.Draft) ([]workload.Fault, error) {
+func (h *handler) dryRunAll(ctx context.Context, namespace string, drafts []workload.Draft) ([]workload.Fault, error) {
 	faults := make([][]workload.Fault, len(drafts))
 	var group errgroup.Group
 	group.SetLimit(dryRunsAtOnce)
@@ -77,7 +80,8 @@ var (
 	listIndex    = regexp.MustCompile(`\[\d+\]`)
 )
 
-// refusals returns what the API server finds wrong with an object itself. A quota or a policy may change, and is not that.
+// refusals returns the fields that the API server finds invalid or unknown. It returns nothing for a refusal by a quota or a
+// policy, since those can change while the object stays the same.
 func refusals(draft workload.Draft, err error) (faults []workload.Fault) {
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) {
@@ -85,7 +89,8 @@ func refusals(draft workload.Draft, err error) (faults []workload.Fault) {
 	}
 	add := func(field, message string) {
 		field = strings.TrimSuffix(draft.Field+"."+field, ".")
-		faults = append(faults, workload.Fault{Field: field, Subject: draft.Scope + listIndex.ReplaceAllString(field, "") + " " + message, Message: message})
+		subject := draft.Scope + listIndex.ReplaceAllString(field, "") + " " + message
+		faults = append(faults, workload.Fault{Field: field, Subject: subject, Message: message})
 	}
 	status := refusal.ErrStatus
 	switch {

@@ -12,7 +12,7 @@ import (
 
 func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
 	r, err := decode(&req)
-	// A custom resource comes here before its schema is checked, and that check has the better message.
+	// The API server checks a custom resource against its schema after mutation, and has the better message for a wrong type.
 	if err != nil && req.Kind.Group != v1alpha1.Group {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
@@ -20,6 +20,7 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 		return admission.Allowed("")
 	}
 	snap := h.snapshot(ctx, r)
-	mode, _ := h.mode(snap, req.Namespace) // validation warns of a bad label
-	return admission.Patched("", mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, Spread: mode.Enforces()}, snap)...)
+	mode, _ := h.mode(snap, req.Namespace) // The validating webhook warns of a wrong label.
+	patch := mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, Spread: mode.Enforces()}, snap)
+	return admission.Patched("", patch...)
 }

@@ -1,4 +1,4 @@
-// Package webhook answers admission reviews: it decodes them, applies the namespace's mode, and spells verdicts and patches.
+// Package webhook answers admission reviews: it decodes them, applies the namespace's mode, and returns verdicts and patches.
 package webhook
 
 import (
@@ -31,7 +31,8 @@ type handler struct {
 
 // Register serves /validate and /mutate.
 func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, defaultMode validate.Mode, checkHosts []string) {
-	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, checkHosts: checkHosts, mayRead: cache.NewLRUExpireCache(rememberedReviews)}
+	mayRead := cache.NewLRUExpireCache(accessCacheSize)
+	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, checkHosts: checkHosts, mayRead: mayRead}
 	server.Register("/validate", hook(h.validate))
 	server.Register("/mutate", hook(h.mutate))
 }
@@ -39,14 +40,14 @@ func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, d
 func hook(handle admission.HandlerFunc) *admission.Webhook {
 	return &admission.Webhook{
 		Handler: handle,
-		// A recovered panic would be a denial. A broken call leaves the outcome to the failure policy.
+		// controller-runtime would answer a panic with a denial. If the call fails instead, the webhook's failurePolicy decides.
 		RecoverPanic: new(false),
-		// The default attaches five values to a logger for every review, though hardly any review logs.
+		// The default constructor attaches five values to a logger for every review, though hardly any review logs.
 		LogConstructor: func(base logr.Logger, _ *admission.Request) logr.Logger { return base },
 	}
 }
 
-// review is one decoded request.
+// review is one decoded request. now is the object of the request, and old is the stored object on an UPDATE.
 type review struct {
 	*admission.Request
 	now, old *workload.Workload
@@ -81,7 +82,7 @@ func (h *handler) snapshot(ctx context.Context, r review) *lookup.Snapshot {
 func (h *handler) mode(s snapshot.Snapshot, name string) (validate.Mode, *validate.Finding) {
 	namespace, answer := s.Get(lookup.Namespace(name))
 	if answer == snapshot.Unknown {
-		return validate.Warn, nil // the label may ask for no denials; the unchecked rule reports the failure
+		return validate.Warn, nil // The label might forbid denials. The unchecked rule reports the failed look-up.
 	}
 	if answer == snapshot.Absent {
 		return h.defaultMode, nil
