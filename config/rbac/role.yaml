@@ -64,6 +64,11 @@ rules:
   resourceNames: [operations.sluice.dev, poolsets.sluice.dev]
   verbs: [get]
 
+# Operations and PoolSets: whether a Pod cannot be created because its ServiceAccount is absent.
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [get]
+
 # PoolSets: their StatefulSets and Services, and larger claims.
 - apiGroups: [apps]
   resources: [statefulsets]

@@ -29,7 +29,7 @@ func Trim(object metav1.Object) {
 	if madeBySluice(object) {
 		return
 	}
-	object.SetAnnotations(ownAnnotations(object.GetAnnotations()))
+	object.SetAnnotations(withHelmAnnotations(ownAnnotations(object.GetAnnotations()), object))
 	switch o := object.(type) {
 	case *corev1.ConfigMap:
 		trimConfigMap(o)

@@ -24,6 +24,8 @@ const (
 	DatasetLocked     = "dataset-locked"
 	DatasetUndeclared = "dataset-undeclared"
 	HoldRisk          = "hold-risk"
+	HelmRisk          = "helm-risk"
+	RestartIgnored    = "restart-ignored"
 	SpecBroken        = "spec-broken"
 	Unchecked         = "unchecked"
 )
@@ -31,7 +33,7 @@ const (
 // Names lists the rules in the order in which findings are reported.
 var Names = []string{
 	Invalid, MountRepeated, MountBroken, MountHidesFile, ReferenceMissing, DependencyCycle, DependencyMissing,
-	DependencyFailed, DatasetMissing, DatasetLocked, DatasetUndeclared, HoldRisk, SpecBroken, Unchecked,
+	DependencyFailed, DatasetMissing, DatasetLocked, DatasetUndeclared, HoldRisk, HelmRisk, RestartIgnored, SpecBroken, Unchecked,
 }
 
 type rule func(in *input) []Finding
@@ -42,7 +44,8 @@ var alwaysOn = []rule{faults, invalid, invalidDataset, operationRules, statusChe
 // byMode are the others. The walk for cycles comes late, as it may use up the look-ups that a review is allowed.
 var byMode = []rule{
 	mountRepeated, mountBroken, mountHidesFile, referenceMissing, dependencyMissing, dependencyFailed,
-	datasetMissing, datasetLocked, datasetUndeclared, holdRisk, upstreamRules, poolCycles, dependencyCycle, unchecked,
+	datasetMissing, datasetLocked, datasetUndeclared, holdRisk, helmHook, helmTeardown, restartIgnored,
+	upstreamRules, poolCycles, dependencyCycle, unchecked,
 }
 
 // input is what a rule reads.

@@ -48,7 +48,9 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		if len(refused) == 0 {
 			h.dryRun(ctx, r, snap)
 		}
-		verdict = judge(ctx, validate.Review{Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false), CheckHosts: &h.checkHosts}, snap)
+		verdict = judge(ctx, validate.Review{
+			Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false), CheckHosts: &h.checkHosts,
+		}, snap)
 	}
 	if r.old == nil && len(verdict.Denied) == 0 {
 		verdict.Denied = validate.LockBypass(r.now)
@@ -56,23 +58,25 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 	verdict.Denied = append(refused, verdict.Denied...)
 
 	response := admission.Allowed("")
-	if denials := spell(verdict.Denied, mode, "denied"); len(denials) > 0 {
-		log.FromContext(ctx).V(1).Info("Denied", "object", r.now.Ref.String(), "namespace", req.Namespace, "user", req.UserInfo.Username, "findings", denials)
+	if denials := report(verdict.Denied, mode, "denied"); len(denials) > 0 {
+		log.FromContext(ctx).V(1).Info("Denied", "object", r.now.Ref.String(), "namespace", req.Namespace,
+			"user", req.UserInfo.Username, "findings", denials)
 		response = admission.Denied(strings.Join(denials, "\n"))
 	}
-	response.Warnings = spell(verdict.Warned, mode, "warned")
+	response.Warnings = report(verdict.Warned, mode, "warned")
 	if modeWarning != nil {
 		response.Warnings = append(response.Warnings, modeWarning.String())
 	}
 	return response
 }
 
-// judge does not deny, or call anything absent, on the word of a cache that may lag behind the user's last apply.
+// judge runs the rules on the cache, which may lag behind the user's last apply. So before it denies a request, or blames
+// an object that the same apply may have corrected, it reads that object from the API server and runs the rules again.
 func judge(ctx context.Context, r validate.Review, snap *lookup.Snapshot) validate.Verdict {
 	verdict := validate.Judge(r, snap)
 	var basis []ref.Ref
 	for _, f := range slices.Concat(verdict.Denied, verdict.Warned) {
-		if f.Level != validate.Warning {
+		if f.Level != validate.Warning || f.Rule == validate.ReferenceMissing || f.Rule == validate.HelmRisk {
 			basis = append(basis, f.Basis...)
 		}
 	}
@@ -86,8 +90,9 @@ func judge(ctx context.Context, r validate.Review, snap *lookup.Snapshot) valida
 	return verdict
 }
 
-// spell counts the findings, and returns one line for each. The API server drops a warning that has a control character.
-func spell(findings []validate.Finding, mode validate.Mode, effect string) (lines []string) {
+// report counts the findings in the metric, and returns one line for each. It replaces control characters, since the
+// API server drops a warning that has one.
+func report(findings []validate.Finding, mode validate.Mode, effect string) (lines []string) {
 	printable := func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '

@@ -27,6 +27,8 @@ var ruleSummaries = map[string]string{
 	validate.DatasetLocked:     "A Dataset that has a conflicting holder or a manual lock",
 	validate.DatasetUndeclared: "A mount of a Dataset's claim that no lock covers",
 	validate.HoldRisk:          "A setting with which holding the Pods can hurt",
+	validate.HelmRisk:          "An Operation that Helm will not wait for, or whose teardown helm uninstall will break",
+	validate.RestartIgnored:    "A ConfigMap of a pool that restartOnConfigChange does not follow",
 	validate.SpecBroken:        "A fault within an object of another operator",
 	validate.Unchecked:         "A look-up that failed, so that something was not checked",
 }

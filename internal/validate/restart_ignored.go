@@ -1,0 +1,50 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+// restartIgnored finds a ConfigMap that a pool's own template uses, and that restartOnConfigChange does not follow: the
+// hash that rolls the Pods covers the pool's configMaps only.
+func restartIgnored(in *input) (out []Finding) {
+	set, ok := in.Object.(*v1alpha1.PoolSet)
+	if !ok {
+		return nil
+	}
+	pools := pool.All(set)
+	for _, l := range in.layouts() {
+		i := slices.IndexFunc(pools, func(p pool.Pool) bool { return p.Scope() == l.Scope })
+		if i < 0 || !pools[i].RestartOnConfigChange {
+			continue
+		}
+		followed := map[string]bool{rootCA: true} // Kubernetes maintains that one, and it is no configuration of the pool.
+		for _, c := range pools[i].ConfigMaps {
+			followed[c.Name] = true
+		}
+		for r := range l.References(in.Ref.Namespace) {
+			if r.Ref.Kind != ref.ConfigMap || followed[r.Ref.Name] || immutable(in.snap, r.Ref) {
+				continue
+			}
+			out = append(out, Finding{
+				Rule: RestartIgnored, Field: r.Field(), Subject: l.Scope + r.Ref.String(),
+				Message: fmt.Sprintf("restartOnConfigChange follows only the pool's configMaps, so a change of %s rolls no Pod; "+
+					"list it in %s.configMaps, with a mountPath of its own", ref.Plain(r.Ref.String()), pools[i].Field),
+			})
+		}
+	}
+	return out
+}
+
+func immutable(s snapshot.Snapshot, r ref.Ref) bool {
+	configMap, _ := snapshot.Typed[*corev1.ConfigMap](s, r)
+	return configMap != nil && ptr.Deref(configMap.Immutable, false)
+}

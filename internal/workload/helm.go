@@ -1,0 +1,21 @@
+package workload
+
+import "strings"
+
+// The annotations of Helm that Sluice reads.
+const (
+	// HelmRelease names the release of an object. Helm sets it on all that it installs, except hooks.
+	HelmRelease = "meta.helm.sh/release-name"
+	// HelmResourcePolicy with the value "keep" makes helm uninstall leave the object in the cluster.
+	HelmResourcePolicy = "helm.sh/resource-policy"
+	// HelmHook lists the events at which Helm creates the object as a hook.
+	HelmHook = "helm.sh/hook"
+)
+
+// UninstalledWith returns the Helm release whose uninstall deletes an object with these annotations, or "" if there is none.
+func UninstalledWith(annotations map[string]string) string {
+	if strings.EqualFold(strings.TrimSpace(annotations[HelmResourcePolicy]), "keep") {
+		return ""
+	}
+	return annotations[HelmRelease]
+}
