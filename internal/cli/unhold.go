@@ -75,8 +75,8 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 		owner.Namespace = c.namespace
 	}
 	s := c.snapshot(ctx)
-	pods := s.AnnotatedPods(owner.Namespace, true)
-	if err := s.Err(); err != nil {
+	pods, err := s.LiveAnnotatedPods(owner.Namespace)
+	if err != nil {
 		return err
 	}
 	holds := slices.DeleteFunc(holdsOf(s, pods), func(h lock.Hold) bool {

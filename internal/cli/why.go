@@ -62,8 +62,8 @@ func (a *app) explain(ctx context.Context, args []string) error {
 	case snapshot.Unknown:
 		return errors.New(strings.Join(s.Failures(), "; "))
 	}
-	pods := s.AnnotatedPods(r.Namespace, true)
-	if err := s.Err(); err != nil {
+	pods, err := s.LiveAnnotatedPods(r.Namespace)
+	if err != nil {
 		return err
 	}
 	var refusals corev1.EventList

@@ -5,10 +5,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // Clearance is what one workload no longer waits for.
@@ -60,14 +63,62 @@ func (c *Clearance) release(revision string) {
 	c.Spec.Revisions = append(slices.Clip(revisions), revision)
 }
 
-// look notes which of a Pod's targets have succeeded.
-func (c *Clearance) look(s snapshot.Snapshot, p *Pod, witnessed []v1alpha1.Success) {
-	for _, dep := range p.After {
-		for _, success := range witnessed {
-			if success.Target == dep.Ref.Object().String() {
-				c.Spec.Succeeded = ready.Record(c.Spec.Succeeded, success)
+// remember notes which of some targets have succeeded, and forgets the success of any that has run again since.
+func (c *Clearance) remember(s snapshot.Snapshot, witnessed []ready.Sighting, targets []workload.Dependency) {
+	c.Spec.Succeeded = ready.Remember(s, c.Spec.Succeeded, witnessed, targets...)
+}
+
+// Clearances returns the Clearances of a namespace's workloads as they should be stored, given its explained Pods.
+//
+// A target can run again while no Pod waits for it, or while a workload has no Pod at all, as a CronJob between its Jobs.
+// So every stored Clearance follows its targets. Operations and PoolSets see to their own.
+func Clearances(s snapshot.Snapshot, namespace string, pods []*Pod, witnessed []ready.Sighting) (all []*Clearance) {
+	byOwner := map[types.UID]*Clearance{}
+	for _, p := range pods {
+		if p.Clearance != nil && byOwner[p.owner.UID] == nil {
+			all, byOwner[p.owner.UID] = append(all, p.Clearance), p.Clearance
+			if p.Clearance.Stored != nil {
+				p.Clearance.remember(s, witnessed, p.After)
 			}
 		}
-		c.Spec.Succeeded = ready.Remember(s, dep.Ref, c.Spec.Succeeded)
 	}
+	for _, object := range s.List(ref.Clearance, namespace) {
+		stored, ok := object.Raw.(*v1alpha1.Clearance)
+		if !ok || len(stored.OwnerReferences) == 0 {
+			continue
+		}
+		owner := stored.OwnerReferences[0]
+		targets, follows := targetsToFollow(s, stored, ref.Owner(namespace, &owner))
+		if !follows {
+			continue
+		}
+		c := byOwner[owner.UID]
+		if c == nil {
+			c = &Clearance{Owner: owner, Stored: stored, Spec: stored.Spec}
+			all = append(all, c)
+		}
+		c.remember(s, witnessed, targets)
+	}
+	return all
+}
+
+// targetsToFollow returns the targets that a Clearance remembers, and those that its owner names. It is false if the owner
+// will make no more Pods, or has a reconciler of its own. An owner of an unknown kind is not read, since that takes a right.
+func targetsToFollow(s snapshot.Snapshot, stored *v1alpha1.Clearance, owner ref.Ref) (targets []workload.Dependency, _ bool) {
+	if owner.Kind.Group == v1alpha1.Group || owner.Kind == ref.Pod {
+		return nil, false
+	}
+	if owner.Kind.Known() {
+		object, answer := s.Get(owner)
+		if answer != snapshot.Found || object.Deleting() || ResultOf(object.Raw) != v1alpha1.Stopped {
+			return nil, false
+		}
+		targets = slices.Clone(object.After)
+	}
+	for _, success := range stored.Spec.Succeeded {
+		if r, err := ref.Parse(stored.Namespace, success.Target); err == nil {
+			targets = append(targets, workload.Dependency{Ref: r})
+		}
+	}
+	return targets, true
 }

@@ -33,7 +33,7 @@ func (w Wait) String() string { return w.Target.String() + " " + w.Reason }
 // Observe works out, for the annotated Pods of one namespace, whose they are and what keeps each gated one from
 // queueing for its locks. It returns those that may still run, in order of arrival. Witnessed are successes of targets
 // that may have gone since.
-func Observe(s snapshot.Snapshot, raw []*corev1.Pod, witnessed []v1alpha1.Success) (pods []*Pod) {
+func Observe(s snapshot.Snapshot, raw []*corev1.Pod, witnessed []ready.Sighting) (pods []*Pod) {
 	clearances := map[types.UID]*Clearance{}
 	for _, each := range raw {
 		if Finished(each) {
@@ -63,27 +63,27 @@ func Observe(s snapshot.Snapshot, raw []*corev1.Pod, witnessed []v1alpha1.Succes
 }
 
 // adoptRevision clears the revision of a Pod that runs from before the install, or was released by hand.
-func (p *Pod) adoptRevision(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
+func (p *Pod) adoptRevision(s snapshot.Snapshot, witnessed []ready.Sighting) {
 	if p.Clearance == nil || slices.Contains(p.Clearance.Spec.Revisions, p.revision) {
 		return
 	}
 	// The garbage collector removes the Clearance of a workload that is going, and must not have to do so again.
 	if owner := ref.Owner(p.Namespace, &p.owner); owner.Kind.Known() {
 		if object, answer := s.Get(owner); answer == snapshot.Found && object.UID() == p.owner.UID && !object.Deleting() {
-			p.Clearance.look(s, p, witnessed)
+			p.Clearance.remember(s, witnessed, p.After)
 			p.Clearance.release(p.revision)
 		}
 	}
 }
 
-func (p *Pod) block(s snapshot.Snapshot, witnessed []v1alpha1.Success) {
+func (p *Pod) block(s snapshot.Snapshot, witnessed []ready.Sighting) {
 	for _, fault := range p.faults {
 		p.Blockers = append(p.Blockers, Wait{Target: p.Names[0], Reason: "has a fault in " + fault.Field + ": " + fault.Message, Stuck: true})
 	}
 	datasets := snapshot.Datasets(s, p.Needs)
 	// A Pod that has a lock is past its dependencies: waiting for them again would hold up the whole queue.
 	if p.Clearance != nil && !p.Clearance.clears(p.revision) {
-		p.Clearance.look(s, p, witnessed)
+		p.Clearance.remember(s, witnessed, p.After)
 		p.waitsForTargets = !slices.ContainsFunc(datasets, p.Granted)
 	}
 	for _, dep := range p.After {
@@ -123,7 +123,7 @@ func (p *Pod) awaitTarget(s snapshot.Snapshot, r ref.Ref) {
 	if state.Phase == snapshot.Ready {
 		return
 	}
-	wait := Wait{Target: r, Reason: state.Reason, Stuck: state.Phase == snapshot.Failed}
+	wait := Wait{Target: r, Reason: state.Reason, Stuck: state.Phase == snapshot.Failed || state.WayOut != ""}
 	// A target at another version will be replaced, so what it waits for is beside the point.
 	if target, answer := s.Get(r); answer == snapshot.Found && (r.Version == "" || r.Version == target.Version) {
 		wait.On = []ref.Ref{r.Object()}

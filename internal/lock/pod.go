@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -57,6 +58,10 @@ func (p *Pod) Basis() (basis []ref.Ref) {
 		if p.waitsForTargets {
 			basis = append(basis, dep.Ref)
 		}
+	}
+	// A cached Clearance may still have a success that an earlier pass has wiped out.
+	if p.waitsForTargets && p.Clearance.Stored != nil && len(p.Clearance.Stored.Spec.Succeeded) > 0 {
+		basis = append(basis, ready.ClearanceRef(p.Namespace, p.owner.UID))
 	}
 	for _, want := range p.Locks() {
 		basis = append(basis, want.Ref)

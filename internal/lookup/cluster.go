@@ -13,7 +13,6 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
@@ -140,10 +139,10 @@ func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 		if kind == ref.EndpointSlice {
 			r.Kind, r.Name = ref.Service, object.GetLabels()[discoveryv1.LabelServiceName]
 		}
-		var witnessed *v1alpha1.Success
+		var witnessed *ready.Sighting
 		if exists && ready.Outlives(kind) {
-			if success, ok := ready.Succeeded(describe(kind, object, nil)); ok {
-				witnessed = &success
+			if sighting, ok := ready.Sight(describe(kind, object, nil)); ok {
+				witnessed = &sighting
 			}
 		}
 		c.eachTracker(func(t *Tracker) { t.changed(r, witnessed) })

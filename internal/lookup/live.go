@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/upstream"
 )
 
 // absence is the cause for which no object of a kind can exist. It follows the object's name in a sentence.
@@ -57,7 +60,7 @@ func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, err
 		}
 		var mapping *meta.RESTMapping
 		if err == nil {
-			mapping, err = a.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+			mapping, err = a.mappingToRead(gvk)
 		}
 		done <- result{mapping, err}
 	}()
@@ -74,6 +77,18 @@ func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, err
 		}
 		return r.mapping, r.err
 	}
+}
+
+// mappingToRead chooses the version that an upstream adapter knows over the server's preferred one, as long as it is served.
+func (a API) mappingToRead(preferred schema.GroupVersionKind) (*meta.RESTMapping, error) {
+	for _, adapted := range upstream.Kinds() {
+		if adapted.GroupKind() == preferred.GroupKind() {
+			if mapping, err := a.Mapper.RESTMapping(adapted.GroupKind(), adapted.Version); !meta.IsNoMatchError(err) {
+				return mapping, err
+			}
+		}
+	}
+	return a.Mapper.RESTMapping(preferred.GroupKind(), preferred.Version)
 }
 
 func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
@@ -112,6 +127,9 @@ func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err er
 		page := &client.ListOptions{Namespace: q.namespace, Limit: options.Limit, Continue: options.Continue}
 		if q.kind == ref.Pod && q.key == annotatedKey {
 			page.FieldSelector = unfinished
+		}
+		if q.kind == ref.EndpointSlice && q.key != "" {
+			page.LabelSelector = labels.SelectorFromValidatedSet(labels.Set{discoveryv1.LabelServiceName: q.key})
 		}
 		return list, a.Reader.List(ctx, list, page)
 	})

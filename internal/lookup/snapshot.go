@@ -144,14 +144,36 @@ func (s *Snapshot) Refresh(refs ...ref.Ref) (changed bool, _ error) {
 		if s.answers[r].fresh {
 			continue
 		}
-		raw, err := readLive(s, store.get, r)
-		if cause := absence(""); err != nil && !errors.As(err, &cause) {
+		now, err := s.reread(r)
+		if err != nil {
 			return changed, fmt.Errorf("read %s: %w", r, err)
 		}
-		s.answers[r] = s.answer(r, raw, err, true)
-		changed = changed || (old == nil) != (raw == nil) || old != nil && old.Raw.GetResourceVersion() != raw.GetResourceVersion()
+		s.answers[r] = now
+		changed = changed || differ(old, now.object)
 	}
 	return changed, nil
+}
+
+// reread reads an object from the API server, and for a Service its EndpointSlices too.
+func (s *Snapshot) reread(r ref.Ref) (answer, error) {
+	raw, err := readLive(s, store.get, r)
+	if cause := absence(""); err != nil && !errors.As(err, &cause) {
+		return answer{}, err
+	}
+	if raw == nil {
+		return s.answer(r, nil, err, true), nil
+	}
+	live := &liveRelated{related: related{s}}
+	object := describe(r.Kind, raw, live)
+	return answer{object: object, Answer: snapshot.Found, fresh: true}, live.err
+}
+
+// differ compares the states too, since a Service's changes with its EndpointSlices alone.
+func differ(a, b *snapshot.Object) bool {
+	if a == nil || b == nil {
+		return a != b
+	}
+	return a.Raw.GetResourceVersion() != b.Raw.GetResourceVersion() || a.State != b.State
 }
 
 // Confirm is Refresh for a caller that must not act on the cache's word. An object that cannot be read becomes Unknown,
@@ -171,12 +193,12 @@ func (s *Snapshot) Confirm(refs ...ref.Ref) (changed bool) {
 // Why implements snapshot.Snapshot.
 func (s *Snapshot) Why(r ref.Ref) string { return s.answers[r.Object()].why }
 
-func (s *Snapshot) query(q query, live bool) []metav1.Object {
+func (s *Snapshot) query(q query) []metav1.Object {
 	if s.track != nil && q.key == "" {
 		s.track(ref.To(q.kind, q.namespace, ""))
 	}
 	objects, err := []metav1.Object(nil), errUncached
-	if s.cached != nil && (!live || s.live == nil) {
+	if s.cached != nil {
 		objects, err = s.cached.list(s.ctx, q)
 	}
 	if errors.Is(err, errUncached) {
@@ -185,8 +207,21 @@ func (s *Snapshot) query(q query, live bool) []metav1.Object {
 	if cause := absence(""); err != nil && !errors.As(err, &cause) && !meta.IsNoMatchError(err) {
 		s.Fail(fmt.Errorf("the %s objects could not be listed: %w", q.kind.Name, err))
 	}
+	return byName(objects)
+}
+
+func byName(objects []metav1.Object) []metav1.Object {
 	slices.SortFunc(objects, func(a, b metav1.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 	return objects
+}
+
+func ofType[T metav1.Object](objects []metav1.Object) (typed []T) {
+	for _, object := range objects {
+		if t, ok := object.(T); ok {
+			typed = append(typed, t)
+		}
+	}
+	return typed
 }
 
 // adopt files a listed object, unless an answer has been given for it. It returns nil for one that is not found after all.
@@ -203,7 +238,7 @@ func (s *Snapshot) adopt(kind ref.Kind, raw metav1.Object) *snapshot.Object {
 
 // List implements snapshot.Snapshot.
 func (s *Snapshot) List(kind ref.Kind, namespace string) (objects []*snapshot.Object) {
-	for _, raw := range s.query(query{kind: kind, namespace: namespace}, false) {
+	for _, raw := range s.query(query{kind: kind, namespace: namespace}) {
 		if object := s.adopt(kind, raw); object != nil {
 			objects = append(objects, object)
 		}
@@ -216,7 +251,7 @@ func (s *Snapshot) DatasetsOf(claim ref.Ref) (datasets []*v1alpha1.Dataset) {
 	if claim.Name == "" {
 		return nil
 	}
-	for _, raw := range s.query(query{ref.Dataset, claim.Namespace, claim.Name}, false) {
+	for _, raw := range s.query(query{ref.Dataset, claim.Namespace, claim.Name}) {
 		if object := s.adopt(ref.Dataset, raw); object != nil {
 			if dataset, ok := object.Raw.(*v1alpha1.Dataset); ok && dataset.Spec.ClaimName == claim.Name {
 				datasets = append(datasets, dataset)
@@ -227,14 +262,17 @@ func (s *Snapshot) DatasetsOf(claim ref.Ref) (datasets []*v1alpha1.Dataset) {
 }
 
 // AnnotatedPods returns the unfinished Pods of a namespace that have Sluice's gate or one of the three annotations, ordered by name.
-// With live, they come from the API server.
-func (s *Snapshot) AnnotatedPods(namespace string, live bool) (pods []*corev1.Pod) {
-	for _, raw := range s.query(query{ref.Pod, namespace, annotatedKey}, live) {
-		if pod, ok := raw.(*corev1.Pod); ok {
-			pods = append(pods, pod)
-		}
+func (s *Snapshot) AnnotatedPods(namespace string) []*corev1.Pod {
+	return ofType[*corev1.Pod](s.query(query{ref.Pod, namespace, annotatedKey}))
+}
+
+// LiveAnnotatedPods is AnnotatedPods from the API server, for a caller that must not take a failed list for an empty one.
+func (s *Snapshot) LiveAnnotatedPods(namespace string) ([]*corev1.Pod, error) {
+	objects, err := readLive(s, store.list, query{ref.Pod, namespace, annotatedKey})
+	if err != nil {
+		return nil, fmt.Errorf("the Pod objects could not be listed: %w", err)
 	}
-	return pods
+	return ofType[*corev1.Pod](byName(objects)), nil
 }
 
 // Fail records a failed look-up.
@@ -256,11 +294,20 @@ func (s *Snapshot) Err() error {
 // related implements ready.Related.
 type related struct{ *Snapshot }
 
-func (r related) HasReadyEndpoint(service *corev1.Service) bool {
-	return slices.ContainsFunc(r.query(query{ref.EndpointSlice, service.Namespace, service.Name}, false), func(o metav1.Object) bool {
-		slice, ok := o.(*discoveryv1.EndpointSlice)
-		return ok && hasReadyEndpoint(slice)
-	})
+func (r related) EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice {
+	return ofType[*discoveryv1.EndpointSlice](r.query(query{ref.EndpointSlice, service.Namespace, service.Name}))
+}
+
+// liveRelated lists EndpointSlices on the API server, and keeps the error of that list.
+type liveRelated struct {
+	related
+	err error
+}
+
+func (r *liveRelated) EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice {
+	objects, err := readLive(r.Snapshot, store.list, query{ref.EndpointSlice, service.Namespace, service.Name})
+	r.err = err
+	return ofType[*discoveryv1.EndpointSlice](objects)
 }
 
 func (r related) BindsOnFirstConsumer(name string) bool {

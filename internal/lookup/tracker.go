@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
@@ -28,7 +27,7 @@ type Tracker struct {
 type tracked struct {
 	pass      int
 	read      []ref.Ref
-	witnessed []v1alpha1.Success
+	witnessed []ready.Sighting
 }
 
 // NewTracker returns a Tracker for one controller, to be passed to its WatchesRawSource.
@@ -107,32 +106,33 @@ func (t *Tracker) sweep(req reconcile.Request, state *tracked, pass int) {
 	}
 }
 
-// Witnessed hands over the successes that the watch has shown since the last call, of targets that the request looks up.
-// A TTL of zero removes a Job before any pass can see that it has completed. Call it after Snapshot.
-func (t *Tracker) Witnessed(req reconcile.Request) (successes []v1alpha1.Success) {
+// Witnessed hands over the latest state that the watch has shown, since the last call, of each target that the request looks up.
+// A TTL of zero removes a Job before any pass can see how it ended. Call it after Snapshot.
+func (t *Tracker) Witnessed(req reconcile.Request) (sightings []ready.Sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if state := t.requests[req]; state != nil {
-		successes, state.witnessed = state.witnessed, nil
+		sightings, state.witnessed = state.witnessed, nil
 	}
-	return successes
+	return sightings
 }
 
-// Keep takes back the successes that a pass has failed to save.
-func (t *Tracker) Keep(req reconcile.Request, successes []v1alpha1.Success) {
+// Keep takes back the sightings that a pass has failed to save.
+func (t *Tracker) Keep(req reconcile.Request, sightings []ready.Sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if state := t.requests[req]; state != nil {
-		state.witnessed = slices.Concat(successes, state.witnessed)
+		state.witnessed = slices.Concat(sightings, state.witnessed)
 	}
 }
 
-func (t *Tracker) changed(r ref.Ref, success *v1alpha1.Success) {
+func (t *Tracker) changed(r ref.Ref, sighting *ready.Sighting) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for req := range t.readers[r] {
-		if success != nil {
-			t.requests[req].witnessed = ready.Record(t.requests[req].witnessed, *success)
+		if state := t.requests[req]; sighting != nil {
+			superseded := func(earlier ready.Sighting) bool { return earlier.Target == sighting.Target }
+			state.witnessed = append(slices.DeleteFunc(state.witnessed, superseded), *sighting)
 		}
 		t.queue.Add(req)
 	}

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -21,7 +22,7 @@ func TestTrackerRepeatsARequestForWhatItsLastPassRead(t *testing.T) {
 	job := ref.To(ref.Job, "ns", "migrate")
 	wakes := func(when string, want bool) {
 		t.Helper()
-		tracker.changed(job, &v1alpha1.Success{Target: job.String()})
+		tracker.changed(job, &ready.Sighting{Success: v1alpha1.Success{Target: job.String()}})
 		if woken, witnessed := queue.Len() > 0, len(tracker.Witnessed(req)) > 0; woken != want || witnessed != want {
 			t.Errorf("%s: woken %v, witnessed %v; want %v", when, woken, witnessed, want)
 		}

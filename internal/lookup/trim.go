@@ -10,9 +10,9 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/upstream"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -40,16 +40,23 @@ func Trim(object metav1.Object) {
 	case *corev1.Pod:
 		trimPod(o)
 	case *corev1.Service:
-		o.Spec = corev1.ServiceSpec{Type: o.Spec.Type, Selector: o.Spec.Selector, Ports: o.Spec.Ports}
+		o.Spec = corev1.ServiceSpec{Type: o.Spec.Type, ClusterIP: o.Spec.ClusterIP, Selector: o.Spec.Selector, Ports: o.Spec.Ports}
 		o.Status = corev1.ServiceStatus{}
 	case *discoveryv1.EndpointSlice:
 		trimEndpointSlice(o)
 	case *appsv1.Deployment:
-		o.Spec = appsv1.DeploymentSpec{Replicas: o.Spec.Replicas, Template: trimTemplate(o.Spec.Template)}
+		o.Spec = appsv1.DeploymentSpec{Replicas: o.Spec.Replicas, Paused: o.Spec.Paused, Template: trimTemplate(o.Spec.Template)}
+		conditions := o.Status.Conditions
 		o.Status.Conditions = nil
+		for _, c := range conditions {
+			if ready.IsObstacle(c) {
+				o.Status.Conditions = append(o.Status.Conditions, c)
+			}
+		}
 	case *appsv1.StatefulSet:
 		o.Spec = appsv1.StatefulSetSpec{
-			Replicas: o.Spec.Replicas, Ordinals: o.Spec.Ordinals, UpdateStrategy: o.Spec.UpdateStrategy, Template: trimTemplate(o.Spec.Template),
+			Replicas: o.Spec.Replicas, Ordinals: o.Spec.Ordinals, UpdateStrategy: o.Spec.UpdateStrategy,
+			PodManagementPolicy: o.Spec.PodManagementPolicy, Template: trimTemplate(o.Spec.Template),
 		}
 	case *appsv1.DaemonSet:
 		o.Spec = appsv1.DaemonSetSpec{UpdateStrategy: o.Spec.UpdateStrategy, Template: trimTemplate(o.Spec.Template)}
@@ -57,7 +64,7 @@ func Trim(object metav1.Object) {
 		o.Spec = trimJobSpec(o.Spec)
 	case *batchv1.CronJob:
 		template := o.Spec.JobTemplate
-		o.Spec = batchv1.CronJobSpec{JobTemplate: batchv1.JobTemplateSpec{
+		o.Spec = batchv1.CronJobSpec{Suspend: o.Spec.Suspend, JobTemplate: batchv1.JobTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Annotations: ownAnnotations(template.Annotations)}, Spec: trimJobSpec(template.Spec),
 		}}
 	}
@@ -89,11 +96,13 @@ func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 }
 
 func trimJobSpec(spec batchv1.JobSpec) batchv1.JobSpec {
-	return batchv1.JobSpec{Suspend: spec.Suspend, Template: trimTemplate(spec.Template)}
+	return batchv1.JobSpec{Suspend: spec.Suspend, Parallelism: spec.Parallelism, Template: trimTemplate(spec.Template)}
 }
 
 func trimPod(p *corev1.Pod) {
-	spec := corev1.PodSpec{NodeName: p.Spec.NodeName, HostNetwork: p.Spec.HostNetwork, SchedulingGates: p.Spec.SchedulingGates}
+	spec := corev1.PodSpec{
+		NodeName: p.Spec.NodeName, HostNetwork: p.Spec.HostNetwork, RestartPolicy: p.Spec.RestartPolicy, SchedulingGates: p.Spec.SchedulingGates,
+	}
 	if workload.GateIndex(spec.SchedulingGates) >= 0 {
 		spec.Affinity = p.Spec.Affinity
 	}
@@ -127,18 +136,14 @@ func troubled(all []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
 	return kept
 }
 
-// trimEndpointSlice keeps one ready endpoint, without its addresses.
+// trimEndpointSlice keeps the ports and one endpoint that serves, without its addresses.
 func trimEndpointSlice(s *discoveryv1.EndpointSlice) {
-	anyReady := hasReadyEndpoint(s)
-	s.Endpoints, s.Ports, s.OwnerReferences = nil, nil, nil
+	anyReady := slices.ContainsFunc(s.Endpoints, ready.Serves)
+	s.Endpoints, s.OwnerReferences = nil, nil
 	s.Labels = map[string]string{discoveryv1.LabelServiceName: s.Labels[discoveryv1.LabelServiceName]}
 	if anyReady {
 		s.Endpoints = []discoveryv1.Endpoint{{}}
 	}
-}
-
-func hasReadyEndpoint(s *discoveryv1.EndpointSlice) bool {
-	return slices.ContainsFunc(s.Endpoints, func(e discoveryv1.Endpoint) bool { return ptr.Deref(e.Conditions.Ready, true) })
 }
 
 func trimCustom(u *unstructured.Unstructured) {

@@ -24,63 +24,120 @@ func Job(job *batchv1.Job) snapshot.State {
 	if ptr.Deref(job.Spec.Suspend, false) {
 		return waiting("is suspended")
 	}
+	if ptr.Deref(job.Spec.Parallelism, 1) == 0 {
+		return stuck("has a parallelism of 0", "raise spec.parallelism of job/"+job.Name)
+	}
 	return waiting("has not completed")
 }
 
 func cronJob(job *batchv1.CronJob) snapshot.State {
-	if job.Status.LastSuccessfulTime == nil {
-		return waiting("has not succeeded yet")
+	switch {
+	case job.Status.LastSuccessfulTime != nil:
+		return isReady
+	case ptr.Deref(job.Spec.Suspend, false) && len(job.Status.Active) == 0:
+		return stuck("is suspended, and has not succeeded yet", "set spec.suspend of cronjob/"+job.Name+" to false")
 	}
-	return isReady
+	return waiting("has not succeeded yet")
 }
 
-// rollout is what the three service kinds have in common.
+// rollout is what the statuses of a Deployment, a StatefulSet and a DaemonSet have in common.
 type rollout struct {
-	current                                      bool
+	// observed is true if the status is that of the current generation.
+	observed bool
+	// toUpdate is how many Pods the update strategy brings to the latest revision by itself.
 	desired, toUpdate, updated, total, available int32
+	// obstacle, if set, is why an unfinished rollout will not finish by itself.
+	obstacle snapshot.State
 }
 
 func (r rollout) state() snapshot.State {
+	rolling := r.updated < r.toUpdate || r.total > r.desired
 	switch {
-	case !r.current:
+	case !r.observed:
 		return waiting(staleStatus)
 	case r.desired == 0:
 		return waiting("is scaled to zero")
-	case r.updated < r.toUpdate || r.total > r.desired:
+	case !rolling && r.available >= r.desired:
+		return isReady
+	case r.obstacle != snapshot.State{}:
+		return r.obstacle
+	case rolling:
 		return waiting("is rolling out")
 	case r.available == 0:
 		return waiting("has no available Pod")
-	case r.available < r.desired:
-		return waiting("has Pods that are not available")
 	}
-	return isReady
+	return waiting("has Pods that are not available")
 }
 
 func deployment(d *appsv1.Deployment) snapshot.State {
 	desired := ptr.Deref(d.Spec.Replicas, 1)
-	r := rollout{d.Status.ObservedGeneration >= d.Generation, desired, desired, d.Status.UpdatedReplicas, d.Status.Replicas, d.Status.AvailableReplicas}
-	return r.state()
+	return rollout{
+		observed: d.Status.ObservedGeneration >= d.Generation, desired: desired, toUpdate: desired,
+		updated: d.Status.UpdatedReplicas, total: d.Status.Replicas, available: d.Status.AvailableReplicas, obstacle: deploymentObstacle(d),
+	}.state()
 }
+
+// IsObstacle reports whether a Deployment's condition says that its rollout does not advance.
+func IsObstacle(c appsv1.DeploymentCondition) bool {
+	return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue ||
+		c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
+}
+
+func deploymentObstacle(d *appsv1.Deployment) (obstacle snapshot.State) {
+	name := "deployment/" + d.Name
+	// A refused Pod comes first, since it is also why the deadline passes.
+	for _, c := range d.Status.Conditions {
+		if IsObstacle(c) && c.Type == appsv1.DeploymentReplicaFailure {
+			return stuck("has a Pod that the API server refuses"+detail(c.Reason, c.Message), "mend what the message names")
+		} else if IsObstacle(c) {
+			obstacle = stuck("has stopped making progress"+detail(c.Reason, ""), "see kubectl describe "+name+"; correct it, or roll it back")
+		}
+	}
+	// A paused Deployment still scales, but makes no ReplicaSet for a new template, not even for its first.
+	if d.Spec.Paused && (d.Status.Replicas == 0 || d.Status.UpdatedReplicas < d.Status.Replicas) {
+		return stuck("is paused before the end of its rollout", "run kubectl rollout resume "+name)
+	}
+	return obstacle
+}
+
+// outdatedPodRemains is the state of a workload whose template may have been corrected in vain.
+var outdatedPodRemains = stuck("has an unavailable Pod of an outdated revision, which it does not replace by itself",
+	"delete that Pod; if a partition keeps it at its revision, lower the partition first")
 
 func statefulSet(s *appsv1.StatefulSet) snapshot.State {
 	desired := ptr.Deref(s.Spec.Replicas, 1)
-	toUpdate := desired
-	if strategy := s.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		toUpdate = 0
-	} else if strategy.RollingUpdate != nil {
-		toUpdate -= ptr.Deref(strategy.RollingUpdate.Partition, 0)
+	r := rollout{
+		observed: s.Status.ObservedGeneration >= s.Generation, desired: desired, toUpdate: desired,
+		updated: s.Status.UpdatedReplicas, total: s.Status.Replicas, available: s.Status.AvailableReplicas,
 	}
-	r := rollout{s.Status.ObservedGeneration >= s.Generation, desired, toUpdate, s.Status.UpdatedReplicas, s.Status.Replicas, s.Status.AvailableReplicas}
+	if strategy := s.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		r.toUpdate = 0
+	} else if strategy.RollingUpdate != nil {
+		r.toUpdate -= ptr.Deref(strategy.RollingUpdate.Partition, 0)
+	}
+	// Under OrderedReady the controller replaces no Pod while one is unavailable. CurrentReplicas leaves out terminating Pods.
+	updating := s.Spec.PodManagementPolicy == appsv1.ParallelPodManagement && r.updated < r.toUpdate
+	if !updating && s.Status.CurrentRevision != s.Status.UpdateRevision && r.available < s.Status.CurrentReplicas {
+		r.obstacle = outdatedPodRemains
+	}
 	return r.state()
 }
 
 func daemonSet(d *appsv1.DaemonSet) snapshot.State {
 	desired := d.Status.DesiredNumberScheduled
-	toUpdate := desired
-	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-		toUpdate = 0
+	r := rollout{
+		observed: d.Status.ObservedGeneration >= d.Generation, desired: desired, toUpdate: desired,
+		updated: d.Status.UpdatedNumberScheduled, total: desired, available: d.Status.NumberAvailable,
 	}
-	r := rollout{d.Status.ObservedGeneration >= d.Generation, desired, toUpdate, d.Status.UpdatedNumberScheduled, desired, d.Status.NumberAvailable}
+	if r.observed && desired == 0 {
+		return stuck("matches no node", "add such a node, or correct the node selector, affinity or tolerations of daemonset/"+d.Name)
+	}
+	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		r.toUpdate = 0
+		if r.available < d.Status.CurrentNumberScheduled-r.updated {
+			r.obstacle = outdatedPodRemains
+		}
+	}
 	return r.state()
 }
 
@@ -97,14 +154,10 @@ func Pod(pod *corev1.Pod) snapshot.State {
 			return isReady
 		}
 	}
-	return waiting("is not ready")
-}
-
-func service(s *corev1.Service, related Related) snapshot.State {
-	if s.Spec.Type == corev1.ServiceTypeExternalName || related.HasReadyEndpoint(s) {
-		return isReady
+	if trouble := TroubleOf(pod); trouble.Class != NoTrouble && trouble.Class != Gated && trouble.Class != Starting {
+		return waiting("%s", trouble)
 	}
-	return waiting("has no ready endpoint")
+	return waiting("is not ready")
 }
 
 // claim counts one that binds on its first consumer as ready, since the held Pod may be that consumer.
@@ -112,8 +165,11 @@ func claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 	if c.Status.Phase == corev1.ClaimBound {
 		return isReady
 	}
+	if c.Status.Phase == corev1.ClaimLost {
+		return stuck("has lost its volume", "restore the PersistentVolume, or delete the claim and create it again")
+	}
 	class := ptr.Deref(c.Spec.StorageClassName, "")
-	if c.Status.Phase != corev1.ClaimLost && c.Spec.VolumeName == "" && class != "" && related.BindsOnFirstConsumer(class) {
+	if c.Spec.VolumeName == "" && class != "" && related.BindsOnFirstConsumer(class) {
 		return isReady
 	}
 	return waiting("is not bound")

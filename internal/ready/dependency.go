@@ -9,10 +9,11 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Dependency returns the state of a reference: its target's, held against its version and against what the
-// workload has seen succeed. A remembered success counts only once that target is gone or going.
+// Dependency returns the state of a reference: that of its target, which must also have the version that the reference
+// asks for. Seen is what the workload has seen succeed. Such a success counts only once its target is gone or terminating.
 func Dependency(s snapshot.Snapshot, r ref.Ref, seen []v1alpha1.Success) snapshot.State {
 	target, answer := s.Get(r)
 	success := remembered(seen, r)
@@ -47,41 +48,54 @@ func Outlives(kind ref.Kind) bool {
 	return kind == ref.Job || kind == ref.Operation || kind == ref.StatusCheck
 }
 
-// Succeeded returns the record of a target whose success outlives it, if it has one.
-func Succeeded(target *snapshot.Object) (v1alpha1.Success, bool) {
-	ok := target.State.Phase == snapshot.Ready && Outlives(target.Ref.Kind)
-	return v1alpha1.Success{Target: target.Ref.String(), UID: target.UID(), Version: target.Version}, ok
+// Sighting is one state that a target has been seen in.
+type Sighting struct {
+	v1alpha1.Success
+	// Succeeded is false for a target that is running or has failed.
+	Succeeded bool
 }
 
-// Record returns seen with one more success, which replaces an earlier one of the same target.
-func Record(seen []v1alpha1.Success, success v1alpha1.Success) []v1alpha1.Success {
-	if slices.Contains(seen, success) {
+// Sight returns what a target's state means for the successes that are remembered. It means nothing if the kind's success
+// does not outlive it, or if the target is terminating, which hides how it ended.
+func Sight(target *snapshot.Object) (Sighting, bool) {
+	success := v1alpha1.Success{Target: target.Ref.String(), UID: target.UID(), Version: target.Version}
+	return Sighting{success, target.State.Phase == snapshot.Ready}, Outlives(target.Ref.Kind) && !target.Deleting()
+}
+
+// Remember brings the successes that a workload remembers up to date for some of its targets: first with what a watch has
+// witnessed of them, oldest first, and then with their present state. It does not change the slice that it is given.
+//
+// A target that has not succeeded wipes out an earlier success, which would otherwise count again once a TTL has removed
+// the failed rerun.
+func Remember(s snapshot.Snapshot, seen []v1alpha1.Success, witnessed []Sighting, targets ...workload.Dependency) []v1alpha1.Success {
+	for _, dep := range targets {
+		if !Outlives(dep.Ref.Kind) {
+			continue
+		}
+		name := dep.Ref.Object().String()
+		for _, sighting := range witnessed {
+			if sighting.Target == name {
+				seen = record(seen, sighting)
+			}
+		}
+		if target, answer := s.Get(dep.Ref); answer == snapshot.Found {
+			if sighting, ok := Sight(target); ok {
+				seen = record(seen, sighting)
+			}
+		}
+	}
+	return seen
+}
+
+func record(seen []v1alpha1.Success, sighting Sighting) []v1alpha1.Success {
+	if sighting.Succeeded && slices.Contains(seen, sighting.Success) {
 		return seen
 	}
-	seen = append(forget(seen, success.Target), success)
+	seen = slices.DeleteFunc(slices.Clone(seen), func(s v1alpha1.Success) bool { return s.Target == sighting.Target })
+	if sighting.Succeeded {
+		seen = append(seen, sighting.Success)
+	}
 	return seen[max(0, len(seen)-v1alpha1.MaxSuccesses):]
-}
-
-// Remember brings seen up to date with a reference's target. A target that exists and has not succeeded
-// wipes out an earlier success, which would otherwise count again when a TTL removes the failed rerun.
-func Remember(s snapshot.Snapshot, r ref.Ref, seen []v1alpha1.Success) []v1alpha1.Success {
-	target, answer := s.Get(r)
-	if answer != snapshot.Found || target.Deleting() {
-		return seen
-	}
-	success, ok := Succeeded(target)
-	if !ok {
-		return forget(seen, success.Target)
-	}
-	return Record(seen, success)
-}
-
-func forget(seen []v1alpha1.Success, target string) []v1alpha1.Success {
-	is := func(s v1alpha1.Success) bool { return s.Target == target }
-	if !slices.ContainsFunc(seen, is) {
-		return slices.Clip(seen)
-	}
-	return slices.DeleteFunc(slices.Clone(seen), is)
 }
 
 // ClearanceRef names the Clearance of the workload with the given UID.

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -16,8 +17,8 @@ import (
 
 // Related answers for the objects on which a Service's or a claim's readiness depends.
 type Related interface {
-	// HasReadyEndpoint reports whether an EndpointSlice of the Service has a ready endpoint.
-	HasReadyEndpoint(service *corev1.Service) bool
+	// EndpointSlices returns the EndpointSlices of a Service.
+	EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice
 	// BindsOnFirstConsumer reports whether the storage class waits for a Pod before it binds.
 	BindsOnFirstConsumer(class string) bool
 }
@@ -28,6 +29,11 @@ const staleStatus = "has a status from before its last change"
 
 func waiting(format string, args ...any) snapshot.State {
 	return snapshot.State{Phase: snapshot.Waiting, Reason: fmt.Sprintf(format, args...)}
+}
+
+// stuck is the state of a target that stays as it is until the user acts.
+func stuck(reason, wayOut string) snapshot.State {
+	return snapshot.State{Phase: snapshot.Waiting, Reason: reason, WayOut: wayOut}
 }
 
 func failed(reason, message string) snapshot.State {

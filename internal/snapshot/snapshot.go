@@ -70,6 +70,8 @@ type State struct {
 	Phase Phase
 	// Reason follows the target's name in a sentence, as in "is scaled to zero". It is empty for Ready.
 	Reason string
+	// WayOut says what the user must do about a Waiting target that will not get ready by itself. It is empty for any other.
+	WayOut string
 }
 
 // Typed looks an object up and returns it as its Go type, or the zero value unless it is Found.

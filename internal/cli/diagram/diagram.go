@@ -83,7 +83,7 @@ func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 	}
 	for namespace := range namespaces {
 		if inv.Live {
-			b.observe(lock.Observe(s, s.AnnotatedPods(namespace, false), nil))
+			b.observe(lock.Observe(s, s.AnnotatedPods(namespace), nil))
 		}
 	}
 	for r, w := range b.items {

@@ -116,15 +116,14 @@ func observe(snap *lookup.Snapshot, dataset *v1alpha1.Dataset, now metav1.Time) 
 		pods := lock.Observe(snap, users(raw, dataset), nil)
 		return pods, lock.Next(snap, dataset, pods, now)
 	}
-	_, turn := next(snap.AnnotatedPods(dataset.Namespace, false))
+	_, turn := next(snap.AnnotatedPods(dataset.Namespace))
 	leaving := dataset.DeletionTimestamp != nil && len(turn.Holders) == 0
 	if !leaving && equality.Semantic.DeepEqual(turn.Holders, dataset.Status.Holders) {
 		return turn, nil
 	}
-	failures := len(snap.Failures())
-	raw := snap.AnnotatedPods(dataset.Namespace, true)
-	if len(snap.Failures()) > failures {
-		return lock.Turn{}, snap.Err() // a list that failed is not a list without Pods
+	raw, err := snap.LiveAnnotatedPods(dataset.Namespace)
+	if err != nil {
+		return lock.Turn{}, err
 	}
 	for {
 		pods, turn := next(raw)

@@ -6,6 +6,7 @@ package hold
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -33,11 +35,12 @@ type reconciler struct {
 // Setup registers the controller.
 func Setup(mgr ctrl.Manager, env reconcile.Env) error {
 	r := &reconciler{Env: env, tracker: env.Lookup.NewTracker()}
-	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace()}}}
+	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace()}}}
 	})
 	return reconcile.Controller(mgr, "hold").
 		Watches(&corev1.Pod{}, toNamespace, builder.WithPredicates(reconcile.AnnotatedPods())).
+		Watches(&v1alpha1.Clearance{}, toNamespace).
 		WatchesRawSource(r.tracker).
 		Complete(r)
 }
@@ -46,8 +49,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	snap := r.tracker.Snapshot(ctx, req)
 	witnessed := r.tracker.Witnessed(req)
 	pods, holds := observe(snap, req.Namespace, witnessed)
+	clearances := lock.Clearances(snap, req.Namespace, pods, witnessed)
 	// A Clearance that cannot be saved keeps no Pod waiting.
-	err := errors.Join(r.saveClearances(ctx, pods, holds), r.act(ctx, decide(snap, holds)), snap.Err())
+	err := errors.Join(r.saveClearances(ctx, req.Namespace, clearances, holds), r.act(ctx, decide(snap, holds)), snap.Err())
 	if err != nil {
 		r.tracker.Keep(req, witnessed)
 	}
@@ -56,8 +60,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 // observe reads from the API server whatever a release rests on: the cache of a target may lag behind that of a new Pod.
 // Each round reads an object that no earlier one has, so the rounds end.
-func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Success) ([]*lock.Pod, []lock.Hold) {
-	raw := snap.AnnotatedPods(namespace, false)
+func observe(snap *lookup.Snapshot, namespace string, witnessed []ready.Sighting) ([]*lock.Pod, []lock.Hold) {
+	raw := snap.AnnotatedPods(namespace)
 	for {
 		pods := lock.Observe(snap, raw, witnessed)
 		holds := lock.Explain(snap, pods)
@@ -73,23 +77,17 @@ func observe(snap *lookup.Snapshot, namespace string, witnessed []v1alpha1.Succe
 	}
 }
 
-func (r *reconciler) saveClearances(ctx context.Context, pods []*lock.Pod, holds []lock.Hold) error {
+func (r *reconciler) saveClearances(ctx context.Context, namespace string, clearances []*lock.Clearance, holds []lock.Hold) error {
 	// A bare Pod that is released has no later Pods to remember anything for.
-	done := map[*lock.Clearance]bool{nil: true}
+	needless := map[*lock.Clearance]bool{}
 	for _, h := range holds {
 		if h.Clearance != nil && len(h.Waits) == 0 && h.Clearance.Owner.UID == h.UID {
-			done[h.Clearance] = true
+			needless[h.Clearance] = true
 		}
 	}
-	var unsaved []*lock.Pod
-	for _, p := range pods {
-		if !done[p.Clearance] && p.Clearance.Changed() {
-			unsaved = append(unsaved, p)
-		}
-		done[p.Clearance] = true
-	}
-	return errors.Join(each(unsaved, func(p *lock.Pod) error {
-		return clearance.Save(ctx, r.Client, p.Namespace, p.Clearance.Owner, p.Clearance.Stored, p.Clearance.Spec)
+	unsaved := slices.DeleteFunc(clearances, func(c *lock.Clearance) bool { return needless[c] || !c.Changed() })
+	return errors.Join(each(unsaved, func(c *lock.Clearance) error {
+		return clearance.Save(ctx, r.Client, namespace, c.Owner, c.Stored, c.Spec)
 	})...)
 }
 

@@ -12,7 +12,7 @@ import (
 
 func TestStoredClearancesHoldersAndTickets(t *testing.T) {
 	snap := fixture.Snapshot(t, stored.Read(t, "namespace.yaml"))
-	pods := lock.Observe(snap, snap.AnnotatedPods(fixture.Namespace, false), nil)
+	pods := lock.Observe(snap, snap.AnnotatedPods(fixture.Namespace), nil)
 	steps := decide(snap, lock.Explain(snap, pods))
 
 	written := map[string]map[string]any{}

@@ -56,7 +56,7 @@ func TestDependants(t *testing.T) {
 		operation("follower"+going, "placement: {from: op/a@2}"), operation("watcher", "triggers: [op/a]"), operation("stranger"+going, ""),
 		fixture.Of("Deployment", "web", "after: op/a"), fixture.Of("Pod", "p", "after: op/a"), fixture.Of("Pod", "q", "after: op/stranger"))
 	got := map[string]bool{}
-	for _, other := range dependantsOf(s.op, around, around.AnnotatedPods(fixture.Namespace, false)) {
+	for _, other := range dependantsOf(s.op, around, around.AnnotatedPods(fixture.Namespace)) {
 		got[other.ref.String()] = other.going
 	}
 	if diff := cmp.Diff(map[string]bool{"operation/follower": true, "operation/watcher": false, "deployment/web": false, "pod/p": false}, got); diff != "" {

@@ -57,17 +57,10 @@ func (r *reconciler) remember(ctx context.Context, req ctrl.Request, w *world, c
 	if stored != nil {
 		w.succeeded = stored.Spec.Succeeded
 	}
-	for _, dep := range w.view.After {
-		for _, success := range witnessed {
-			if success.Target == dep.Ref.Object().String() {
-				w.succeeded = ready.Record(w.succeeded, success)
-			}
-		}
-		w.succeeded = ready.Remember(cached, dep.Ref, w.succeeded)
-	}
+	w.succeeded = ready.Remember(cached, w.succeeded, witnessed, w.view.After...)
 	err := clearance.Save(ctx, r.Client, w.op.Namespace, *ownedBy(w.op), stored, v1alpha1.ClearanceSpec{Succeeded: w.succeeded})
 	if err != nil {
-		r.tracker.Keep(req, w.succeeded)
+		r.tracker.Keep(req, witnessed)
 	}
 	return err
 }
@@ -78,7 +71,7 @@ func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *look
 		w.doomed = skipNamespace
 		return nil
 	}
-	w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace, false))
+	w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace))
 	// Each step of one teardown wakes all that wait, so they share a recent answer. A pass that acts asks again.
 	if r.crdSeen.Load() == r.Clock.Now().Unix() {
 		return nil

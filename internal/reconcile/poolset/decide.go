@@ -294,16 +294,9 @@ func successes(seen observed) (all []v1alpha1.Success) {
 	if stored := seen.clearance(); stored != nil {
 		all = stored.Spec.Succeeded
 	}
-	for _, success := range seen.witnessed {
-		all = ready.Record(all, success)
-	}
 	for _, p := range pool.All(seen.set) {
 		deps, _ := p.Dependencies()
-		for _, dep := range deps {
-			if ready.Outlives(dep.Ref.Kind) {
-				all = ready.Remember(seen, dep.Ref, all)
-			}
-		}
+		all = ready.Remember(seen, all, seen.witnessed, deps...)
 	}
 	return all
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -164,7 +165,7 @@ func TestDecide(t *testing.T) {
 			})
 		}, []string{"Stalled: pool b: it waits for job/init, which has failed, and for configmap/x, which does not exist"}},
 		{"a target that only the watch saw succeed", []string{"name: b, after: [job/init]"}, func(w *world) {
-			w.witnessed = []v1alpha1.Success{{Target: "job/init"}}
+			w.witnessed = []ready.Sighting{{Success: v1alpha1.Success{Target: "job/init"}, Succeeded: true}}
 		}, startB},
 		{"a running pool is corrected whatever it is after", []string{"name: a, after: [job/gone]"}, func(w *world) { w.run(0).Spec.MinReadySeconds = 1 }, []string{
 			"write statefulset/db-a", "Reconciling: pool a: statefulset/db-a is being written",

@@ -31,7 +31,7 @@ type observed struct {
 	// pods are those that have the PoolSet's label, and a StatefulSet or nothing as their controller, ordered by name.
 	pods        []corev1.Pod
 	defaultMode validate.Mode
-	witnessed   []v1alpha1.Success
+	witnessed   []ready.Sighting
 	// files has an entry for each pool whose config file has been read.
 	files map[string]file
 	// hurry is true if a deletion must not wait for anything.

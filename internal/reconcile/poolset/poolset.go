@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
 )
@@ -77,7 +78,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return reconcile.Done(err)
 }
 
-func (r *reconciler) run(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet, witnessed []v1alpha1.Success) error {
+func (r *reconciler) run(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet, witnessed []ready.Sighting) error {
 	seen, err := r.observe(ctx, snap, set)
 	if err != nil {
 		return err
