@@ -1,5 +1,6 @@
 # Calls for Sluice's kinds and for annotated objects fail closed, so that no Pod slips past a lock.
-# All others fail open. A request matches at most one webhook of each configuration, and none if it
+# All others fail open, as does the one for a Pod that is applied again.
+# A request matches at most one webhook of each configuration, and none if it
 # changes nothing that Sluice reads: with Sluice down, users can still scale, label and delete.
 #
 # Each condition compares the annotations whole before it walks their keys, since a walk costs far more.
@@ -167,6 +168,28 @@ items:
             resources: [pods]
             operations: [CREATE]
         matchConditions: [*pod-annotated]
+
+      # A manifest that is applied again lacks the gate and the node affinity that its Pod was given, and Sluice puts them back.
+      # A release does not match, and the call fails open, so that no Pod depends on Sluice to be edited.
+      - name: reapplied-pods.sluice.dev
+        failurePolicy: Ignore
+        <<: *mutate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [pods]
+            operations: [UPDATE]
+        matchConditions:
+          - name: drops-what-sluice-added
+            expression: |-
+              has(oldObject.metadata.annotations) && !has(oldObject.metadata.deletionTimestamp) && (
+                'sluice.dev/placed' in oldObject.metadata.annotations && (
+                  !object.metadata.?annotations[?'sluice.dev/placed'].hasValue() ||
+                  object.metadata.annotations['sluice.dev/placed'] == oldObject.metadata.annotations['sluice.dev/placed'] &&
+                  object.spec.?affinity != oldObject.spec.?affinity) ||
+                oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'sluice.dev/hold') &&
+                !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'sluice.dev/hold') &&
+                (!has(object.metadata.uid) || request.?options.?fieldManager.orValue('') in ['kubectl-client-side-apply', 'helm']))
 
       - name: annotated-workloads.sluice.dev
         failurePolicy: Fail

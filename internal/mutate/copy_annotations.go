@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,24 +11,32 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// copyAnnotations hands the three annotations down to the pod template, where the Pods get them.
+// copyAnnotations copies sluice.dev/after, reads and writes from a workload to its pod template, so that its Pods get them.
 func copyAnnotations(r Request) Patch {
 	w := r.Workload
-	if !workload.IsPlain(w.Ref.Kind) || len(w.Levels) < 2 || w.Ref.Kind == ref.Job && r.Old != nil {
+	if !workload.IsPlain(w.Ref.Kind) || len(w.Levels) < 2 {
 		return nil
 	}
 	now, before := levelsOf(w), levelsOf(r.Old)
+	if w.Ref.Kind == ref.Job && r.Old != nil {
+		return keepCopies(now, before)
+	}
+	rollback := rolledBack(r, now, before)
 	marks := maps.Clone(now.marks)
 	set := map[string]string{}
 	remove := []string{v1alpha1.AnnotationCopied}
+	var reverted Patch
 	for _, key := range workload.HoldAnnotations {
 		value, outer := workload.Outermost(now.outer, key)
-		oldValue, oldOuter := workload.Outermost(before.outer, key)
-		changed := value != oldValue || (outer == nil) != (oldOuter == nil)
+		changed := outerChanged(now, before, key)
 		switch {
 		case r.Old == nil && w.Controller != nil && now.copied(key):
 			// A CronJob's Job has the job template's value on its own metadata, but the CronJob's value has won.
-		case outer != nil && (changed || before.copied(key) && !now.copied(key) && !rolledBack(now, before)):
+		case outer != nil && !changed && rollback:
+			if before.copied(key) && now.marks[key] != before.marks[key] {
+				reverted = append(reverted, revert(*outer, now, key)...)
+			}
+		case outer != nil && (changed || before.copied(key) && needsCopyAgain(r, now, before, key)):
 			if marks == nil {
 				marks = map[string]string{}
 			}
@@ -42,7 +51,57 @@ func copyAnnotations(r Request) Patch {
 	if len(marks) > 0 {
 		set[v1alpha1.AnnotationCopied] = spellMarks(marks)
 	}
-	return annotate(now.template, set, remove...)
+	return append(reverted, annotate(now.template, set, remove...)...)
+}
+
+// revert takes the workload's own annotation back along with its template. "kubectl rollout undo" does that for a Deployment, but
+// restores only the template of a StatefulSet or DaemonSet. The next apply of the newer manifest would then not change the
+// annotation, and the newer Pods would wait for what the older ones did.
+func revert(own workload.Level, now levels, key string) Patch {
+	if now.copied(key) {
+		return annotate(own, map[string]string{key: now.template.Annotations[key]})
+	}
+	return annotate(own, nil, key)
+}
+
+// needsCopyAgain reports whether an UPDATE that leaves the workload's own annotation alone must still copy it. That is so if the
+// request drops or overwrites the copy, as "kubectl replace" does. It is also so if the stored copy is outdated and the pod spec
+// changes, since the Pods are then replaced anyway.
+func needsCopyAgain(r Request, now, before levels, key string) bool {
+	copied := now.template.Annotations[key]
+	if !now.copied(key) || copied != before.template.Annotations[key] {
+		return true
+	}
+	value, _ := workload.Outermost(now.outer, key)
+	return value != copied && podSpecChanged(r)
+}
+
+// podSpecChanged compares the JSON, since a Workload has only some fields of a pod spec.
+func podSpecChanged(r Request) bool {
+	path := strings.Split(r.Workload.Pods[0].Field, ".")
+	return !reflect.DeepEqual(valueAt(r.Raw, path), valueAt(r.OldRaw, path))
+}
+
+// keepCopies puts back the copies that an UPDATE of a Job drops or overwrites. The template is immutable, so the API server would
+// otherwise refuse the very manifest that created the Job.
+func keepCopies(now, before levels) Patch {
+	set := map[string]string{}
+	for _, key := range workload.HoldAnnotations {
+		_, outer := workload.Outermost(now.outer, key)
+		_, onTemplate := now.template.Annotations[key]
+		if before.copied(key) && outer != nil && (!onTemplate || !outerChanged(now, before, key)) {
+			set[key] = before.template.Annotations[key]
+			set[v1alpha1.AnnotationCopied] = before.template.Annotations[v1alpha1.AnnotationCopied]
+		}
+	}
+	return annotate(now.template, set)
+}
+
+// outerChanged reports whether the request sets, changes or removes an annotation outside the pod template.
+func outerChanged(now, before levels, key string) bool {
+	value, level := workload.Outermost(now.outer, key)
+	oldValue, oldLevel := workload.Outermost(before.outer, key)
+	return value != oldValue || (level == nil) != (oldLevel == nil)
 }
 
 // levels splits a workload's metadata into the pod template's and that around it.
@@ -84,7 +143,9 @@ func (l levels) copied(key string) bool {
 	return ok && l.marks[key] == ref.Digest(value)
 }
 
-// rolledBack reports whether the template has come with marks of its own, which only an earlier revision has.
-func rolledBack(now, before levels) bool {
-	return len(now.marks) > 0 && !maps.Equal(now.marks, before.marks)
+// rolledBack reports whether the request brings back the template of an earlier revision. Such a template has other marks than the
+// stored one. So may a manifest that was exported from a cluster, but applying that is no rollback.
+func rolledBack(r Request, now, before levels) bool {
+	return r.Old != nil && len(now.marks) > 0 && !maps.Equal(now.marks, before.marks) &&
+		!declares(r, now.template, v1alpha1.AnnotationCopied)
 }

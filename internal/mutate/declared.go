@@ -12,9 +12,8 @@ import (
 // value equals Sluice's copy, but kubectl's record of the manifest and the field managers can: a webhook owns no field.
 func declares(r Request, template workload.Level, key string) bool {
 	path := append(strings.Split(template.Field, "."), "annotations", key)
-	var manifest any
 	lastApplied := r.Workload.Levels[0].Annotations[corev1.LastAppliedConfigAnnotation]
-	if workload.Unmarshal([]byte(lastApplied), &manifest) == nil && has(manifest, "", path) {
+	if valueAt([]byte(lastApplied), path) == template.Annotations[key] {
 		return true
 	}
 	var object struct {
@@ -30,19 +29,27 @@ func declares(r Request, template workload.Level, key string) bool {
 	}
 	for _, manager := range object.Metadata.ManagedFields {
 		// An update also comes to own what it only sends back, as a rollback does.
-		if manager.Operation == "Apply" && has(manager.FieldsV1, "f:", path) {
+		if manager.Operation == "Apply" && descend(manager.FieldsV1, "f:", path) != nil {
 			return true
 		}
 	}
 	return false
 }
 
-func has(tree any, prefix string, path []string) bool {
+// valueAt returns the value at a path in a JSON document, or nil if there is none.
+func valueAt(document []byte, path []string) any {
+	var tree any
+	if workload.Unmarshal(document, &tree) != nil {
+		return nil
+	}
+	return descend(tree, "", path)
+}
+
+// descend follows a path through nested objects whose keys all start with prefix.
+func descend(tree any, prefix string, path []string) any {
 	for _, name := range path {
 		fields, _ := tree.(map[string]any)
-		if tree = fields[prefix+name]; tree == nil {
-			return false
-		}
+		tree = fields[prefix+name]
 	}
-	return true
+	return tree
 }

@@ -16,15 +16,17 @@ import (
 // A Pod whose annotations cannot be read is gated too: it may have meant to take a lock.
 func hold(r Request, s snapshot.Snapshot) Patch {
 	w := r.Workload
+	if w.Ref.Kind != ref.Pod {
+		return nil
+	}
+	if r.Old != nil {
+		return keepHold(r)
+	}
 	// The API server refuses a gate on a Pod that has a node.
-	if w.Ref.Kind != ref.Pod || r.Old != nil || !w.Any() && len(w.Faults) == 0 || w.Pods[0].NodeName != "" {
+	if !needsGate(w) || w.Pods[0].NodeName != "" {
 		return nil
 	}
 	pod := w.Pods[0]
-	var gate Patch
-	if workload.GateIndex(pod.SchedulingGates) < 0 {
-		gate = appendTo("/spec", []string{"schedulingGates"}, present(pod.SchedulingGates), corev1.PodSchedulingGate{Name: v1alpha1.Gate})
-	}
 	placement := workload.Locate(pod.Affinity, snapshot.Datasets(s, w.Needs), false)
 	record := map[string]string{}
 	if len(placement.Placed) > 0 {
@@ -32,5 +34,16 @@ func hold(r Request, s snapshot.Snapshot) Patch {
 	}
 	// A Pod that was copied from another must not inherit that one's place in a queue.
 	notes := annotate(w.Levels[0], record, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
-	return slices.Concat(gate, nodeAffinity(pod.Affinity, placement.Affinity), notes)
+	return slices.Concat(addGate(pod), nodeAffinity(pod.Affinity, placement.Affinity), notes)
+}
+
+func needsGate(w *workload.Workload) bool {
+	return w.Any() || len(w.Faults) > 0
+}
+
+func addGate(pod *workload.Pod) Patch {
+	if workload.GateIndex(pod.SchedulingGates) >= 0 {
+		return nil
+	}
+	return appendTo("/spec", []string{"schedulingGates"}, present(pod.SchedulingGates), corev1.PodSchedulingGate{Name: v1alpha1.Gate})
 }

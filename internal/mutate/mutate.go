@@ -20,8 +20,10 @@ type Request struct {
 	Workload *workload.Workload
 	// Old is the stored object on an UPDATE, and nil otherwise.
 	Old *workload.Workload
-	// Raw is the workload's JSON.
-	Raw []byte
+	// Raw and OldRaw are the JSON of Workload and Old.
+	Raw, OldRaw []byte
+	// FieldManager is the name that the client gave for an UPDATE, if any.
+	FieldManager string
 	// Spread is true if the namespace's mode asks for the default anti-affinity.
 	Spread bool
 }

@@ -25,8 +25,12 @@ type manifest = fixture.Workload
 // admit returns an object with its defaults, as JSON, and the patch that set them. Old is "" on a CREATE.
 func admit(t fixture.T, object, old string, around ...string) (string, mutate.Patch) {
 	t.Helper()
-	patch := mutate.Defaults(mutate.Request{Workload: fixture.View(t, object), Old: fixture.View(t, old), Spread: true}, fixture.Snapshot(t, around...))
 	_, raw := fixture.JSON(t, object)
+	request := mutate.Request{Workload: fixture.View(t, object), Old: fixture.View(t, old), Raw: raw, Spread: true}
+	if old != "" {
+		_, request.OldRaw = fixture.JSON(t, old)
+	}
+	patch := mutate.Defaults(request, fixture.Snapshot(t, around...))
 	text, _ := json.Marshal(append(mutate.Patch{}, patch...))
 	operations, err := jsonpatch.DecodePatch(text)
 	if err == nil {
@@ -111,6 +115,26 @@ func TestAnnotationsFollowTheWorkload(t *testing.T) {
 	update("another change", "job/c", func(s *set) { s.Annotations[key] = "job/c" })
 	update("a removal", "", func(s *set) { s.Annotations = nil })
 	update("a value of the template's alone", "job/inner", func(s *set) { s.Spec.Template.Annotations = map[string]string{key: "job/inner"} })
+}
+
+func TestAnOutdatedCopyIsRenewedOnlyWithThePodSpec(t *testing.T) {
+	const key = v1alpha1.AnnotationAfter
+	created, _ := admit(t, fixture.Of("StatefulSet", "w", "after: job/a"), "")
+	stored := decode[appsv1.StatefulSet](t, created)
+	stored.Annotations[key] = "job/b"
+	old, _ := json.Marshal(stored)
+	for want, change := range map[string]func(*corev1.PodTemplateSpec){
+		"job/a": func(p *corev1.PodTemplateSpec) { p.Annotations["kubectl.kubernetes.io/restartedAt"] = "now" },
+		"job/b": func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Command = []string{"two"} },
+	} {
+		object := stored.DeepCopy()
+		change(&object.Spec.Template)
+		text, _ := json.Marshal(object)
+		patched, _ := admit(t, string(text), string(old))
+		if got := decode[appsv1.StatefulSet](t, patched).Spec.Template.Annotations[key]; got != want {
+			t.Errorf("the template has %q, want %q", got, want)
+		}
+	}
 }
 
 func TestCronJobsValueWinsInItsJobs(t *testing.T) {

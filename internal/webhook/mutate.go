@@ -4,10 +4,12 @@ import (
 	"context"
 	"net/http"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/mutate"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
@@ -21,6 +23,10 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 	}
 	snap := h.snapshot(ctx, r)
 	mode, _ := h.mode(snap, req.Namespace) // The validating webhook warns of a wrong label.
-	patch := mutate.Defaults(mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, Spread: mode.Enforces()}, snap)
-	return admission.Patched("", patch...)
+	request := mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw, Spread: mode.Enforces()}
+	var options metav1.UpdateOptions
+	if r.old != nil && workload.Unmarshal(req.Options.Raw, &options) == nil {
+		request.FieldManager = options.FieldManager
+	}
+	return admission.Patched("", mutate.Defaults(request, snap)...)
 }

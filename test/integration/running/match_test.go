@@ -131,6 +131,7 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 	)
 	var (
 		held       = strings.Replace(pod("x", after), "spec: {", "spec: {schedulingGates: [{name: sluice.dev/hold}], ", 1)
+		placed     = pod("x", "sluice.dev/placed: d")
 		deployment = app("Deployment", after, after)
 		plain      = app("Deployment", "", "")
 		cron       = cronJob(after, "", "")
@@ -148,6 +149,9 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 		"remove what a Pod waits for":     {held, "metadata: {annotations: null}", skip, closed},
 		"annotate a controller's Pod":     {with(pod("x", ""), owner("true")), annotate(after), skip, closed},
 		"add a waiver to a plain Pod":     {pod("x", ""), annotate(waiver), skip, open},
+		"label a placed Pod":              {placed, label, skip, skip},
+		"place a Pod again":               {placed, annotate("sluice.dev/placed: 'd,e'"), skip, skip},
+		"drop the record of a placement":  {placed, annotate("sluice.dev/placed: null"), open, skip},
 		"label a plain Pod":               {pod("x", ""), label, skip, skip},
 		"edit a Pod that is deleted":      {with(held, keep), annotate("sluice.dev/after: job/other"), skip, skip},
 		"label a workload":                {deployment, label, skip, skip},
