@@ -24,14 +24,15 @@ func antiAffinity(r Request) Patch {
 	if has || !wanted {
 		return nil
 	}
-	existing := 0
-	if a := pod.Affinity; a != nil {
-		existing = 1
-		if a.PodAntiAffinity != nil {
-			existing = 2 + present(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-		}
+	path := pointer(pod.Field) + "/affinity"
+	anti := &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{term}}
+	switch {
+	case pod.Affinity == nil:
+		return Patch{add(path, corev1.Affinity{PodAntiAffinity: anti})}
+	case pod.Affinity.PodAntiAffinity == nil:
+		return Patch{add(path+"/podAntiAffinity", anti)}
 	}
-	return appendTo(pointer(pod.Field), []string{"affinity", "podAntiAffinity", preferredKey}, existing, term)
+	return appendTo(path+"/podAntiAffinity/"+preferredKey, pod.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, term)
 }
 
 // placement reports whether a pod spec has the default term, and whether it places its Pods in a way of its own.

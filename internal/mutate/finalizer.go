@@ -16,5 +16,5 @@ func finalizer(r Request) Patch {
 	if slices.Contains(w.Finalizers, v1alpha1.Finalizer) {
 		return nil
 	}
-	return appendTo("/metadata", []string{"finalizers"}, present(w.Finalizers), v1alpha1.Finalizer)
+	return appendTo("/metadata/finalizers", w.Finalizers, v1alpha1.Finalizer)
 }

@@ -45,5 +45,5 @@ func addGate(pod *workload.Pod) Patch {
 	if workload.GateIndex(pod.SchedulingGates) >= 0 {
 		return nil
 	}
-	return appendTo("/spec", []string{"schedulingGates"}, present(pod.SchedulingGates), corev1.PodSchedulingGate{Name: v1alpha1.Gate})
+	return appendTo("/spec/schedulingGates", pod.SchedulingGates, corev1.PodSchedulingGate{Name: v1alpha1.Gate})
 }

@@ -40,28 +40,21 @@ func add(path string, value any) jsonpatch.Operation {
 	return jsonpatch.NewOperation("add", path, value)
 }
 
-// addNested adds a value at base/keys..., where only the first existing of those keys are there yet.
-func addNested(base string, keys []string, existing int, value any) jsonpatch.Operation {
-	for _, key := range slices.Backward(keys[existing+1:]) {
-		value = map[string]any{key: value}
-	}
-	return add(base+"/"+strings.Join(keys[:existing+1], "/"), value)
-}
-
-// appendTo adds items to the list at base/keys..., where only the first existing of those keys are there yet.
-func appendTo[T any](base string, keys []string, existing int, items ...T) (patch Patch) {
-	if len(items) > 0 && existing < len(keys) {
-		return Patch{addNested(base, keys, existing, items)}
+// appendTo appends items to the list that is at path. The object that holds the list must exist.
+// An empty list may be absent from the JSON, so in that case the items are added as a whole new list.
+func appendTo[T any](path string, list []T, items ...T) (patch Patch) {
+	if len(list) == 0 && len(items) > 0 {
+		return Patch{add(path, items)}
 	}
 	for _, item := range items {
-		patch = append(patch, add(base+"/"+strings.Join(keys, "/")+"/-", item))
+		patch = append(patch, add(path+"/-", item))
 	}
 	return patch
 }
 
-// present is 1 for a list that has items. An empty one may be absent from the JSON, so it is added whole.
-func present[T any](list []T) int {
-	return min(len(list), 1)
+// extendTo appends to the list at path the items by which longer exceeds it.
+func extendTo[T any](path string, list, longer []T) Patch {
+	return appendTo(path, list, longer[len(list):]...)
 }
 
 var (

@@ -23,14 +23,18 @@ func nodeAffinity(own *corev1.Affinity, placed *corev1.NodeAffinity) (patch Patc
 	case own.NodeAffinity == nil:
 		return Patch{add("/spec/affinity/nodeAffinity", placed)}
 	}
-	terms, preferred := workload.RequiredTerms(placed), placed.PreferredDuringSchedulingIgnoredDuringExecution
-	const base = "/spec/affinity/nodeAffinity"
-	ownTerms, ownPreferred := workload.RequiredTerms(own.NodeAffinity), own.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution
+	const required = "/spec/affinity/nodeAffinity/" + requiredKey
+	terms, ownTerms := workload.RequiredTerms(placed), workload.RequiredTerms(own.NodeAffinity)
 	for i, term := range ownTerms {
-		at := base + "/" + requiredKey + "/nodeSelectorTerms/" + strconv.Itoa(i)
-		patch = append(patch, appendTo(at, []string{"matchExpressions"}, present(term.MatchExpressions), terms[i].MatchExpressions[len(term.MatchExpressions):]...)...)
-		patch = append(patch, appendTo(at, []string{"matchFields"}, present(term.MatchFields), terms[i].MatchFields[len(term.MatchFields):]...)...)
+		path := required + "/nodeSelectorTerms/" + strconv.Itoa(i)
+		patch = append(patch, extendTo(path+"/matchExpressions", term.MatchExpressions, terms[i].MatchExpressions)...)
+		patch = append(patch, extendTo(path+"/matchFields", term.MatchFields, terms[i].MatchFields)...)
 	}
-	patch = append(patch, appendTo(base, []string{requiredKey, "nodeSelectorTerms"}, 2*present(ownTerms), terms[len(ownTerms):]...)...)
-	return append(patch, appendTo(base, []string{preferredKey}, present(ownPreferred), preferred[len(ownPreferred):]...)...)
+	if len(ownTerms) > 0 {
+		patch = append(patch, extendTo(required+"/nodeSelectorTerms", ownTerms, terms)...)
+	} else if len(terms) > 0 {
+		patch = append(patch, add(required, corev1.NodeSelector{NodeSelectorTerms: terms}))
+	}
+	return append(patch, extendTo("/spec/affinity/nodeAffinity/"+preferredKey,
+		own.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution, placed.PreferredDuringSchedulingIgnoredDuringExecution)...)
 }
