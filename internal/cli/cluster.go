@@ -19,6 +19,14 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
+const (
+	// fieldManager owns the fields that the plugin writes. Its name must not start with "kubectl": Flux takes over the fields of
+	// every such manager, and then removes those that are not in Git.
+	fieldManager = "sluice-plugin"
+	// oldFieldManager is the name under which older builds of the plugin wrote.
+	oldFieldManager = "kubectl-sluice"
+)
+
 // cluster is the API server that kubectl's flags name.
 type cluster struct {
 	client.WithWatch
@@ -43,7 +51,7 @@ func (a *app) connect() (*cluster, error) {
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: "kubectl-sluice"})
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
@@ -51,7 +59,8 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
-	return &cluster{WithWatch: c, api: lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme}, rest: root.RESTClient(), namespace: namespace}, nil
+	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme}
+	return &cluster{WithWatch: c, api: api, rest: root.RESTClient(), namespace: namespace}, nil
 }
 
 func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {
