@@ -15,6 +15,7 @@ import (
 // +kubebuilder:printcolumn:name="Holder",type=string,JSONPath=`.status.holders[0].name`
 // +kubebuilder:printcolumn:name="Waiting",type=integer,JSONPath=`.status.waiting`
 // +kubebuilder:printcolumn:name="Revision",type=integer,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Last write",type=string,JSONPath=`.status.lastWrite.result`
 // +kubebuilder:printcolumn:name="Manual lock",type=string,JSONPath=`.spec.manualLock.reason`
 // +kubebuilder:printcolumn:name="Claim",type=string,JSONPath=`.spec.claimName`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`

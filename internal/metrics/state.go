@@ -1,5 +1,5 @@
-// Package metrics reports the state of holds, locks and Sluice's objects. It reads the caches at each scrape,
-// so every replica gives the same figures, and none is lost when the leader changes.
+// Package metrics has the gauges for held Pods, locks and Sluice's objects. They are computed from the informer caches at each
+// scrape, so every replica reports the same values, and a change of leader resets none.
 package metrics
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -23,6 +24,8 @@ var (
 	lockHolders = prometheus.NewDesc("sluice_lock_holders", "Holders of Datasets, by access.", []string{"access"}, nil)
 	lockWaiters = prometheus.NewDesc("sluice_lock_waiters", "Workloads that are queued for a Dataset.", nil, nil)
 	stalled     = prometheus.NewDesc("sluice_stalled_objects", "Objects whose condition Stalled is True, by kind.", []string{"kind"}, nil)
+
+	failedWrites = prometheus.NewDesc("sluice_failed_writes", "Datasets whose last write failed.", nil, nil)
 )
 
 // State is a prometheus.Collector.
@@ -33,12 +36,12 @@ type State struct {
 
 // Describe implements prometheus.Collector.
 func (State) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{heldPods, longestHold, lockHolders, lockWaiters, stalled} {
+	for _, desc := range []*prometheus.Desc{heldPods, longestHold, lockHolders, lockWaiters, stalled, failedWrites} {
 		out <- desc
 	}
 }
 
-// Collect implements prometheus.Collector. It reports nothing rather than the counts of a cache that is still filling.
+// Collect implements prometheus.Collector. It reports nothing until the caches have synced, since the counts would be too low.
 func (s State) Collect(out chan<- prometheus.Metric) {
 	if !s.Cluster.Synced() {
 		return
@@ -55,28 +58,34 @@ func (s State) Collect(out chan<- prometheus.Metric) {
 	gauge(heldPods, float64(held))
 	gauge(longestHold, longest.Seconds())
 
-	holders, waiters := map[v1alpha1.Access]float64{v1alpha1.Read: 0, v1alpha1.Write: 0}, 0.0
+	holders := map[v1alpha1.Access]float64{v1alpha1.Read: 0, v1alpha1.Write: 0}
+	var waiters, failed float64
 	for _, dataset := range lookup.All[*v1alpha1.Dataset](s.Cluster, ref.Dataset) {
 		waiters += float64(dataset.Status.Waiting)
 		for _, h := range dataset.Status.Holders {
 			holders[h.Access]++
 		}
+		if last := dataset.Status.LastWrite; last != nil && last.Result == v1alpha1.Failed {
+			failed++
+		}
 	}
 	gauge(lockWaiters, waiters)
+	gauge(failedWrites, failed)
 	for access, count := range holders {
 		gauge(lockHolders, count, string(access))
 	}
 
-	gauge(stalled, countStalled(s.Cluster, ref.Operation, func(o *v1alpha1.Operation) v1alpha1.CommonStatus { return o.Status.CommonStatus }), ref.Operation.Name)
-	gauge(stalled, countStalled(s.Cluster, ref.PoolSet, func(o *v1alpha1.PoolSet) v1alpha1.CommonStatus { return o.Status.CommonStatus }), ref.PoolSet.Name)
-	gauge(stalled, countStalled(s.Cluster, ref.StatusCheck, func(o *v1alpha1.StatusCheck) v1alpha1.CommonStatus { return o.Status.CommonStatus }), ref.StatusCheck.Name)
+	out <- countStalled(s.Cluster, ref.Operation, func(o *v1alpha1.Operation) []metav1.Condition { return o.Status.Conditions })
+	out <- countStalled(s.Cluster, ref.PoolSet, func(o *v1alpha1.PoolSet) []metav1.Condition { return o.Status.Conditions })
+	out <- countStalled(s.Cluster, ref.StatusCheck, func(o *v1alpha1.StatusCheck) []metav1.Condition { return o.Status.Conditions })
 }
 
-func countStalled[T any](c *lookup.Cluster, kind ref.Kind, status func(T) v1alpha1.CommonStatus) (count float64) {
+func countStalled[T any](c *lookup.Cluster, kind ref.Kind, conditions func(T) []metav1.Condition) prometheus.Metric {
+	var count float64
 	for _, object := range lookup.All[T](c, kind) {
-		if meta.IsStatusConditionTrue(status(object).Conditions, v1alpha1.ConditionStalled) {
+		if meta.IsStatusConditionTrue(conditions(object), v1alpha1.ConditionStalled) {
 			count++
 		}
 	}
-	return count
+	return prometheus.MustNewConstMetric(stalled, prometheus.GaugeValue, count, kind.Name)
 }

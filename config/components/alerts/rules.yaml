@@ -51,6 +51,17 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: A {{ $labels.kind }} gets no further without a change. See its Stalled condition.
+        - alert: SluiceRunFailed
+          expr: sum(increase(sluice_operation_runs_total{result=~"failed|aborted"}[1h])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: A run of an Operation has failed, or a check has aborted it. See kubectl get operations.sluice.dev -A.
+        - alert: SluiceWriteFailed
+          expr: max(sluice_failed_writes) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The last write to a Dataset failed, so its data may be incomplete. See kubectl get datasets.sluice.dev -A.
         - alert: SluiceTeardownSkipped
           expr: sum(increase(sluice_teardowns_skipped_total[1h])) > 0
           labels: {severity: info}

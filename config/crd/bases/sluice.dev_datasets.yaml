@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.revision
       name: Revision
       type: integer
+    - jsonPath: .status.lastWrite.result
+      name: Last write
+      type: string
     - jsonPath: .spec.manualLock.reason
       name: Manual lock
       type: string

@@ -3,6 +3,7 @@ package why
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/cli/text"
@@ -72,6 +73,7 @@ func (e *explainer) queue(root *text.Tree, dataset *v1alpha1.Dataset) {
 	default:
 		root.Text += "has no holder"
 	}
+	e.failedWrite(root, dataset)
 	told := map[ref.Ref]bool{}
 	for _, h := range e.holds {
 		access := h.Access(dataset.Name)
@@ -87,5 +89,18 @@ func (e *explainer) queue(root *text.Tree, dataset *v1alpha1.Dataset) {
 			verb = " has the lock, and is still held"
 		}
 		e.follow(root.Add(h.HolderRef().String()+verb), h.HolderRef(), "")
+	}
+}
+
+// failedWrite adds the Dataset's last write if that failed. It is a root cause unless another writer is already at work.
+func (e *explainer) failedWrite(root *text.Tree, dataset *v1alpha1.Dataset) {
+	last := dataset.Status.LastWrite
+	if last == nil || last.Result != v1alpha1.Failed {
+		return
+	}
+	writer := lock.HolderRef(dataset.Namespace, v1alpha1.Holder{Kind: last.Kind, Name: last.Name}).String()
+	step := root.Add("the last write, by " + writer + ", failed at " + last.Time.UTC().Format(time.RFC3339))
+	if !slices.ContainsFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool { return h.Access == v1alpha1.Write }) {
+		e.cause(step.Text, "the data may be incomplete; see kubectl logs "+writer+", and run a writer again")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -92,7 +93,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		if c.granted {
 			grantsTotal.WithLabelValues(string(c.holder.Access)).Inc()
 		}
-		holder := &corev1.ObjectReference{Kind: c.holder.Kind, Namespace: req.Namespace, Name: c.holder.Name, UID: c.holder.UID}
+		var holder runtime.Object
+		if c.holder != nil {
+			holder = &corev1.ObjectReference{Kind: c.holder.Kind, Namespace: req.Namespace, Name: c.holder.Name, UID: c.holder.UID}
+		}
 		r.Emit(next, holder, c.event)
 	}
 	if next.DeletionTimestamp != nil && len(next.Status.Holders) == 0 {

@@ -11,40 +11,39 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile"
 )
 
-// change is a hold that starts or ends.
+// change is a lock that is taken or given back.
 type change struct {
-	holder  v1alpha1.Holder
+	// holder is nil for the manual lock.
+	holder  *v1alpha1.Holder
 	granted bool
 	event   reconcile.Event
 }
 
-// decide writes a turn into the Dataset's status. A writer's result goes into the same write that ends its hold,
-// so the revision rises exactly once for it.
+// decide records the next holders in the Dataset's status. A writer's result is saved in the same update that removes it from the
+// holders, so the revision rises exactly once for it.
 func decide(dataset *v1alpha1.Dataset, turn lock.Turn, now metav1.Time, result func(v1alpha1.Holder) v1alpha1.Result) (changes []change) {
 	status := &dataset.Status
 	for _, h := range turn.Ended {
-		event := reconcile.Event{Reason: "Unlocked", Message: fmt.Sprintf("%s no longer has %s access", lock.HolderRef(dataset.Namespace, h), h.Access)}
+		message := fmt.Sprintf("%s no longer has %s access", lock.HolderRef(dataset.Namespace, h), h.Access)
+		event := reconcile.Event{Reason: "Unlocked", Message: message}
 		if h.Access == v1alpha1.Write {
 			status.LastWrite = &v1alpha1.LastWrite{Kind: h.Kind, Name: h.Name, Result: result(h), Time: now}
 			event.Message += ": " + string(status.LastWrite.Result)
+			event.Warning = status.LastWrite.Result == v1alpha1.Failed
 			if status.LastWrite.Result == v1alpha1.Succeeded {
 				status.Revision++
 			}
 		}
-		changes = append(changes, change{holder: h, event: event})
+		changes = append(changes, change{holder: &h, event: event})
 	}
 	for _, h := range turn.Holders {
 		if !slices.ContainsFunc(status.Holders, func(old v1alpha1.Holder) bool { return old.UID == h.UID && old.Access == h.Access }) {
 			message := fmt.Sprintf("%s has %s access", lock.HolderRef(dataset.Namespace, h), h.Access)
-			changes = append(changes, change{holder: h, granted: true, event: reconcile.Event{Reason: "Locked", Message: message}})
+			changes = append(changes, change{holder: &h, granted: true, event: reconcile.Event{Reason: "Locked", Message: message}})
 		}
 	}
 	status.Holders, status.Waiting = turn.Holders, int32(turn.Waiting)
-	if dataset.Spec.ManualLock == nil {
-		status.ManualLockSince = nil
-	} else if status.ManualLockSince == nil {
-		status.ManualLockSince = &now
-	}
+	changes = append(changes, recordManualLock(dataset, now)...)
 	var message string
 	status.Phase, message = describe(dataset)
 	summary := reconcile.Ready(string(status.Phase), "The Dataset "+message)
@@ -53,6 +52,19 @@ func decide(dataset *v1alpha1.Dataset, turn lock.Turn, now metav1.Time, result f
 	}
 	reconcile.Summarize(&status.CommonStatus, dataset.Generation, now.Time, summary)
 	return changes
+}
+
+// recordManualLock updates status.manualLockSince when the manual lock has been set or removed.
+func recordManualLock(dataset *v1alpha1.Dataset, now metav1.Time) []change {
+	switch locked, recorded := dataset.Spec.ManualLock != nil, dataset.Status.ManualLockSince != nil; {
+	case locked && !recorded:
+		dataset.Status.ManualLockSince = &now
+		return []change{{event: reconcile.Event{Reason: "LockedByHand", Message: "The Dataset " + lock.DescribeManualLock(dataset)}}}
+	case !locked && recorded:
+		dataset.Status.ManualLockSince = nil
+		return []change{{event: reconcile.Event{Reason: "UnlockedByHand", Message: "The manual lock has been removed"}}}
+	}
+	return nil
 }
 
 func describe(dataset *v1alpha1.Dataset) (v1alpha1.DatasetPhase, string) {

@@ -116,6 +116,7 @@ func TestAJobKeepsItsLockBetweenRetries(t *testing.T) {
 	s.restart()
 	s.FailPod(s.runs(queued))
 	s.FailJob("queued")
+	s.hears("Dataset/d Warning Unlocked job/queued no longer has Write access: Failed")
 	s.shows("d", "Available [] waiting 0 revision 1")
 }
 

@@ -46,6 +46,28 @@ func TestMetricsCountHoldsLocksAndFindings(t *testing.T) {
 	})
 }
 
+func TestFailedWritesAndRunsHaveAlerts(t *testing.T) {
+	ns, address := suite.Namespace(t), freeAddress(t)
+	suite.StartReconcilers(ns, harness.Reconcilers{Tune: func(o *manager.Options) { o.MetricsAddress = address }})
+	ns.MustApply(fixture.Dataset("d", "") + fixture.Of("Pod", "load", "writes: d"))
+	harness.Eventually(t, ns.Released("load"))
+	ns.FailPod("load")
+	harness.Eventually(t, func() error {
+		text, err := body(http.Get("http://" + address + "/metrics"))
+		for _, want := range []string{"sluice_failed_writes 1", `sluice_operation_runs_total{result="failed"} `} {
+			if !strings.Contains(text, "\n"+want) {
+				err = errors.Join(err, fmt.Errorf("no %s", want))
+			}
+		}
+		return err
+	})
+	for _, series := range []string{"sluice_failed_writes", `sluice_operation_runs_total{result=~"failed|`} {
+		if !strings.Contains(string(read(t, "config", "components", "alerts", "rules.yaml")), series) {
+			t.Errorf("no alert reads %s", series)
+		}
+	}
+}
+
 func TestAlertsUseOnlyDocumentedMetrics(t *testing.T) {
 	names := regexp.MustCompile(`sluice_\w+`).FindAllString(string(read(t, "config", "components", "alerts", "rules.yaml")), -1)
 	if len(names) == 0 {
