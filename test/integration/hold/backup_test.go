@@ -1,0 +1,47 @@
+package hold
+
+import (
+	"os"
+	"testing"
+
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/sluice-gate/sluice/test/harness"
+	"github.com/sluice-gate/sluice/test/sandbox"
+)
+
+func TestTheExampleRestoreExcludesTheDatabaseAndItsBackup(t *testing.T) {
+	s := newScene(t)
+	apply := func(file string) harness.Result {
+		text, err := os.ReadFile(sandbox.Path("examples", "backup", file))
+		harness.Must(t, err)
+		return s.MustApply(string(text))
+	}
+	if warnings := apply("database.yaml").Warnings; len(warnings) > 0 {
+		t.Errorf("the database gets the warnings %q", warnings)
+	}
+	db := s.runs(s.StatefulSetPod("db", 0).Name)
+	s.MustApply(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4,
+  metadata: {name: db, labels: {` + discoveryv1.LabelServiceName + `: db}},
+  ports: [{name: "", port: 8080}], endpoints: [{addresses: [10.0.0.1], conditions: {ready: true}}]}`)
+	backup := func(name string) string {
+		s.MustKubectl("create", "job", name, "--from=cronjob/backup")
+		return s.JobPod(name).Name
+	}
+	first := s.runs(backup("first"))
+
+	apply("restore.yaml")
+	restore := s.JobPod("restore").Name
+	s.staysHeld(restore, "statefulset/db")
+	s.MustKubectl("scale", "statefulset/db", "--replicas=0")
+	s.RemovePod(db)
+	s.staysHeld(restore, "job/first")
+	s.succeed("first", first)
+	s.runs(restore)
+
+	s.MustKubectl("scale", "statefulset/db", "--replicas=1")
+	s.staysHeld(s.StatefulSetPod("db", 0).Name, "job/restore")
+	s.staysHeld(backup("second"))
+	s.succeed("restore", restore)
+	s.runs(db)
+}
