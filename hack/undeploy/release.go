@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
 )
 
 const pageSize = client.Limit(500)
@@ -59,10 +60,7 @@ func heldPods(ctx context.Context, c client.Client) ([]corev1.Pod, error) {
 }
 
 func liftHolds(ctx context.Context, c client.Client) error {
-	// A strategic merge removes the gate by name, and so leaves other controllers' gates alone.
-	lift := client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil,
-		`{"metadata": {"annotations": {%q: null}}, "spec": {"schedulingGates": [{"name": %q, "$patch": "delete"}]}}`,
-		v1alpha1.AnnotationWaitingFor, v1alpha1.Gate))
+	lift := client.RawPatch(types.StrategicMergePatchType, lock.LiftGate().JSON())
 	pods, err := heldPods(ctx, c)
 	for _, pod := range pods {
 		err = errors.Join(err, report("Pod", &pod, c.Patch(ctx, &pod, lift)))

@@ -126,11 +126,10 @@ func (a *app) lift(ctx context.Context, c *cluster, s snapshot.Snapshot, h lock.
 	if o.dryRun {
 		options, done = append(options, client.DryRunAll), "would be released"
 	}
-	// A strategic merge removes the gate by name, and touches nothing else. The UID spares a later Pod of the same name.
-	patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "annotations": {%q: null}}, "spec": {"schedulingGates": [{"name": %q, "$patch": "delete"}]}}`,
-		h.UID, v1alpha1.AnnotationWaitingFor, v1alpha1.Gate)
+	patch := lock.LiftGate()
+	patch.Metadata.UID = h.UID // so that a later Pod of the same name is not released
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: h.Name}}
-	switch err := c.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch), options...); {
+	switch err := c.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch.JSON()), options...); {
 	case apierrors.IsNotFound(err):
 		a.say("%s has gone", name)
 		return nil

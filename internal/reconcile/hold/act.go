@@ -2,7 +2,6 @@ package hold
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -61,11 +60,7 @@ func (r *reconciler) apply(ctx context.Context, s step) error {
 		}
 		return nil
 	}
-	patch, err := json.Marshal(s.patch())
-	if err == nil {
-		err = r.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
-	}
-	if err != nil {
+	if err := r.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, s.patch().JSON())); err != nil {
 		return fmt.Errorf("patch pod %s: %w", s.Name, err)
 	}
 	return nil

@@ -107,27 +107,24 @@ func outdated(pod *lock.Pod, set *appsv1.StatefulSet) action {
 	return replace
 }
 
-// patch returns the strategic merge patch of a step. It applies only to the Pod as it was seen, and names no field
-// but Sluice's own, so other gates and fields that this build does not know are kept.
-func (s step) patch() map[string]any {
-	annotations := map[string]any{}
-	metadata := map[string]any{"resourceVersion": s.ResourceVersion, "annotations": annotations}
-	spec := map[string]any{}
+// patch returns the patch that carries out a step. It fails with a conflict if the Pod has changed since it was read.
+func (s step) patch() (p lock.PodPatch) {
 	switch s.action {
 	case release:
-		annotations[v1alpha1.AnnotationWaitingFor], annotations[v1alpha1.AnnotationTicket] = nil, nil
-		spec["schedulingGates"] = []any{map[string]any{"$patch": "delete", "name": v1alpha1.Gate}}
+		p = lock.LiftGate()
+		p.Metadata.Annotations[v1alpha1.AnnotationTicket] = nil
 		if late := s.Placement; len(late.Placed) > 0 {
-			annotations[v1alpha1.AnnotationPlaced] = strings.Join(slices.Concat(s.Placed(), late.Placed), ",")
-			spec["affinity"] = map[string]any{"nodeAffinity": late.Affinity}
+			p.Metadata.Annotations[v1alpha1.AnnotationPlaced] = strings.Join(slices.Concat(s.Placed(), late.Placed), ",")
+			p.Spec["affinity"] = map[string]any{"nodeAffinity": late.Affinity}
 		}
 	case disown:
-		metadata["labels"] = map[string]any{appsv1.ControllerRevisionHashLabelKey: disowned}
+		p.Metadata.Labels = map[string]string{appsv1.ControllerRevisionHashLabelKey: disowned}
 	default:
-		annotations[v1alpha1.AnnotationWaitingFor] = waitingFor(s.Hold)
+		p.Metadata.Annotations = map[string]any{v1alpha1.AnnotationWaitingFor: waitingFor(s.Hold)}
 		if s.Annotations[v1alpha1.AnnotationTicket] == "" && len(s.Reads)+len(s.Writes) > 0 {
-			annotations[v1alpha1.AnnotationTicket] = s.ResourceVersion
+			p.Metadata.Annotations[v1alpha1.AnnotationTicket] = s.ResourceVersion
 		}
 	}
-	return map[string]any{"metadata": metadata, "spec": spec}
+	p.Metadata.ResourceVersion = s.ResourceVersion
+	return p
 }
