@@ -18,18 +18,18 @@ type Clearance struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec holds the facts.
+	// Spec lists the released revisions, and the dependencies that have succeeded.
 	// +optional
 	Spec ClearanceSpec `json:"spec,omitempty"`
 }
 
-// The bounds of a Clearance's lists. The oldest entries make way.
+// The limits of a Clearance's lists. When a list is full, its oldest entry is dropped.
 const (
 	MaxRevisions = 10
 	MaxSuccesses = 128
 )
 
-// ClearanceSpec holds the facts of a Clearance.
+// ClearanceSpec lists the released revisions, and the dependencies that have succeeded.
 type ClearanceSpec struct {
 	// Revisions are the last ten revisions of the workload that were released, oldest first.
 	// Their later Pods do not wait for dependencies.
@@ -50,7 +50,7 @@ type ClearanceSpec struct {
 type Success struct {
 	// Target is the reference, without a version.
 	Target string `json:"target"`
-	// UID tells the target from a later one of the same name.
+	// UID distinguishes the target from a later one of the same name.
 	UID types.UID `json:"uid"`
 	// Version is the app.kubernetes.io/version label that the target carried.
 	// +optional

@@ -58,7 +58,7 @@ type DatasetSpec struct {
 	// +optional
 	UndeclaredAccess Policy `json:"undeclaredAccess,omitempty"`
 
-	// ManualLock refuses new writers and keeps queued ones held. Readers pass, and holders go on.
+	// ManualLock refuses new writers and keeps queued ones held. It does not stop readers, or a writer that has the lock.
 	// +optional
 	ManualLock *ManualLock `json:"manualLock,omitempty"`
 
@@ -108,7 +108,7 @@ type DatasetStatus struct {
 	// +optional
 	Phase DatasetPhase `json:"phase,omitempty"`
 
-	// Holders is the only record of the lock.
+	// Holders are the workloads that have the lock. Sluice records it nowhere else.
 	// +listType=map
 	// +listMapKey=uid
 	// +kubebuilder:validation:MaxItems=1000
@@ -125,7 +125,7 @@ type DatasetStatus struct {
 	// +optional
 	Revision int64 `json:"revision"`
 
-	// LastWrite is how the last exclusive hold ended.
+	// LastWrite names the last writer that gave the lock back, and says whether it succeeded.
 	// +optional
 	LastWrite *LastWrite `json:"lastWrite,omitempty"`
 
@@ -161,21 +161,21 @@ type Holder struct {
 	Kind string `json:"kind"`
 	// Name is the workload's name.
 	Name string `json:"name"`
-	// UID tells the workload from a later one of the same name.
+	// UID distinguishes the workload from a later one of the same name.
 	UID types.UID `json:"uid"`
 	// Access is Read or Write.
 	Access Access `json:"access"`
 	// Since is when the holder got this access.
 	// +optional
 	Since metav1.Time `json:"since,omitzero"`
-	// Pods are the UIDs of the holder's Pods that may run.
+	// Pods are the UIDs of the holder's Pods that have been granted the lock and have not finished.
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=10000
 	// +optional
 	Pods []types.UID `json:"pods,omitempty"`
 }
 
-// LastWrite is how an exclusive hold ended.
+// LastWrite is a writer that has given the lock back.
 type LastWrite struct {
 	// Kind is the writer's kind.
 	Kind string `json:"kind"`
@@ -183,7 +183,7 @@ type LastWrite struct {
 	Name string `json:"name"`
 	// Result is Succeeded, Failed, or Stopped for a writer that was suspended, scaled to zero or deleted.
 	Result Result `json:"result"`
-	// Time is when the hold ended.
+	// Time is when the writer gave the lock back.
 	Time metav1.Time `json:"time"`
 }
 

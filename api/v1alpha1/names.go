@@ -17,7 +17,7 @@ const (
 	AnnotationSpread = Prefix + "spread"
 	// AnnotationRun starts one run of an Operation each time its value changes.
 	AnnotationRun = Prefix + "run"
-	// AnnotationSkipTeardown, when "true", lets a deleted Operation go without its teardown.
+	// AnnotationSkipTeardown, when "true", lets an Operation be deleted without its teardown.
 	AnnotationSkipTeardown = Prefix + "skip-teardown"
 	// AnnotationWhenLocked, when "Deny" on a Fluid Dataset, makes a lock conflict an error.
 	AnnotationWhenLocked = Prefix + "when-locked"
@@ -37,7 +37,7 @@ const (
 	AnnotationTeardownOf = Prefix + "teardown-of"
 	// AnnotationConfigHash changes on a pool's pod template when its Pods must restart.
 	AnnotationConfigHash = Prefix + "config-hash"
-	// AnnotationSpecHash identifies the spec that Sluice last wrote to an object that it made.
+	// AnnotationSpecHash identifies the spec that Sluice last wrote to an object that it owns.
 	AnnotationSpecHash = Prefix + "spec-hash"
 )
 
@@ -48,6 +48,6 @@ const (
 	LabelVersion = "app.kubernetes.io/version"
 	// Gate is the scheduling gate that holds a Pod.
 	Gate = Prefix + "hold"
-	// Finalizer keeps a Dataset, Operation or PoolSet until Sluice has finished with it.
+	// Finalizer delays the deletion of a Dataset, Operation or PoolSet until Sluice has cleaned up after it.
 	Finalizer = Prefix + "finalizer"
 )

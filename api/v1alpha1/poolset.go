@@ -44,7 +44,7 @@ const MaxPools = 32
 
 // PoolSetSpec declares the pools.
 type PoolSetSpec struct {
-	// Pools are the groups of like Pods. One that is removed loses its StatefulSet and Services, and keeps its claims.
+	// Pools are the groups of identical Pods. One that is removed loses its StatefulSet and Services, and keeps its claims.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
@@ -52,10 +52,9 @@ type PoolSetSpec struct {
 	Pools []Pool `json:"pools"`
 }
 
-// Pool is a group of like Pods.
+// Pool is a group of identical Pods.
 type Pool struct {
-	// Name follows the PoolSet's name and a dash in the names of the StatefulSet and the Services.
-	// The three together have at most 52 characters.
+	// Name is the pool's name. Its StatefulSet and Service are named POOLSET-POOL, which can have at most 52 characters.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
@@ -87,7 +86,7 @@ type Pool struct {
 	// +optional
 	ConfigFile string `json:"configFile,omitempty"`
 
-	// Ports are those of the Services. Probes can use them by name. A changed port rolls the Pods.
+	// Ports are the ports of the pool's Services. Probes can use them by name. A changed port rolls the Pods.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
@@ -185,7 +184,7 @@ type PoolStatus struct {
 	// Name is the pool's name.
 	Name string `json:"name"`
 	// Phase is Ready when all Pods are ready at the current revision, Failed when a Pod has failed or the pool
-	// cannot be carried out, and Creating otherwise.
+	// cannot be reconciled, and Creating otherwise.
 	// +optional
 	Phase PoolPhase `json:"phase,omitempty"`
 	// Reason is one word for why the pool is not Ready.

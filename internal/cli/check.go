@@ -42,7 +42,8 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&o.live, "live", false, "Check the objects of the cluster.")
 	cmd.Flags().BoolVar(&o.secrets, "secrets", false, "With --live, read the Secrets that are referred to, and check those references too.")
-	cmd.Flags().StringVar(&o.mode, "mode", "", "The mode of every namespace: disabled, warn, enforce or strict. The default is the namespace's label, else enforce.")
+	cmd.Flags().StringVar(&o.mode, "mode", "",
+		"The mode of every namespace: disabled, warn, enforce or strict. The default is the namespace's label, else enforce.")
 	modes := []string{string(validate.Disabled), string(validate.Warn), string(validate.Enforce), string(validate.Strict)}
 	completeFlag(cmd, "mode", cobra.FixedCompletions(modes, cobra.ShellCompDirectiveNoFileComp))
 	format := outputFlag(cmd, report.Formats, "text")
@@ -55,7 +56,7 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 		if err != nil {
 			return err
 		}
-		a.complain(r.Errors...)
+		a.printErrors(r.Errors...)
 		switch err := write(a.out, r); {
 		case err != nil:
 			return err
@@ -70,7 +71,7 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 }
 
 func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *report.Report, err error) {
-	if err := o.take(args); err != nil {
+	if err := o.addArguments(args); err != nil {
 		return nil, err
 	}
 	var mode validate.Mode

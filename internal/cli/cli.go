@@ -21,12 +21,12 @@ import (
 // The exit codes.
 const (
 	exitOK = 0
-	// exitNo is a command's own negative answer: an object is denied, or a run has failed.
+	// exitNo means that the command worked, and that its answer is no: an object is denied, or a run has failed.
 	exitNo        = 1
 	exitCannotRun = 2
 )
 
-// exitCode ends a command that has said all it has to say.
+// exitCode is the error of a command that has already printed its messages. It only sets the exit code.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
@@ -56,7 +56,7 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	case errors.As(err, &code):
 		return int(code)
 	default:
-		a.complain(err)
+		a.printErrors(err)
 		return exitCannotRun
 	}
 }
@@ -96,7 +96,7 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-func (a *app) complain(errs ...error) {
+func (a *app) printErrors(errs ...error) {
 	for _, err := range errs {
 		a.note("error: %v", err)
 	}
@@ -109,16 +109,17 @@ func (a *app) warn(failures []string) {
 	}
 }
 
-// say prints one line of a command's result, and note one of the remarks beside it.
+// say prints one line to standard output.
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.out, text.Line(fmt.Sprintf(format, args...)))
 }
 
+// note prints one line to standard error.
 func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.errOut, text.Line(fmt.Sprintf(format, args...)))
 }
 
-// oneArgument asks for exactly one argument, as in "a Dataset, as in reports".
+// oneArgument requires exactly one argument. The error describes it with what, such as "the name of a Dataset".
 func oneArgument(what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {
@@ -128,7 +129,7 @@ func oneArgument(what string) cobra.PositionalArgs {
 	}
 }
 
-// outputFlag adds --output, and returns the way to the format that it names.
+// outputFlag adds the flag --output. Once the flags are parsed, the function that it returns gives the chosen format.
 func outputFlag[Format any](cmd *cobra.Command, formats map[string]Format, fallback string) func() (Format, error) {
 	names := slices.Sorted(maps.Keys(formats))
 	name := cmd.Flags().StringP("output", "o", fallback, "The format: "+strings.Join(names, ", ")+".")

@@ -45,7 +45,7 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	config.QPS = -1 // requests go one at a time
+	config.QPS = -1 // no client-side rate limit: the plugin sends one request at a time
 	config.WarningHandler = warnings{a}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
@@ -74,7 +74,8 @@ type warnings struct{ *app }
 
 func (w warnings) HandleWarningHeader(_ int, _, message string) { w.note("Warning: %s", message) }
 
-// namespaceExists keeps a misspelt namespace from passing for a clean one. Not everyone may read a namespace.
+// namespaceExists returns an error for an absent namespace, which would otherwise look like one with nothing to report.
+// A user who may not read Namespaces gets no error.
 func (c *cluster) namespaceExists(ctx context.Context) error {
 	if err := c.Get(ctx, client.ObjectKey{Name: c.namespace}, &corev1.Namespace{}); err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("read namespace %s: %w", c.namespace, err)
@@ -82,7 +83,7 @@ func (c *cluster) namespaceExists(ctx context.Context) error {
 	return nil
 }
 
-// describe names the object that an error is about, and the usual causes in the user's words.
+// describe adds the object's name to an API error, and rewords the common ones: a missing CRD and a missing object.
 func (c *cluster) describe(r ref.Ref, err error) error {
 	r.Namespace = c.namespace
 	switch {

@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
-// completionTime bounds each request that a key press waits for.
+// completionTime is the timeout of a request for shell completion, during which the user's prompt hangs.
 const completionTime = 3 * time.Second
 
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
@@ -32,7 +32,7 @@ func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, typed string) (
 	return startingWith(typed, a.names(cmd.Context(), lookup.Namespace("").Kind, "")), cobra.ShellCompDirectiveNoFileComp
 }
 
-// names lists the objects of a kind, each after a prefix. A completion has no way to show an error.
+// names returns the names of a kind's objects, each with the prefix. It drops errors, since shell completion cannot show them.
 func (a *app) names(ctx context.Context, kind ref.Kind, prefix string) (names []string) {
 	*a.flags.Timeout = completionTime.String()
 	c, err := a.connect()
@@ -66,14 +66,14 @@ func (a *app) completeNames(kind ref.Kind) cobra.CompletionFunc {
 
 // completeObjects offers the kinds, and after the slash the names.
 func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	spelling, _, slash := strings.Cut(typed, "/")
+	typedKind, _, slash := strings.Cut(typed, "/")
 	if !slash && len(args) == 0 {
 		kinds := strings.Fields("cronjob/ daemonset/ dataset/ deployment/ job/ operation/ pod/ poolset/ service/ statefulset/ statuscheck/")
 		return startingWith(typed, kinds), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
-	kind, err := ref.ParseKind(spelling)
+	kind, err := ref.ParseKind(typedKind)
 	if err != nil || !kind.Known() || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return startingWith(typed, a.names(cmd.Context(), kind, spelling+"/")), cobra.ShellCompDirectiveNoFileComp
+	return startingWith(typed, a.names(cmd.Context(), kind, typedKind+"/")), cobra.ShellCompDirectiveNoFileComp
 }

@@ -27,11 +27,11 @@ An object that neither waits nor is waited for is left out.`,
 	from.addFlags(cmd)
 	format := outputFlag(cmd, diagram.Formats, "tree")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		spell, err := format()
+		render, err := format()
 		if err != nil {
 			return err
 		}
-		if err := from.take(args); err != nil {
+		if err := from.addArguments(args); err != nil {
 			return err
 		}
 		var inv *inventory.Inventory
@@ -41,12 +41,12 @@ An object that neither waits nor is waited for is left out.`,
 			return err
 		}
 		d, failures := diagram.Build(inv)
-		a.complain(inv.Errors...)
+		a.printErrors(inv.Errors...)
 		a.warn(failures)
 		if len(d.Nodes) == 0 && len(inv.Errors) == 0 {
 			a.note("Nothing has a dependency or a lock.")
 		}
-		if _, err := io.WriteString(a.out, spell(d)); err != nil || len(inv.Errors) == 0 {
+		if _, err := io.WriteString(a.out, render(d)); err != nil || len(inv.Errors) == 0 {
 			return err
 		}
 		return exitCode(exitCannotRun)

@@ -93,7 +93,7 @@ func (a *app) unlock() *cobra.Command {
 	}
 }
 
-// editDataset sends only what change has changed, and starts again if someone else has written meanwhile.
+// editDataset reads a Dataset, calls change, and sends the difference as a patch. It retries on a conflict.
 func (a *app) editDataset(ctx context.Context, name string, change func(*v1alpha1.Dataset) error) (dataset *v1alpha1.Dataset, _ error) {
 	r, err := ref.ParseDataset("", name)
 	if err != nil {

@@ -21,7 +21,7 @@ func newProgress(w io.Writer) *progress {
 	return &progress{}
 }
 
-// show covers the last text with blanks, since not every console knows the escape sequences.
+// show pads the line with spaces to overwrite the previous one, since not every console supports the escape sequence that clears it.
 func (p *progress) show(format string, args ...any) {
 	if p.terminal == nil {
 		return

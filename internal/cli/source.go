@@ -32,8 +32,8 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = manifests
 }
 
-// take adds the arguments to the files, since that is what a shell makes of -f *.yaml.
-func (s *source) take(args []string) error {
+// addArguments takes the positional arguments as more files, since a shell expands -f *.yaml to -f a.yaml b.yaml.
+func (s *source) addArguments(args []string) error {
 	switch {
 	case len(args) > 0 && len(s.files) == 0:
 		return errors.New("a path needs -f before it")
@@ -51,7 +51,7 @@ func (a *app) readFiles(s *source) *inventory.Inventory {
 	return inventory.FromFiles(manifest.Read(s.files, s.recursive, a.in), cmp.Or(*a.flags.Namespace, metav1.NamespaceDefault))
 }
 
-// readCluster fills in the rest of from, and lists.
+// readCluster lists the cluster's objects. The caller says in from which kinds it needs; the flags give the rest.
 func (a *app) readCluster(ctx context.Context, s *source, from inventory.Cluster, status *progress) (*inventory.Inventory, error) {
 	c, err := a.connect()
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 
 type unholdOptions struct{ all, allNamespaces, dryRun bool }
 
-// setDryRun takes kubectl's values too.
+// setDryRun accepts kubectl's values for --dry-run as well as a boolean.
 func (o *unholdOptions) setDryRun(value string) error {
 	if !slices.Contains([]string{"true", "client", "server", "false", "none"}, value) {
 		return errors.New("use client, server or none, or give no value")
@@ -82,7 +82,7 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 	holds := slices.DeleteFunc(holdsOf(s, pods), func(h lock.Hold) bool {
 		return !o.all && !slices.ContainsFunc(h.Names, func(name ref.Ref) bool { return name.Name == owner.Name && owner.Kind.Spells(name.Kind) })
 	})
-	// What cannot be read makes the report poorer, but must not stand in the way.
+	// A failed look-up only leaves detail out of the report. It must not stop an emergency release.
 	a.warn(s.Failures())
 	if len(holds) == 0 {
 		if !o.all {
@@ -98,14 +98,14 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 	}
 	for _, h := range holds {
 		if failure := a.lift(ctx, c, s, h, o); failure != nil {
-			a.complain(failure)
+			a.printErrors(failure)
 			err = exitCode(exitCannotRun)
 		}
 	}
 	return err
 }
 
-// holdsOf explains the Pods of any number of namespaces.
+// holdsOf returns what each held Pod waits for. The Pods may be of several namespaces.
 func holdsOf(s snapshot.Snapshot, pods []*corev1.Pod) (holds []lock.Hold) {
 	byNamespace := map[string][]*corev1.Pod{}
 	for _, pod := range pods {

@@ -7,18 +7,18 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// antiAffinity spreads a new service's Pods over nodes. An UPDATE only ever keeps the term: adding or dropping it
-// would cause a rollout.
+// antiAffinity gives a new Deployment or StatefulSet a preferred anti-affinity term, which spreads its Pods over nodes.
+// An UPDATE never gains the term, and gets it back if the manifest lacks it: either change would start a rollout.
 func antiAffinity(r Request) Patch {
 	w := r.Workload
 	if w.Ref.Kind != ref.Deployment && w.Ref.Kind != ref.StatefulSet || w.Selector == nil || !w.WantsSpread() {
 		return nil
 	}
 	pod, term := w.Pods[0], workload.SpreadTerm(w.Selector)
-	has, own := placement(pod, term)
+	has, own := spreadRules(pod, term)
 	wanted := r.Spread && w.Controller == nil && !own
 	if r.Old != nil {
-		had, hadOwn := placement(r.Old.Pods[0], term)
+		had, hadOwn := spreadRules(r.Old.Pods[0], term)
 		wanted = had && (!own || hadOwn)
 	}
 	if has || !wanted {
@@ -35,8 +35,9 @@ func antiAffinity(r Request) Patch {
 	return appendTo(path+"/podAntiAffinity/"+preferredKey, pod.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, term)
 }
 
-// placement reports whether a pod spec has the default term, and whether it places its Pods in a way of its own.
-func placement(pod *workload.Pod, term corev1.WeightedPodAffinityTerm) (hasTerm, own bool) {
+// spreadRules reports whether a pod spec has the default term, and whether it has any other pod affinity, pod anti-affinity or
+// topology spread constraint.
+func spreadRules(pod *workload.Pod, term corev1.WeightedPodAffinityTerm) (hasTerm, own bool) {
 	rules := len(pod.TopologySpreadConstraints)
 	if pod.Affinity == nil {
 		return false, rules > 0

@@ -22,7 +22,7 @@ func copyAnnotations(r Request) Patch {
 		return keepCopies(now, before)
 	}
 	rollback := rolledBack(r, now, before)
-	marks := maps.Clone(now.marks)
+	digests := maps.Clone(now.digests)
 	set := map[string]string{}
 	remove := []string{v1alpha1.AnnotationCopied}
 	var reverted Patch
@@ -31,25 +31,25 @@ func copyAnnotations(r Request) Patch {
 		changed := outerChanged(now, before, key)
 		switch {
 		case r.Old == nil && w.Controller != nil && now.copied(key):
-			// A CronJob's Job has the job template's value on its own metadata, but the CronJob's value has won.
+			// This is a CronJob's new Job. Its metadata has the job template's value, which must not overwrite the CronJob's value.
 		case outer != nil && !changed && rollback:
-			if before.copied(key) && now.marks[key] != before.marks[key] {
+			if before.copied(key) && now.digests[key] != before.digests[key] {
 				reverted = append(reverted, revert(*outer, now, key)...)
 			}
 		case outer != nil && (changed || before.copied(key) && needsCopyAgain(r, now, before, key)):
-			if marks == nil {
-				marks = map[string]string{}
+			if digests == nil {
+				digests = map[string]string{}
 			}
-			set[key], marks[key] = value, ref.Digest(value)
+			set[key], digests[key] = value, ref.Digest(value)
 		case outer == nil && changed:
 			if now.copied(key) && !declares(r, now.template, key) {
 				remove = append(remove, key)
 			}
-			delete(marks, key)
+			delete(digests, key)
 		}
 	}
-	if len(marks) > 0 {
-		set[v1alpha1.AnnotationCopied] = spellMarks(marks)
+	if len(digests) > 0 {
+		set[v1alpha1.AnnotationCopied] = formatDigests(digests)
 	}
 	return append(reverted, annotate(now.template, set, remove...)...)
 }
@@ -104,13 +104,13 @@ func outerChanged(now, before levels, key string) bool {
 	return value != oldValue || (level == nil) != (oldLevel == nil)
 }
 
-// levels splits a workload's metadata into the pod template's and that around it.
+// levels has a workload's metadata blocks: the pod template's, and those outside it, outermost first.
 type levels struct {
 	outer    []workload.Level
 	template workload.Level
-	// marks has a digest of each value that was copied. It tells a copy from a value that the user has put over it,
-	// and it comes back with the template in a rollback.
-	marks map[string]string
+	// digests is the template's annotation sluice.dev/copied: for each key that Sluice copied, a digest of the value. If the
+	// template's value has another digest, the user has overwritten the copy. A rollback restores the digests with the template.
+	digests map[string]string
 }
 
 func levelsOf(w *workload.Workload) (l levels) {
@@ -119,33 +119,34 @@ func levelsOf(w *workload.Workload) (l levels) {
 	}
 	last := len(w.Levels) - 1
 	l.outer, l.template = w.Levels[:last], w.Levels[last]
-	for mark := range strings.SplitSeq(l.template.Annotations[v1alpha1.AnnotationCopied], ",") {
-		if key, digest, _ := strings.Cut(mark, "="); slices.Contains(workload.HoldAnnotations, key) {
-			if l.marks == nil {
-				l.marks = map[string]string{}
+	for entry := range strings.SplitSeq(l.template.Annotations[v1alpha1.AnnotationCopied], ",") {
+		if key, digest, _ := strings.Cut(entry, "="); slices.Contains(workload.HoldAnnotations, key) {
+			if l.digests == nil {
+				l.digests = map[string]string{}
 			}
-			l.marks[key] = digest
+			l.digests[key] = digest
 		}
 	}
 	return l
 }
 
-func spellMarks(marks map[string]string) string {
+func formatDigests(digests map[string]string) string {
 	var list []string
-	for _, key := range slices.Sorted(maps.Keys(marks)) {
-		list = append(list, key+"="+marks[key])
+	for _, key := range slices.Sorted(maps.Keys(digests)) {
+		list = append(list, key+"="+digests[key])
 	}
 	return strings.Join(list, ",")
 }
 
+// copied reports whether the template's value for the key is one that Sluice put there.
 func (l levels) copied(key string) bool {
 	value, ok := l.template.Annotations[key]
-	return ok && l.marks[key] == ref.Digest(value)
+	return ok && l.digests[key] == ref.Digest(value)
 }
 
-// rolledBack reports whether the request brings back the template of an earlier revision. Such a template has other marks than the
+// rolledBack reports whether the request brings back the template of an earlier revision. Such a template has other digests than the
 // stored one. So may a manifest that was exported from a cluster, but applying that is no rollback.
 func rolledBack(r Request, now, before levels) bool {
-	return r.Old != nil && len(now.marks) > 0 && !maps.Equal(now.marks, before.marks) &&
+	return r.Old != nil && len(now.digests) > 0 && !maps.Equal(now.digests, before.digests) &&
 		!declares(r, now.template, v1alpha1.AnnotationCopied)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// declares reports whether the user's own manifest puts an annotation on a template. The object cannot tell, where the
-// value equals Sluice's copy, but kubectl's record of the manifest and the field managers can: a webhook owns no field.
+// declares reports whether the user's manifest sets an annotation on the pod template. The value alone cannot tell that, since it may
+// equal the one that Sluice copied there. kubectl's last-applied annotation and managedFields can: neither records a webhook's patch.
 func declares(r Request, template workload.Level, key string) bool {
 	path := append(strings.Split(template.Field, "."), "annotations", key)
 	lastApplied := r.Workload.Levels[0].Annotations[corev1.LastAppliedConfigAnnotation]
@@ -28,7 +28,7 @@ func declares(r Request, template workload.Level, key string) bool {
 		return false
 	}
 	for _, manager := range object.Metadata.ManagedFields {
-		// An update also comes to own what it only sends back, as a rollback does.
+		// Only a server-side apply counts. A rollback is an Update, and owns the fields that it restores without declaring them.
 		if manager.Operation == "Apply" && descend(manager.FieldsV1, "f:", path) != nil {
 			return true
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
-// finalizer is set on CREATE only, so that a user can always take it off.
+// finalizer adds Sluice's finalizer. It does so on CREATE only, so that a user can always remove it.
 func finalizer(r Request) Patch {
 	w := r.Workload
 	if kind := w.Ref.Kind; r.Old != nil || kind != ref.Dataset && kind != ref.Operation && kind != ref.PoolSet {

@@ -32,7 +32,7 @@ func hold(r Request, s snapshot.Snapshot) Patch {
 	if len(placement.Placed) > 0 {
 		record[v1alpha1.AnnotationPlaced] = strings.Join(placement.Placed, ",")
 	}
-	// A Pod that was copied from another must not inherit that one's place in a queue.
+	// A Pod that was copied from another, as by "kubectl debug --copy-to", must not inherit its place in a lock's queue.
 	notes := annotate(w.Levels[0], record, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced)
 	return slices.Concat(addGate(pod), nodeAffinity(pod.Affinity, placement.Affinity), notes)
 }

@@ -1,4 +1,4 @@
-// Package mutate works out the defaults of a workload as a minimal JSON patch.
+// Package mutate computes the JSON patch that gives a workload its defaults. It does not call the cluster.
 package mutate
 
 import (
@@ -15,7 +15,7 @@ import (
 // Patch is a JSON patch. It names only the fields that it changes, so fields that this build does not know survive.
 type Patch = []jsonpatch.Operation
 
-// Request is a workload to set defaults on.
+// Request is the part of an admission request that the defaults depend on.
 type Request struct {
 	Workload *workload.Workload
 	// Old is the stored object on an UPDATE, and nil otherwise.
@@ -67,7 +67,8 @@ func pointer(field string) string {
 	return "/" + toPointer.Replace(field)
 }
 
-// annotate sets and removes annotations of one level, leaving out the edits that would change nothing.
+// annotate sets and removes annotations in one metadata block. A key that is in both set and remove is set.
+// Edits that would change nothing are left out.
 func annotate(level workload.Level, set map[string]string, remove ...string) (patch Patch) {
 	base := pointer(level.Field)
 	if len(level.Annotations) == 0 && len(set) > 0 {

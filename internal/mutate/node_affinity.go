@@ -13,7 +13,8 @@ const (
 	preferredKey = "preferredDuringSchedulingIgnoredDuringExecution"
 )
 
-// nodeAffinity turns a Pod's own affinity into that of a Placement. It only ever adds.
+// nodeAffinity patches a Pod's own node affinity into placed. Each list of placed must start with the items of the Pod's own list,
+// since the patch only appends.
 func nodeAffinity(own *corev1.Affinity, placed *corev1.NodeAffinity) (patch Patch) {
 	switch {
 	case placed == nil:
