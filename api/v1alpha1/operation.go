@@ -17,6 +17,14 @@ const (
 	LabelAttempt = Prefix + "attempt"
 )
 
+// Reasons of an Operation's Ready condition while its phase is Running.
+const (
+	// ReasonRunning means that the run's Job is at work.
+	ReasonRunning = "Running"
+	// ReasonWaitingForLock means that a Pod of the run's Job is held until it has its locks.
+	ReasonWaitingForLock = "WaitingForLock"
+)
+
 // Operation is a Job with a lifecycle: it runs once, on a schedule or on an event, after its dependencies,
 // under its locks and checks, and is torn down when it is deleted.
 //

@@ -15,7 +15,7 @@ func operation(op *v1alpha1.Operation) snapshot.State {
 	case status.ObservedGeneration < op.Generation:
 		return waiting(staleStatus)
 	case status.Phase == v1alpha1.OperationRunning:
-		return waiting("is running")
+		return runInProgress(status)
 	case status.Active():
 		return waiting("has a run that has not started")
 	// The annotation changes no generation, so a current status may not know of it.
@@ -37,4 +37,17 @@ func operation(op *v1alpha1.Operation) snapshot.State {
 		return waiting("failed in its latest run%s", detail(reason, message))
 	}
 	return failed(reason, message)
+}
+
+// runInProgress describes a run that has had a Job. Its phase is Running even while that Job waits or cannot start.
+func runInProgress(status *v1alpha1.OperationStatus) snapshot.State {
+	switch c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
+	case c == nil || c.Reason == v1alpha1.ReasonRunning:
+		return waiting("is running")
+	// The message is left out: it describes the lock's queue, in which the dependant itself may wait.
+	case c.Reason == v1alpha1.ReasonWaitingForLock:
+		return waiting("has a run that waits for a lock")
+	default:
+		return waiting("has a run that waits%s", detail(c.Reason, c.Message))
+	}
 }

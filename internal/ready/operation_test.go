@@ -18,6 +18,9 @@ func TestOperationAsATarget(t *testing.T) {
 		due     = ended + `phase: Complete, conditions: [{type: Reconciling, status: "True"}]`
 		broken  = ended + `phase: Failed, conditions: [{type: Failed, status: "True", reason: R, message: m}]`
 	)
+	running := func(reason string) string {
+		return `phase: Running, run: {number: 1}, conditions: [{type: Ready, status: "False", reason: ` + reason + ", message: m}]"
+	}
 	for _, c := range []struct {
 		metadata, spec, status string
 		phase                  snapshot.Phase
@@ -28,6 +31,9 @@ func TestOperationAsATarget(t *testing.T) {
 		{"generation: 2", "", broken, snapshot.Waiting, "has a status from before its last change"},
 		{"", "", "phase: Pending, run: {number: 1}", snapshot.Waiting, "has a run that has not started"},
 		{"", "", "phase: Running, run: {number: 1}", snapshot.Waiting, "is running"},
+		{"", "", running("Running"), snapshot.Waiting, "is running"},
+		{"", "", running("WaitingForLock"), snapshot.Waiting, "has a run that waits for a lock"},
+		{"", "", running("PodCannotStart"), snapshot.Waiting, "has a run that waits (PodCannotStart: m)"},
 		{"annotations: {sluice.dev/run: b}", "", done + ", lastHandledRun: a", snapshot.Waiting, "has a run due"},
 		{"annotations: {sluice.dev/run: b}", "", done + ", lastHandledRun: b", snapshot.Ready, ""},
 		{"annotations: {sluice.dev/run: b}", "", broken, snapshot.Waiting, "has a run due"},

@@ -199,6 +199,8 @@ func TestOperationWithATypoIsMendedByAnApply(t *testing.T) {
 	}{
 		"image":   {strings.NewReplacer("busybox:latest", "busybox:absent", "IfNotPresent", "Never"), "PodCannotStart"},
 		"account": {strings.NewReplacer("restartPolicy:", "serviceAccountName: absent, restartPolicy:"), "PodCannotStart"},
+		"volume": {strings.NewReplacer("restartPolicy:", "volumes: [{name: v, configMap: {name: absent}}], restartPolicy:",
+			"command:", "volumeMounts: [{name: v, mountPath: /v}], command:"), "PodCannotStart"},
 		"dataset": {strings.NewReplacer("[data]", "[absent]"), "WaitingForLock"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,11 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -23,11 +21,9 @@ import (
 
 const (
 	firstBackoff, longestBackoff = 10 * time.Second, 6 * time.Minute
-	// pollInterval is how often to look again at what Sluice does not watch: nodes and its CRD.
+	// pollInterval is how often to look again at what Sluice does not watch: nodes, ServiceAccounts and its CRD.
 	pollInterval = 15 * time.Second
-	// podGrace is how long the Job controller gets to make a Job's first Pod.
-	podGrace   = 10 * time.Second
-	maxMessage = 2048
+	maxMessage   = 2048
 
 	reasonSuperseded = "Superseded"
 )
@@ -192,56 +188,6 @@ func (w *world) leftovers() string {
 		return ""
 	}
 	return slices.Min(names)
-}
-
-// progress sums up a Job that has not ended. It leaves out what flaps, since each change is a write.
-func (d *decider) progress(job *batchv1.Job) reconcile.Summary {
-	if ptr.Deref(job.Spec.Suspend, false) {
-		return reconcile.Reconciling("JobSuspended", "job/"+job.Name+" is suspended")
-	}
-	if d.getsNoPod(job) {
-		return reconcile.Reconciling("PodCannotStart", "job/"+job.Name+" has made no Pod; kubectl describe says why")
-	}
-	for _, pod := range d.podsOf(job) {
-		if gated(pod) {
-			return reconcile.Reconciling("WaitingForLock", "pod/"+pod.Name+" is held: "+cmp.Or(pod.Annotations[v1alpha1.AnnotationWaitingFor], "it waits for its locks"))
-		}
-		if cause := obstacle(pod); cause != "" {
-			return reconcile.Reconciling("PodCannotStart", "pod/"+pod.Name+" "+cause+"; kubectl describe says why")
-		}
-	}
-	return reconcile.Reconciling("Running", "job/"+job.Name+" is running")
-}
-
-var cannotStartClasses = []ready.TroubleClass{ready.Unschedulable, ready.ImageUnavailable, ready.ContainerNotCreated}
-
-// obstacle says what keeps a Pod's containers from starting, or "".
-func obstacle(pod *corev1.Pod) string {
-	trouble := ready.TroubleOf(pod)
-	if pod.Status.Phase != corev1.PodPending || !slices.Contains(cannotStartClasses, trouble.Class) {
-		return ""
-	}
-	return trouble.String()
-}
-
-// getsNoPod reports whether a Job has never had a Pod, as it is suspended or its Pods are refused. A refusal, be it for
-// a ServiceAccount, a quota or a policy, shows in the Job's Events and not in its status.
-func (d *decider) getsNoPod(job *batchv1.Job) bool {
-	s := &job.Status
-	if len(d.podsOf(job)) > 0 || s.Active+s.Succeeded+s.Failed > 0 {
-		return false
-	}
-	if s.StartTime == nil {
-		return ptr.Deref(job.Spec.Suspend, false)
-	}
-	return !ptr.Deref(job.Spec.Suspend, false) && d.reached(s.StartTime.Add(podGrace))
-}
-
-// cannotStart reports whether a Job gets no Pod, or all of them are stuck with none of their main containers begun.
-func (d *decider) cannotStart(job *batchv1.Job) bool {
-	return d.getsNoPod(job) || d.allPods(job, func(pod *corev1.Pod) bool {
-		return obstacle(pod) != "" && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil })
-	})
 }
 
 // allPods reports whether a Job has Pods, and each of them is so.

@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -39,6 +40,8 @@ type world struct {
 	checks []v1alpha1.StatusCheck
 	// around answers for what the spec names, and cached for what lies beyond, which is too much to read live.
 	around, cached snapshot.Snapshot
+	// references explains a Pod that does not start.
+	references reconcile.PodReferences
 	// nodes has the labels of the nodes that matter now and could be read.
 	nodes map[string]map[string]string
 

@@ -69,7 +69,8 @@ func (d *decider) advance() {
 		if d.pastGate(job) {
 			run.HeldSince = nil
 		}
-		d.hold(d.progress(job))
+		summary, _ := d.progress(job)
+		d.hold(summary)
 	// Retries are for the template that failed. A new one gets a run of its own. A superseded Job has done
 	// nothing, so its work is still owed.
 	case run.Failures > d.spec.Retries && run.Reason != reasonSuperseded, run.Failures > 0 && templateChanged(d.op, d.status):

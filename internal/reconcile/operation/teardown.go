@@ -119,16 +119,32 @@ func (d *decider) followTeardown() (wait bool) {
 		d.warn("TeardownFailed", t.Message)
 		d.summary = d.teardownFailed()
 		return true
-	case job != nil && t.Failures > 0:
-		d.summary = d.teardownFailed()
-		return true
 	case job != nil:
-		if d.summary = d.progress(job); d.summary.Reason == "Running" {
-			d.summary.Reason = "TearingDown"
-		}
+		d.summary = d.teardownProgress(job)
 		return true
 	}
 	return false
+}
+
+// skipHint is the way out of any teardown that cannot succeed.
+const skipHint = "set " + v1alpha1.AnnotationSkipTeardown + `: "true"`
+
+// teardownProgress sums up a teardown whose Job has not ended. After a failed attempt, it stays Stalled.
+func (d *decider) teardownProgress(job *batchv1.Job) reconcile.Summary {
+	summary, state := d.progress(job)
+	failedBefore := d.status.Teardown.Failures > 0
+	switch {
+	case state == jobStuck:
+		summary.Message += ". To go without the teardown, " + skipHint
+		if failedBefore {
+			return reconcile.Stalled("TeardownFailed", d.status.Teardown.Message+"; "+summary.Message)
+		}
+	case failedBefore:
+		return d.teardownFailed()
+	case state == jobRunning:
+		summary.Reason = "TearingDown"
+	}
+	return summary
 }
 
 func (d *decider) launchTeardown() {
@@ -148,8 +164,8 @@ func (d *decider) teardownFailed() reconcile.Summary {
 	if t.RetryTime != nil {
 		next = "is due at " + stamp(t.RetryTime.Time)
 	}
-	return reconcile.Stalled("TeardownFailed", fmt.Sprintf(`%s; attempt %d %s; correct teardownTemplate, or set %s: "true"`,
-		t.Message, t.Failures+1, next, v1alpha1.AnnotationSkipTeardown))
+	return reconcile.Stalled("TeardownFailed", fmt.Sprintf("%s; attempt %d %s; correct teardownTemplate, or %s",
+		t.Message, t.Failures+1, next, skipHint))
 }
 
 // dependant is something that needs a deleted Operation, and so goes first if it is going too.

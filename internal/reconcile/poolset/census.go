@@ -2,6 +2,7 @@ package poolset
 
 import (
 	"cmp"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,16 +20,16 @@ type census struct {
 	ready, creating, failed int32
 	// current are the ready Pods that the StatefulSet will neither replace nor remove.
 	current int32
-	// failure is that of a failed Pod, and delay that of one which is held or cannot be scheduled.
+	// failure is that of a failed Pod, and delay that of one which is held, cannot be scheduled or lacks an object.
 	failure, delay *cause
 }
 
-func count(set *appsv1.StatefulSet, pods []corev1.Pod) (c census) {
+func count(seen observed, set *appsv1.StatefulSet) (c census) {
 	if set == nil {
 		return c
 	}
-	for i := range pods {
-		pod := &pods[i]
+	for i := range seen.pods {
+		pod := &seen.pods[i]
 		if pod.DeletionTimestamp != nil || !metav1.IsControlledBy(pod, set) {
 			continue
 		}
@@ -46,8 +47,15 @@ func count(set *appsv1.StatefulSet, pods []corev1.Pod) (c census) {
 				c.failure = &cause{reason: "PodFailed", message: "pod/" + pod.Name + " " + failure, stalled: stalled}
 			}
 		default:
-			c.creating++
-			c.delay = cmp.Or(c.delay, delayOf(pod))
+			if c.creating++; c.delay == nil {
+				c.delay = delayOf(seen, set, pod)
+			}
+		}
+	}
+	// The API server refuses a Pod whose ServiceAccount does not exist.
+	if c.creating == 0 && c.provisioned() < *set.Spec.Replicas {
+		if missing := seen.references.MissingAccount(set.Namespace, &set.Spec.Template.Spec); len(missing) > 0 {
+			c.delay = waits("PodsNotReady", "statefulset/%s cannot create Pods: %s", set.Name, missing[0])
 		}
 	}
 	return c
@@ -66,12 +74,32 @@ func failureOf(pod *corev1.Pod) string {
 	return ""
 }
 
-func delayOf(pod *corev1.Pod) *cause {
+// delayOf says why a Pod that has not failed does not start, or returns nil if nothing is known to be in its way.
+func delayOf(seen observed, set *appsv1.StatefulSet, pod *corev1.Pod) *cause {
 	if why := pod.Annotations[v1alpha1.AnnotationWaitingFor]; why != "" {
 		return waits("PodsNotReady", "pod/%s is held (%s)", pod.Name, ref.Plain(why))
 	}
-	if trouble := ready.TroubleOf(pod); trouble.Class == ready.Unschedulable {
+	trouble := ready.TroubleOf(pod)
+	if trouble.Class != ready.Unschedulable && trouble.Class != ready.Starting {
+		return nil
+	}
+	var missing []string
+	var hint string
+	// The cache has no Pod's spec, and the StatefulSet's template is that of its latest revision only.
+	if pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision {
+		var claimTemplates []string
+		for _, template := range set.Spec.VolumeClaimTemplates {
+			claimTemplates = append(claimTemplates, template.Name)
+		}
+		missing, hint = seen.references.Missing(seen, set.Namespace, &set.Spec.Template.Spec, claimTemplates...)
+	}
+	switch {
+	case len(missing) > 0:
+		return waits("PodsNotReady", "pod/%s %s: %s", pod.Name, trouble, strings.Join(missing, ". "))
+	case trouble.Class == ready.Unschedulable:
 		return waits("PodsNotReady", "pod/%s %s", pod.Name, trouble)
+	case hint != "":
+		return waits("PodsNotReady", "pod/%s %s; if that lasts, %s", pod.Name, trouble, hint)
 	}
 	return nil
 }

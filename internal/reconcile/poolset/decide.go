@@ -99,7 +99,7 @@ func survey(seen observed) (pools []*poolPlan) {
 		if before := statusOf(seen.set.Status, p.Name); before.Started {
 			each.started, each.spread = true, before.Spread
 		}
-		each.census = count(each.stored, seen.pods)
+		each.census = count(seen, each.stored)
 		pools = append(pools, each)
 	}
 	return pools

@@ -227,3 +227,30 @@ func TestDecideDeletion(t *testing.T) {
 		{"orphaned", chain, func(w *world) { all(w); w.set.Finalizers = []string{metav1.FinalizerOrphanDependents} }, []string{"release"}},
 	})
 }
+
+func TestPoolNamesWhatItsPodsLack(t *testing.T) {
+	one := []string{"name: a"}
+	withSpec := func(spec string, then func(*world)) func(*world) {
+		return func(w *world) {
+			w.set.Spec.Pools[0].Template.Raw = []byte(`{"spec": {` + spec +
+				`, "containers": [{"name": "c", "volumeMounts": [{"name": "v", "mountPath": "/v"}]}]}}`)
+			w.run(0)
+			then(w)
+		}
+	}
+	creating := func(w *world) { w.pods[0].Status = stuck("ContainerCreating") }
+	const notStarted = "Reconciling: pool a: pod/db-a-0 has not started its containers"
+	check(t, decide, []scenario{
+		{"a ConfigMap", one, withSpec(`"volumes": [{"name": "v", "configMap": {"name": "x"}}]`, creating), []string{
+			notStarted + ": configmap/x does not exist; create it, or remove the reference",
+		}},
+		{"a Secret that may not be read", one, withSpec(`"volumes": [{"name": "v", "secret": {"secretName": "x"}}]`, creating), []string{
+			notStarted + "; if that lasts, check secret/x, which Sluice may not read",
+		}},
+		{"a ServiceAccount", one, withSpec(`"serviceAccountName": "x"`, func(w *world) {
+			w.pods, w.references.AccountAbsent = nil, func(_, name string) bool { return name == "x" }
+		}), []string{
+			"Reconciling: pool a: statefulset/db-a cannot create Pods: serviceaccount/x does not exist; create it, or remove the reference",
+		}},
+	})
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/pool"
 	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -32,6 +33,8 @@ type observed struct {
 	pods        []corev1.Pod
 	defaultMode validate.Mode
 	witnessed   []ready.Sighting
+	// references explains a Pod that does not start.
+	references reconcile.PodReferences
 	// files has an entry for each pool whose config file has been read.
 	files map[string]file
 	// hurry is true if a deletion must not wait for anything.
@@ -74,7 +77,7 @@ func (r *reconciler) observe(ctx context.Context, snap *lookup.Snapshot, set *v1
 	if err := errors.Join(list(&sets), list(&services), list(&pods)); err != nil {
 		return observed{}, fmt.Errorf("list the objects of poolset %s: %w", set.Name, err)
 	}
-	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode}
+	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode, references: r.PodReferences(ctx)}
 	slices.SortFunc(seen.pods, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	for i := range sets.Items {
 		seen.made = append(seen.made, &sets.Items[i])
