@@ -17,6 +17,8 @@ const (
 	AnnotationSpread = Prefix + "spread"
 	// AnnotationRun starts one run of an Operation each time its value changes.
 	AnnotationRun = Prefix + "run"
+	// AnnotationRunRequest is like AnnotationRun, but for kubectl sluice run. No manifest declares it, so no apply sets it back.
+	AnnotationRunRequest = Prefix + "run-request"
 	// AnnotationSkipTeardown, when "true", lets an Operation be deleted without its teardown.
 	AnnotationSkipTeardown = Prefix + "skip-teardown"
 	// AnnotationWhenLocked, when "Deny" on a Fluid Dataset, makes a lock conflict an error.

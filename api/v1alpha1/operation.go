@@ -17,7 +17,7 @@ const (
 	LabelAttempt = Prefix + "attempt"
 )
 
-// Reasons of an Operation's Ready condition while its phase is Running.
+// Reasons of an Operation's Ready condition while its run has a Job.
 const (
 	// ReasonRunning means that the run's Job is at work.
 	ReasonRunning = "Running"
@@ -36,6 +36,9 @@ const (
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Run",type=integer,JSONPath=`.status.run.number`
 // +kubebuilder:printcolumn:name="Duration",type=string,JSONPath=`.status.duration`
+// +kubebuilder:printcolumn:name="Last Run",type=date,JSONPath=`.status.startTime`
+// +kubebuilder:printcolumn:name="Next Run",type=string,JSONPath=`.status.nextScheduleTime`
+// +kubebuilder:printcolumn:name="Last Success",type=date,JSONPath=`.status.lastSuccessfulTime`,priority=1
 // +kubebuilder:printcolumn:name="Job",type=string,JSONPath=`.status.jobName`,priority=1
 // +kubebuilder:printcolumn:name="Schedule",type=string,JSONPath=`.spec.schedule`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -240,7 +243,8 @@ const (
 type OperationStatus struct {
 	CommonStatus `json:",inline"`
 
-	// Phase is that of the latest run, Pending before the first, and Deleting once the Operation is deleted.
+	// Phase is that of the latest run, and Deleting once the Operation is deleted. It is Pending before the first run,
+	// and while a run waits for its first Job or for its locks.
 	// +optional
 	Phase OperationPhase `json:"phase,omitempty"`
 
@@ -264,6 +268,10 @@ type OperationStatus struct {
 	// +optional
 	LastScheduleTime *metav1.Time `json:"lastScheduleTime,omitempty"`
 
+	// NextScheduleTime is the next time of the schedule. It is unset while the Operation is suspended or being deleted.
+	// +optional
+	NextScheduleTime *metav1.Time `json:"nextScheduleTime,omitempty"`
+
 	// LastSuccessfulTime is when a run last succeeded.
 	// +optional
 	LastSuccessfulTime *metav1.Time `json:"lastSuccessfulTime,omitempty"`
@@ -275,6 +283,10 @@ type OperationStatus struct {
 	// LastHandledRun is the value of the annotation sluice.dev/run that last started a run.
 	// +optional
 	LastHandledRun string `json:"lastHandledRun,omitempty"`
+
+	// LastHandledRunRequest is the value of the annotation sluice.dev/run-request that last started a run.
+	// +optional
+	LastHandledRunRequest string `json:"lastHandledRunRequest,omitempty"`
 
 	// NodeName is the node on which a run last succeeded.
 	// +optional
@@ -318,10 +330,23 @@ type OperationStatus struct {
 // Active reports whether a run has begun and not ended.
 func (s *OperationStatus) Active() bool { return s.Run != nil && s.CompletionTime == nil }
 
-// RunRequested reports whether the annotation sluice.dev/run has a value that has not started a run yet.
-func (o *Operation) RunRequested() bool {
-	value := o.Annotations[AnnotationRun]
-	return value != "" && value != o.Status.LastHandledRun
+// Underway reports whether a run has had a Job and has not ended. Such a run is past its dependencies.
+func (s *OperationStatus) Underway() bool {
+	return s.Phase == OperationRunning || s.Active() && s.StartTime != nil
+}
+
+// RunRequested reports whether sluice.dev/run or sluice.dev/run-request has a value that has not started a run yet.
+func (o *Operation) RunRequested() bool { return o.Status.UnhandledRequest(o.Annotations) != "" }
+
+// UnhandledRequest returns the key of an annotation that asks for a run which has not begun, or "".
+func (s *OperationStatus) UnhandledRequest(annotations map[string]string) string {
+	if value := annotations[AnnotationRun]; value != "" && value != s.LastHandledRun {
+		return AnnotationRun
+	}
+	if value := annotations[AnnotationRunRequest]; value != "" && value != s.LastHandledRunRequest {
+		return AnnotationRunRequest
+	}
+	return ""
 }
 
 // OperationPhase is how far an Operation's latest run has come.

@@ -82,7 +82,7 @@ func parseOperation(name string) (ref.Ref, error) {
 
 func requestRun(ctx context.Context, c *cluster, name string) (*v1alpha1.Operation, error) {
 	op := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: name}}
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.AnnotationRun, time.Now().UTC().Format(time.RFC3339Nano))
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.AnnotationRunRequest, time.Now().UTC().Format(time.RFC3339Nano))
 	if err := c.Patch(ctx, op, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func requestRun(ctx context.Context, c *cluster, name string) (*v1alpha1.Operati
 
 var (
 	errRunDeleted   = errors.New("it is being deleted or has gone, and runs no more")
-	errRunWithdrawn = errors.New("its annotation " + v1alpha1.AnnotationRun + " was removed before the run started")
+	errRunWithdrawn = errors.New("its annotation " + v1alpha1.AnnotationRunRequest + " was removed before the run started")
 )
 
 // awaitedRun follows one request through the states of an Operation.
@@ -111,9 +111,9 @@ func (r *awaitedRun) over() bool { return r.ended != nil || r.err != nil }
 
 func (r *awaitedRun) see(op *v1alpha1.Operation) {
 	status := &op.Status
-	if status.LastHandledRun != r.request {
+	if status.LastHandledRunRequest != r.request {
 		// Requests that come before a run starts are served by that one run.
-		r.request = op.Annotations[v1alpha1.AnnotationRun]
+		r.request = op.Annotations[v1alpha1.AnnotationRunRequest]
 	}
 	final := status.Phase == v1alpha1.OperationComplete || status.Phase == v1alpha1.OperationFailed
 	switch {
@@ -121,7 +121,7 @@ func (r *awaitedRun) see(op *v1alpha1.Operation) {
 		r.err = errRunDeleted
 	case r.request == "":
 		r.err = errRunWithdrawn
-	case status.LastHandledRun == r.request && final && !status.Active():
+	case status.LastHandledRunRequest == r.request && final && !status.Active():
 		r.ended = op
 	case op.DeletionTimestamp != nil:
 		r.err = errRunDeleted
@@ -130,7 +130,7 @@ func (r *awaitedRun) see(op *v1alpha1.Operation) {
 
 func (a *app) awaitRun(ctx context.Context, c *cluster, op *v1alpha1.Operation) error {
 	r := ref.To(ref.Operation, "", op.Name)
-	run := &awaitedRun{uid: op.UID, request: op.Annotations[v1alpha1.AnnotationRun]}
+	run := &awaitedRun{uid: op.UID, request: op.Annotations[v1alpha1.AnnotationRunRequest]}
 	for said := ""; ; {
 		// A run can outlast a connection, and an API server too.
 		err := run.watch(ctx, c, client.ObjectKeyFromObject(op))

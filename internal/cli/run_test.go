@@ -12,8 +12,8 @@ import (
 func TestAwaitedRunEndsWithTheRunThatServesIt(t *testing.T) {
 	state := func(requested, handled string, phase v1alpha1.OperationPhase) *v1alpha1.Operation {
 		return &v1alpha1.Operation{
-			ObjectMeta: metav1.ObjectMeta{UID: "u", Annotations: map[string]string{v1alpha1.AnnotationRun: requested}},
-			Status:     v1alpha1.OperationStatus{LastHandledRun: handled, Phase: phase},
+			ObjectMeta: metav1.ObjectMeta{UID: "u", Annotations: map[string]string{v1alpha1.AnnotationRunRequest: requested}},
+			Status:     v1alpha1.OperationStatus{LastHandledRunRequest: handled, Phase: phase},
 		}
 	}
 	replaced, deleted := state("mine", "mine", v1alpha1.OperationComplete), state("mine", "mine", v1alpha1.OperationDeleting)

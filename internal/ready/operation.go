@@ -14,7 +14,7 @@ func operation(op *v1alpha1.Operation) snapshot.State {
 	switch {
 	case status.ObservedGeneration < op.Generation:
 		return waiting(staleStatus)
-	case status.Phase == v1alpha1.OperationRunning:
+	case status.Underway():
 		return runInProgress(status)
 	case status.Active():
 		return waiting("has a run that has not started")
@@ -39,7 +39,7 @@ func operation(op *v1alpha1.Operation) snapshot.State {
 	return failed(reason, message)
 }
 
-// runInProgress describes a run that has had a Job. Its phase is Running even while that Job waits or cannot start.
+// runInProgress describes a run that has had a Job. That Job may itself wait, or be unable to start.
 func runInProgress(status *v1alpha1.OperationStatus) snapshot.State {
 	switch c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 	case c == nil || c.Reason == v1alpha1.ReasonRunning:

@@ -20,7 +20,7 @@ var (
 	// ownAnnotations are accepted too, since users copy objects that Sluice has written to.
 	ownAnnotations = []string{
 		v1alpha1.AnnotationCopied, v1alpha1.AnnotationWaitingFor, v1alpha1.AnnotationTicket, v1alpha1.AnnotationPlaced,
-		v1alpha1.AnnotationTeardownOf, v1alpha1.AnnotationConfigHash, v1alpha1.AnnotationSpecHash,
+		v1alpha1.AnnotationTeardownOf, v1alpha1.AnnotationConfigHash, v1alpha1.AnnotationSpecHash, v1alpha1.AnnotationRunRequest,
 	}
 )
 

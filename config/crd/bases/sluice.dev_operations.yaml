@@ -34,6 +34,16 @@ spec:
     - jsonPath: .status.duration
       name: Duration
       type: string
+    - jsonPath: .status.startTime
+      name: Last Run
+      type: date
+    - jsonPath: .status.nextScheduleTime
+      name: Next Run
+      type: string
+    - jsonPath: .status.lastSuccessfulTime
+      name: Last Success
+      priority: 1
+      type: date
     - jsonPath: .status.jobName
       name: Job
       priority: 1
@@ -501,6 +511,10 @@ spec:
                 description: LastHandledRun is the value of the annotation sluice.dev/run
                   that last started a run.
                 type: string
+              lastHandledRunRequest:
+                description: LastHandledRunRequest is the value of the annotation
+                  sluice.dev/run-request that last started a run.
+                type: string
               lastScheduleTime:
                 description: LastScheduleTime is the latest time of the schedule that
                   a run has served.
@@ -512,6 +526,11 @@ spec:
                 type: integer
               lastSuccessfulTime:
                 description: LastSuccessfulTime is when a run last succeeded.
+                format: date-time
+                type: string
+              nextScheduleTime:
+                description: NextScheduleTime is the next time of the schedule. It
+                  is unset while the Operation is suspended or being deleted.
                 format: date-time
                 type: string
               nodeAffinity:
@@ -723,8 +742,9 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: Phase is that of the latest run, Pending before the first,
-                  and Deleting once the Operation is deleted.
+                description: |-
+                  Phase is that of the latest run, and Deleting once the Operation is deleted. It is Pending before the first run,
+                  and while a run waits for its first Job or for its locks.
                 enum:
                 - Pending
                 - Running

@@ -200,7 +200,7 @@ func (e *explainer) withoutHolds(step *text.Tree, r ref.Ref) {
 	}
 	op, _ := object.Raw.(*v1alpha1.Operation)
 	// An Operation waits for its dependencies only before a run's Job.
-	if op == nil || op.Status.Phase != v1alpha1.OperationRunning {
+	if op == nil || !op.Status.Underway() {
 		for _, on := range e.waitsWithoutPods(object) {
 			reason := ready.Dependency(e.snap, on, nil).Reason
 			if reason == "" {

@@ -21,6 +21,8 @@ type plan struct {
 	status  *v1alpha1.OperationStatus
 	summary reconcile.Summary
 	now     time.Time
+	// waitsForLock is true if the run has a Job, and no Pod of it has had its locks yet.
+	waitsForLock bool
 
 	create, remove []client.Object
 	// release are Jobs to take the finalizer off.
@@ -62,6 +64,7 @@ func decide(w world, now time.Time) plan {
 	} else {
 		d.operate()
 	}
+	d.recordNextTime()
 	d.cleanUp()
 	return d.plan
 }
@@ -107,7 +110,7 @@ func (p plan) outcome(createErr error) *v1alpha1.Operation {
 	} else if createErr != nil {
 		summary = reconcile.Reconciling(reasonCreateFailed, createErr.Error())
 	}
-	status.Phase = phaseOf(op)
+	status.Phase = phaseOf(op, p.waitsForLock)
 	reconcile.Summarize(&status.CommonStatus, op.Generation, p.now, summary)
 
 	// kubectl wait takes a condition for the present spec's, so the result of another template's run must not show.
@@ -128,11 +131,11 @@ func (p plan) outcome(createErr error) *v1alpha1.Operation {
 	return op
 }
 
-func phaseOf(op *v1alpha1.Operation) v1alpha1.OperationPhase {
+func phaseOf(op *v1alpha1.Operation, waitsForLock bool) v1alpha1.OperationPhase {
 	switch status := &op.Status; {
 	case op.DeletionTimestamp != nil:
 		return v1alpha1.OperationDeleting
-	case status.Run == nil, status.Active() && status.StartTime == nil:
+	case status.Run == nil, status.Active() && (status.StartTime == nil || waitsForLock):
 		return v1alpha1.OperationPending
 	case status.Active():
 		return v1alpha1.OperationRunning

@@ -270,7 +270,7 @@ func TestDecide(t *testing.T) {
 			s.wait(time.Minute)
 		}, "Failed StartingDeadlineExceeded [Stalled Failed] 2"},
 		"new locks leave a running Job alone":      {"writes: [dta]", func(s *story) { s.addPod("phase: Running"); s.edit("writes: [data]") }, "Running Running [Reconciling] 1"},
-		"a new template leaves a Job in its queue": {"writes: [data]", func(s *story) { s.holdPod(); s.newImage() }, "Running WaitingForLock [Reconciling] 1"},
+		"a new template leaves a Job in its queue": {"writes: [data]", func(s *story) { s.holdPod(); s.newImage() }, "Pending WaitingForLock [Reconciling] 1"},
 		"a running Job misses no deadline":         {"startingDeadlineSeconds: 1", func(s *story) { s.wait(time.Hour) }, "Running Running [Reconciling] 1"},
 		"a refused Job misses it": {"after: [cm/x], startingDeadlineSeconds: 60", func(s *story) {
 			s.around = fixture.Snapshot(s.t, fixture.ConfigMap("x"))

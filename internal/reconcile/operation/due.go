@@ -18,9 +18,9 @@ import (
 
 // due says what calls for a new run, or "".
 func (d *decider) due() string {
-	switch tick, request := d.missedTick(), d.op.Annotations[v1alpha1.AnnotationRun]; {
-	case request != "" && request != d.status.LastHandledRun:
-		return v1alpha1.AnnotationRun + " was set to " + ref.Quote(request)
+	switch tick, request := d.missedTick(), d.status.UnhandledRequest(d.op.Annotations); {
+	case request != "":
+		return request + " was set to " + ref.Quote(d.op.Annotations[request])
 	case !d.spec.Repeats() && d.status.Run == nil:
 		return "the Operation was created"
 	case templateChanged(d.op, d.status):
@@ -52,6 +52,24 @@ func (d *decider) missedTick() time.Time {
 		return time.Time{}
 	}
 	return d.schedule.Latest(d.lastTick(), d.now)
+}
+
+// nextTick returns the first time of the schedule that is still to come.
+func (d *decider) nextTick() time.Time {
+	if missed := d.missedTick(); !missed.IsZero() {
+		return d.schedule.Next(missed)
+	}
+	return d.schedule.Next(d.lastTick())
+}
+
+// recordNextTime puts the schedule's next time in the status, and asks for a pass at that time.
+func (d *decider) recordNextTime() {
+	d.status.NextScheduleTime = nil
+	if d.schedule != nil && !d.spec.Suspend && len(d.faults) == 0 && d.op.DeletionTimestamp == nil {
+		next := d.nextTick()
+		d.status.NextScheduleTime = new(reconcile.Time(next))
+		d.wakeAt(next)
+	}
 }
 
 func (d *decider) lastTick() time.Time {

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,9 +44,9 @@ func (d *decider) begin(cause string) {
 	if s.Run != nil {
 		run.Number += s.Run.Number
 	}
-	if d.op.RunRequested() {
-		s.LastHandledRun = d.op.Annotations[v1alpha1.AnnotationRun]
-	}
+	// One run serves both requests. A value is remembered after its annotation is removed, so that it runs nothing if it comes back.
+	s.LastHandledRun = cmp.Or(d.op.Annotations[v1alpha1.AnnotationRun], s.LastHandledRun)
+	s.LastHandledRunRequest = cmp.Or(d.op.Annotations[v1alpha1.AnnotationRunRequest], s.LastHandledRunRequest)
 	s.Run, s.JobName, s.StartTime, s.CompletionTime, s.Duration, s.Checks = run, "", nil, nil, "", nil
 	d.absorb()
 	d.note("RunStarted", fmt.Sprintf("run %d began, as %s", run.Number, cause))
@@ -69,6 +70,7 @@ func (d *decider) advance() {
 		if d.pastGate(job) {
 			run.HeldSince = nil
 		}
+		d.waitsForLock = job.Status.Succeeded == 0 && d.allPods(job, gated)
 		summary, _ := d.progress(job)
 		d.hold(summary)
 	// Retries are for the template that failed. A new one gets a run of its own. A superseded Job has done
@@ -267,9 +269,7 @@ func (d *decider) idle() reconcile.Summary {
 	if d.spec.Suspend {
 		summary = reconcile.Ready("Suspended", "no run starts until spec.suspend is unset")
 	} else if d.schedule != nil {
-		next := d.schedule.Next(d.lastTick())
-		d.wakeAt(next)
-		summary.Message = "the next run is at " + stamp(next)
+		summary.Message = "the next run is at " + stamp(d.nextTick())
 	}
 	if run := d.status.Run; run != nil && run.Result != v1alpha1.RunSucceeded {
 		summary.Reason, summary.Message = "LastRunFailed", run.Message+"; "+summary.Message

@@ -79,7 +79,7 @@ func TestStuckPodNamesWhatItLacksAndIsReplaced(t *testing.T) {
 	for _, c := range []struct{ volume, container, status, want string }{
 		{"configMap: {name: x}", "", creating, "configmap/x does not exist; create it"},
 		{"configMap: {name: conf, items: [{key: absent, path: p}]}", "", creating, `configmap/conf has no key "absent"`},
-		{"projected: {sources: [{secret: {name: x}}]}", "", creating, "secret/x does not exist"},
+		{"projected: {sources: [{secret: {name: login, items: [{key: k, path: p}]}}]}", "", creating, `secret/login has no key "k"`},
 		{"persistentVolumeClaim: {claimName: x}", "", unschedulable, "persistentvolumeclaim/x does not exist"},
 		{"persistentVolumeClaim: {claimName: old}", "", unschedulable, "persistentvolumeclaim/old is being deleted"},
 		{"emptyDir: {}", noKey, waitingContainer("CreateContainerConfigError"), `configmap/conf has no key "absent"`},
@@ -87,7 +87,7 @@ func TestStuckPodNamesWhatItLacksAndIsReplaced(t *testing.T) {
 		t.Run(c.want, func(t *testing.T) {
 			s := newStory(t, "jobTemplate: "+podTemplate(c.volume, c.container, ""))
 			s.references.ReadsSecrets = true
-			s.around = fixture.Snapshot(t, fixture.ConfigMap("conf", "k"),
+			s.around = fixture.Snapshot(t, fixture.ConfigMap("conf", "k"), fixture.Object("v1", "Secret", "login", ""),
 				fixture.Object("v1", "PersistentVolumeClaim", "old, deletionTimestamp: 2026-01-01T00:00:00Z", ""))
 			s.settle()
 			s.addNewPod(c.status)

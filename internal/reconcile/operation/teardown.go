@@ -143,6 +143,8 @@ func (d *decider) teardownProgress(job *batchv1.Job) reconcile.Summary {
 		return d.teardownFailed()
 	case state == jobRunning:
 		summary.Reason = "TearingDown"
+	default:
+		summary.Message += ". To go without the teardown, " + skipHint
 	}
 	return summary
 }

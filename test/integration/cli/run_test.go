@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"errors"
+	"maps"
 	"strings"
 	"testing"
 
@@ -43,4 +44,18 @@ func TestRunWaitsForItsOwnRunAndGivesItsResult(t *testing.T) {
 		Code: 2, Stdout: requested, Stderr: "error: the run has not ended after 1s; see kubectl sluice why operation/backup\n",
 	})
 	expect(t, sluice(t, ns, "run", "job/backup"), result{Code: 2, Stderr: "error: \"job/backup\" is not an Operation; write name or operation/name\n"})
+}
+
+func TestRunLeavesTheAnnotationOfAManifestAlone(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	manifest := operation("backup, annotations: {sluice.dev/run: declared}", "runPolicy: Cron, schedule: '0 0 29 2 *'")
+	ns.MustApply(manifest)
+	expect(t, sluice(t, ns, "run", "backup"), result{Stdout: "operation/backup: run requested\n"})
+	requested := harness.Get[v1alpha1.Operation](ns, "backup").Annotations
+	ns.MustApply(manifest)
+	applied := harness.Get[v1alpha1.Operation](ns, "backup").Annotations
+	if applied[v1alpha1.AnnotationRunRequest] == "" || !maps.Equal(requested, applied) {
+		t.Errorf("a forced apply turns the annotations %v into %v, want the request in both and no change", requested, applied)
+	}
 }

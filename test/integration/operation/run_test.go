@@ -373,7 +373,7 @@ func TestHeldRunMissesItsDeadline(t *testing.T) {
 	r.MustApply(operation("late", "after: [job/absent], startingDeadlineSeconds: 60") + operation("queued", "reads: [data], startingDeadlineSeconds: 60, retries: 3"))
 	job := r.job("queued", "1", 1).Name
 	r.JobPod(job)
-	r.await("queued", running, "WaitingForLock", "dataset/data")
+	r.await("queued", pending, "WaitingForLock", "dataset/data")
 	r.await("late", pending, "WaitingForDependency")
 
 	r.clock.Step(time.Minute)
