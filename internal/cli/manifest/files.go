@@ -17,7 +17,7 @@ const Stdin = "<stdin>"
 
 var (
 	errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxFileBytes>>20)
-	// A renderer that fails prints nothing, and that must not pass for a clean result.
+	// A renderer such as helm template prints nothing when it fails, and that must not look like a clean result.
 	errNoInput = errors.New("there is no input; see whether the command that should have written it failed")
 )
 
@@ -45,8 +45,8 @@ func (r *reader) fail(file string, err error) {
 	r.Errors = append(r.Errors, &Error{File: file, Message: err.Error()})
 }
 
-// first reports whether a file or folder is new, whichever path or link has led to it.
-func (r *reader) first(path string) bool {
+// firstVisit reports whether a file or folder has not been read yet, by this path or through any link.
+func (r *reader) firstVisit(path string) bool {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
@@ -97,7 +97,7 @@ func (r *reader) standardInput() {
 }
 
 func (r *reader) folder(path string) {
-	if !r.first(path) {
+	if !r.firstVisit(path) {
 		return
 	}
 	entries, err := os.ReadDir(path)
@@ -122,14 +122,14 @@ func (r *reader) folder(path string) {
 	}
 }
 
-// file reads one file. Unless it must parse, it is passed over if it cannot be a manifest: many tools keep
-// settings in JSON with comments.
+// file reads one file. If mustParse is false, the file is skipped unless it contains "apiVersion". That is for the .json files
+// in a folder: many tools keep their settings in JSON with comments, which would be reported as broken.
 func (r *reader) file(path string, info fs.FileInfo, mustParse bool) {
-	if !r.first(path) {
+	if !r.firstVisit(path) {
 		return
 	}
 	data, err := readFile(path, info.Size())
-	// Among other files, an empty one is a placeholder. A pipe is what a shell makes of <(helm template).
+	// An empty file among others is harmless. It is an error if it is the only path, or a pipe as in -f <(helm template).
 	if err == nil && len(data) == 0 && (slices.Equal(r.paths, []string{path}) || !info.Mode().IsRegular()) {
 		err = errNoInput
 	}
@@ -137,12 +137,10 @@ func (r *reader) file(path string, info fs.FileInfo, mustParse bool) {
 		r.fail(path, err)
 		return
 	}
-	if !mustParse {
-		if data = decodeText(data); !bytes.Contains(data, []byte("apiVersion")) {
-			return
-		}
+	// Zero bytes are left out of the search, so that a manifest in UTF-16 or UTF-32 is read or reported, and never skipped.
+	if mustParse || bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion")) {
+		r.Parse(path, data)
 	}
-	r.Parse(path, data)
 }
 
 func readFile(path string, size int64) ([]byte, error) {

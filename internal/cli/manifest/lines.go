@@ -1,90 +1,157 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// lines has a mark wherever the next part of a JSON text comes from another line of the file. It is far smaller than
-// a syntax tree, which matters as most objects have no finding.
-type lines []mark
-
-type mark struct{ offset, line int32 }
-
-func (l lines) add(offset, line int) lines {
-	if len(l) > 0 && l[len(l)-1].line == int32(line) {
-		return l
-	}
-	return append(l, mark{int32(offset), int32(line)})
+// value is a valid JSON value, with what it takes to find the lines of its fields in the file.
+type value struct {
+	json []byte
+	// line is the line of the file that the value's syntax tree counts as line 1.
+	line int
+	// yamlTree parses the YAML that the value was converted from. It is nil if the file has the value as JSON.
+	yamlTree func() *yaml.Node
 }
 
-func (l lines) of(offset int) int {
-	after := sort.Search(len(l), func(i int) bool { return int(l[i].offset) > offset })
-	return int(l[max(after-1, 0)].line)
-}
-
-// Fields finds the fields of one object.
-type Fields struct {
-	lines lines
-	root  node
-}
-
-// node is a value whose children are read when they are first asked for.
-type node struct {
-	span
-	// start is the offset of the value's name, or of the value itself if it has none.
-	start    int
-	children map[string]*node
-}
-
-// Fields returns an index of the object's fields.
-func (o *Object) Fields() *Fields {
-	return &Fields{lines: o.lines, root: node{span: span{o.JSON, o.offset}, start: o.offset}}
-}
-
-// child returns a member by name or an element by number, or nil.
-func (n *node) child(name string) *node {
-	if n.children == nil && (n.json[0] == '{' || n.json[0] == '[') {
-		all := elements(n.span)
-		n.children = make(map[string]*node, len(all))
-		if n.json[0] == '[' {
-			for i, element := range all {
-				n.children[strconv.Itoa(i)] = &node{span: element, start: element.offset}
-			}
-		} else {
-			for pair := range slices.Chunk(all, 2) {
-				key, _ := jsontext.AppendUnquote(nil, pair[0].json) // it has been parsed before
-				n.children[string(key)] = &node{span: pair[len(pair)-1], start: pair[0].offset}
+// items returns the elements of an array: v itself, or the member of v with the given name.
+func (v value) items(member string) (items []value, found bool) {
+	array := v
+	if member != "" {
+		for pair := range slices.Chunk(v.children(), 2) {
+			if string(pair[0].json) == strconv.Quote(member) {
+				array = pair[1]
 			}
 		}
 	}
-	return n.children[name]
+	if array.json[0] != '[' {
+		return nil, false
+	}
+	items = array.children()
+	if v.yamlTree != nil {
+		// A List is parsed once, however many of its items have findings.
+		list := sync.OnceValue(v.yamlTree)
+		for i := range items {
+			items[i].yamlTree = func() *yaml.Node {
+				_, item := descend(list(), member+"["+strconv.Itoa(i)+"]")
+				return item
+			}
+		}
+	}
+	return items, true
+}
+
+// Fields finds the lines of one object's fields.
+type Fields struct {
+	root *yaml.Node
+	// line is the line of the file that root counts as line 1.
+	line int
+}
+
+// Fields parses the object's text again, so call it only for an object that has something to report.
+func (o *Object) Fields() *Fields { return o.source.fields() }
+
+func (v value) fields() *Fields {
+	if v.yamlTree != nil {
+		return &Fields{v.yamlTree(), v.line}
+	}
+	return &Fields{jsonTree(newDecoder(v.json), &lineCounter{text: v.json, line: 1}), v.line}
+}
+
+// jsonTree returns the syntax tree of the decoder's next value. The YAML parser refuses some JSON, such as an escaped emoji.
+func jsonTree(decoder *jsontext.Decoder, lines *lineCounter) *yaml.Node {
+	token, _ := decoder.ReadToken() // The value is valid.
+	n := &yaml.Node{Line: lines.at(int(decoder.InputOffset()))}
+	switch token.Kind() {
+	case '{':
+		n.Kind = yaml.MappingNode
+	case '[':
+		n.Kind = yaml.SequenceNode
+	default:
+		n.Kind, n.Style, n.Value = yaml.ScalarNode, yaml.DoubleQuotedStyle, token.String()
+		return n
+	}
+	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
+		n.Content = append(n.Content, jsonTree(decoder, lines))
+	}
+	_, _ = decoder.ReadToken()
+	return n
 }
 
 // Line returns the line of a field such as spec.containers[0].name or metadata.annotations[a.b/c].
 // For a field that the object does not have, it is the line of the nearest parent.
 func (f *Fields) Line(field string) int {
-	at := &f.root
-	for field != "" {
-		var name string
-		name, field = step(field)
-		child := at.child(name)
-		if child == nil {
-			break
-		}
-		at = child
-	}
-	return f.lines.of(at.start)
+	start, _ := descend(f.root, field)
+	return f.line + start.Line - 1
 }
 
-// step cuts the first name, key or number off a path.
+// descend follows a path as far as it exists. It returns the node at which that field starts, and the field's value.
+func descend(root *yaml.Node, path string) (start, at *yaml.Node) {
+	for start, at = root, root; path != ""; {
+		var name string
+		name, path = step(path)
+		key, next := child(at, name)
+		if next == nil {
+			break
+		}
+		start, at = key, next
+	}
+	return start, at
+}
+
+// child returns a mapping's key and value by name, or a sequence's element (twice) by index, or nil.
+// As in kubectl, the last of two equal keys wins, even if it comes from a merge.
+func child(n *yaml.Node, name string) (key, val *yaml.Node) {
+	n = cmp.Or(n.Alias, n)
+	if n.Kind == yaml.SequenceNode {
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(n.Content) {
+			return n.Content[i], n.Content[i]
+		}
+		return nil, nil
+	}
+	for i := len(n.Content) - 2; i >= 0; i -= 2 {
+		key, val := n.Content[i], n.Content[i+1]
+		if !isMerge(key) {
+			if hasName(cmp.Or(key.Alias, key), name) {
+				return key, val
+			}
+			continue
+		}
+		merged := []*yaml.Node{val}
+		if val.Kind == yaml.SequenceNode {
+			merged = val.Content
+		}
+		for _, mapping := range merged {
+			if key, val := child(mapping, name); val != nil {
+				return key, val
+			}
+		}
+	}
+	return nil, nil
+}
+
+func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" && key.Value == "<<" }
+
+// hasName reports whether a key has the given name in JSON, where an unquoted on has become true, and 0x10 has become 16.
+func hasName(key *yaml.Node, name string) bool {
+	if key.Value == name || key.Style != 0 || !jsontext.Value(name).IsValid() {
+		return key.Value == name
+	}
+	converted, _ := kubeyaml.YAMLToJSON([]byte(key.Value)) // A key that cannot be converted has another name.
+	return string(converted) == name
+}
+
+// step splits a path after its first name, key or index.
 func step(path string) (name, rest string) {
 	inner, bracketed := strings.CutPrefix(path, "[")
 	if !bracketed {
@@ -102,13 +169,13 @@ func step(path string) (name, rest string) {
 	return name, rest
 }
 
-// path spells a JSON pointer as findings spell fields.
+// path writes a JSON pointer in the form that findings use for fields.
 func (f *Fields) path(pointer jsontext.Pointer) (path string) {
-	at := &f.root
+	at := f.root
 	for name := range pointer.Tokens() {
 		i, err := strconv.Atoi(name)
 		switch {
-		case err == nil && at != nil && at.json[0] == '[':
+		case err == nil && at != nil && cmp.Or(at.Alias, at).Kind == yaml.SequenceNode:
 			path = workload.Index(path, i)
 		case strings.ContainsAny(name, "./[]") || ref.Plain(name) != name:
 			path += "[" + ref.Plain(name) + "]"
@@ -116,7 +183,7 @@ func (f *Fields) path(pointer jsontext.Pointer) (path string) {
 			path += "." + name
 		}
 		if at != nil {
-			at = at.child(name)
+			_, at = child(at, name)
 		}
 	}
 	return strings.TrimPrefix(path, ".")

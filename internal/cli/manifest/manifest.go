@@ -1,15 +1,17 @@
-// Package manifest reads Kubernetes objects from files as people save them, and knows the line of each field.
+// Package manifest reads Kubernetes objects from YAML and JSON files as kubectl does, and finds the line of any field.
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,7 +21,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// The limits on input. A cluster's objects in one List fit in them.
+// The limits on input. They leave room for a List of all the objects of a cluster.
 const (
 	// MaxFileBytes bounds a file or standard input.
 	MaxFileBytes = 128 << 20
@@ -43,15 +45,13 @@ type Object struct {
 	// JSON is the object as kubectl would send it.
 	JSON []byte
 
-	// offset is where JSON starts in the text that lines describes.
-	offset int
-	lines  lines
+	source value
 }
 
-// Error is a file, or a part of one, that cannot be read.
+// Error says why a file, or a part of one, cannot be read.
 type Error struct {
 	File string
-	// Line is 0 if the fault is with the whole file.
+	// Line is 0 if the error is about the whole file.
 	Line    int
 	Message string
 }
@@ -63,27 +63,49 @@ func (e *Error) Error() string {
 	return e.File + ":" + strconv.Itoa(e.Line) + ": " + e.Message
 }
 
-// Set is what has been read: the objects in order, and the faults between them.
+// Set has the objects that have been read and the errors that were found, both in the order of the input.
 type Set struct {
 	Objects []*Object
 	Errors  []*Error
 }
 
-// parser reads one file into a Set.
+// parser reads some documents of one file into a Set of its own.
 type parser struct {
-	*Set
+	Set
 	file string
-	// aliasBytes is how much of MaxAliasBytes has been spent.
-	aliasBytes int
+	// aliasBytes is how much of MaxAliasBytes the file has used. The parsers whose documents have aliases share it.
+	aliasBytes *int
 }
 
-// Parse adds the objects of one file. A broken document costs only itself.
+// Parse adds the objects of one file. A broken document is an Error, and the other documents are still read.
 func (s *Set) Parse(file string, data []byte) {
-	p := parser{Set: s, file: file}
-	for d := range withTrees(documents(decodeText(data))) {
-		if p.document(d); p.aliasBytes > MaxAliasBytes {
-			return
+	text, err := decodeText(data)
+	if err != nil {
+		s.Errors = append(s.Errors, &Error{File: file, Message: err.Error()})
+		return
+	}
+	// Converting YAML takes most of a check's time, so batches of documents are read in parallel.
+	const batchSize = 64
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var parsers []*parser
+	aliasBytes := 0
+	for batch := range slices.Chunk(documents(text), batchSize) {
+		p := &parser{file: file, aliasBytes: new(int)}
+		parsers = append(parsers, p)
+		if !slices.ContainsFunc(batch, document.mayHaveAliases) {
+			group.Go(func() error { p.documents(batch); return nil })
+			continue
 		}
+		// Batches with aliases are read one after another, so that it is always the same document that exceeds the limit.
+		p.aliasBytes = &aliasBytes
+		if p.documents(batch); aliasBytes > MaxAliasBytes {
+			break
+		}
+	}
+	_ = group.Wait() // The parsers keep their errors.
+	for _, p := range parsers {
+		s.Objects, s.Errors = append(s.Objects, p.Objects...), append(s.Errors, p.Errors...)
 	}
 }
 
@@ -91,64 +113,63 @@ func (p *parser) fail(line int, format string, args ...any) {
 	p.Errors = append(p.Errors, &Error{File: p.file, Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
-// document reads a stream of JSON values or, failing that, YAML, whose flow style starts the same way.
-func (p *parser) document(d yamlDocument) {
-	stream := readJSON(d.document)
-	if stream == nil || stream.err != nil {
-		err := p.yaml(d)
-		if err == nil {
+func (p *parser) documents(batch []document) {
+	for _, d := range batch {
+		values, err := p.read(d)
+		if err != nil {
+			p.fail(err.line, "%s", err.message)
+		}
+		for _, v := range values {
+			p.value(v, header{}, 0)
+		}
+		if *p.aliasBytes > MaxAliasBytes {
 			return
 		}
-		if stream == nil || !stream.certain {
-			p.fail(err.line, "%s%s", err.message, templateHint(d.text))
-			return
-		}
-		p.fail(stream.err.line, "%s", stream.err.message)
-	}
-	for _, value := range stream.values {
-		p.value(value, stream.lines, header{}, 0)
 	}
 }
 
-func templateHint(text []byte) string {
-	if bytes.Contains(text, []byte("{{")) {
-		return "; if this is a template, render it first, as with helm template"
+// read returns the values of a stream of JSON or, failing that, of YAML. Broken JSON still gives the values before its error.
+func (p *parser) read(d document) ([]value, *fault) {
+	var stream []value
+	var jsonErr *fault
+	if startsLikeJSON(d.text) {
+		if stream, jsonErr = readJSON(newDecoder(d.text), d); jsonErr == nil {
+			return stream, nil
+		}
 	}
-	return ""
+	values, err := p.readYAML(d)
+	switch {
+	case err == nil:
+		return values, nil
+	case meantAsJSON(d.text):
+		return stream, jsonErr
+	}
+	return nil, &fault{err.line, err.message + likelyCause(d.text)}
 }
 
-// fault is a mistake at a line of the file.
+// fault is an Error whose file has not been filled in yet.
 type fault struct {
 	line    int
 	message string
 }
 
-// span is a JSON value and its offset in a larger text.
-type span struct {
-	json   []byte
-	offset int
-}
-
-// header is what tells an object from other data. Its fields take any value, as other data may have anything there.
+// header has the fields that tell a Kubernetes object from other data. They accept any value, as other data may have anything there.
 type header struct {
 	APIVersion any            `json:"apiVersion"`
 	Kind       any            `json:"kind"`
 	Metadata   jsontext.Value `json:"metadata"`
 }
 
-// value adds the object that v is, or those that it lists. The items of a typed list take their type from implied.
-func (p *parser) value(v span, at lines, implied header, depth int) {
-	line := at.of(v.offset)
+// value adds v if it is an object, or its items if it is a List or an array. The items of a typed list, such as a JobList,
+// need no apiVersion and kind of their own; implied has the ones that they get.
+func (p *parser) value(v value, implied header, depth int) {
+	fail := func(format string, args ...any) { p.fail(v.fields().Line(""), format, args...) }
 	if depth > MaxListDepth {
-		p.fail(line, "lists are nested more than %d deep; flatten them", MaxListDepth)
+		fail("lists are nested more than %d deep; flatten them", MaxListDepth)
 		return
 	}
-	if v.json[0] == '[' {
-		for _, item := range elements(v) {
-			if item.json[0] == '{' {
-				p.value(item, at, implied, depth+1)
-			}
-		}
+	if items, isArray := v.items(""); isArray {
+		p.list(items, implied, depth)
 		return
 	}
 	var h header
@@ -161,11 +182,11 @@ func (p *parser) value(v span, at lines, implied header, depth int) {
 	apiVersion, _ := h.APIVersion.(string)
 	kind, _ := h.Kind.(string)
 	if itemKind, isList := strings.CutSuffix(kind, "List"); isList {
-		if items, ok := member(v, "items"); ok && items.json[0] == '[' {
+		if items, ok := v.items("items"); ok {
 			if implied = (header{}); itemKind != "" {
 				implied = header{APIVersion: apiVersion, Kind: itemKind}
 			}
-			p.value(items, at, implied, depth)
+			p.list(items, implied, depth)
 			return
 		}
 	}
@@ -173,16 +194,25 @@ func (p *parser) value(v span, at lines, implied header, depth int) {
 	gk := groupVersion.WithKind(kind).GroupKind()
 	switch meant, known := meantKind(gk); {
 	case kind == "" && apiVersion != "" && h.Metadata != nil:
-		p.fail(line, "the object has no kind; add one")
+		fail("the object has no kind; add one")
 	case known && h.Metadata != nil && (apiVersion == "" || err != nil || meant.GroupKind() != gk):
-		p.fail(line, "no cluster has the kind %s with the apiVersion %s; write %s and %s", ref.Quote(kind), ref.Quote(apiVersion), meant.Kind, meant.GroupVersion())
+		fail("no cluster has the kind %s with the apiVersion %s; write %s and %s",
+			ref.Quote(kind), ref.Quote(apiVersion), meant.Kind, meant.GroupVersion())
 	case kind != "" && apiVersion != "" && err == nil:
-		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, offset: v.offset, lines: at}, h.Metadata)
+		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, source: v}, h.Metadata)
 	}
 }
 
-// meantKind returns the kind of the fixed table or of an adapter that a manifest means, so that a slip in its spelling
-// does not pass for another kind. Every custom kind has a dot in its group.
+func (p *parser) list(items []value, implied header, depth int) {
+	for _, item := range items {
+		if item.json[0] == '{' {
+			p.value(item, implied, depth+1)
+		}
+	}
+}
+
+// meantKind returns the kind known to Sluice that a manifest's kind stands for, even if it has the wrong case or API group.
+// Otherwise a typo would pass for an unknown kind, and go unchecked. A group without a dot cannot be that of a CRD.
 func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
 	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
 	name := plain(gk.Kind)
@@ -213,7 +243,7 @@ func (p *parser) object(o *Object, metadata []byte) {
 	}
 	if metadata != nil {
 		if err := workload.Unmarshal(metadata, &names); err != nil {
-			// A kind without a dotted group or a place in the fixed table is nothing that a rule can look at.
+			// No rule reads a built-in kind that Sluice does not know, so a mistake in one is not reported.
 			if ref.KindOf(o.Kind).Known() || strings.Contains(o.Kind.Group, ".") {
 				p.Errors = append(p.Errors, o.explain("/metadata", err))
 			}

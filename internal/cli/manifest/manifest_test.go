@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,10 +34,13 @@ spec:
           mountPath: /c
 `
 
-const podJSON = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web","annotations":{"sluice.dev/after":"job/migrate","odd\tkey]":"x"}},` +
+const podJSON = `{"apiVersion":"v1","kind":"Pod",` +
+	`"metadata":{"name":"web","annotations":{"sluice.dev/after":"job/migrate","odd\tkey]":"x"}},` +
 	`"spec":{"containers":[{"name":"a"},{"name":"b","volumeMounts":[{"name":"conf","mountPath":"/c"}]}]}}`
 
 const mountPath = "spec.containers[1].volumeMounts[0].mountPath"
+
+const zeroBytes = "; the text has zero bytes, as in UTF-32 or in UTF-16 without a byte order mark; save the file as UTF-8"
 
 func parse(text string) *Set {
 	s := &Set{}
@@ -77,30 +81,31 @@ func TestFilesAsPeopleSaveThemGiveTheSameObject(t *testing.T) {
 		text string
 		line int
 	}{
-		"clean":               {pod, 14},
-		"no final newline":    {strings.TrimSpace(pod), 14},
-		"CRLF":                {crlf, 14},
-		"CR":                  {strings.ReplaceAll(pod, "\n", "\r"), 14},
-		"byte order mark":     {byteOrderMark + pod, 14},
-		"joined with cat":     {"# one\n---\n" + byteOrderMark + pod, 16},
-		"UTF-16LE":            {encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), 14},
-		"UTF-16BE":            {encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)), 14},
-		"UTF-16LE unmarked":   {encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)), 14},
-		"UTF-16BE unmarked":   {encode(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)), 14},
-		"UTF-32LE":            {encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), 14},
-		"UTF-32BE":            {encode(utf32.UTF32(utf32.BigEndian, utf32.UseBOM)), 14},
-		"Windows-1252":        {encode(charmap.Windows1252), 14},
-		"empty documents":     {"---\n\n--- # none\nnull\n---\n# Source: x\n" + pod + "...\n---\n", 20},
-		"directive":           {"%YAML 1.2\n---\n" + pod, 16},
-		"other data":          {"a: 1\n---\n- b\n---\ntext\n---\n? [c]\n: !Ref d\n---\n" + pod, 23},
-		"List":                {"apiVersion: v1\nitems:\n- " + strings.ReplaceAll(pod, "\n", "\n  ") + "\nkind: List\n", 16},
-		"JSON":                {podJSON, 1},
-		"JSON after a marker": {"# x\n--- " + podJSON + " # y\n", 2},
-		"indented JSON":       {"\n" + indented, 9},
-		"JSON stream":         {"{}\n{\"a\": 1}" + podJSON + "\n", 2},
-		"JSON array":          {"[1,\n" + podJSON + "]", 2},
-		"JSON List":           {"{\"kind\": \"List\", \"items\": [\n\n" + indented + "]}", 10},
-		"flow style":          {strings.Replace(podJSON, `"apiVersion":`, "apiVersion: ", 1), 1},
+		"clean":                {pod, 14},
+		"no final newline":     {strings.TrimSpace(pod), 14},
+		"CRLF":                 {crlf, 14},
+		"CR":                   {strings.ReplaceAll(pod, "\n", "\r"), 14},
+		"byte order mark":      {byteOrderMark + pod, 14},
+		"joined with cat":      {"# one\n---\n" + byteOrderMark + pod, 16},
+		"UTF-16LE":             {encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)), 14},
+		"UTF-16BE":             {encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)), 14},
+		"two byte order marks": {byteOrderMark + byteOrderMark + "---\n" + pod, 15},
+		"indented":             {"  " + strings.ReplaceAll(pod, "\n", "\n  "), 14},
+		"List in a List":       {"kind: List\nitems:\n- 1\n- kind: List\n  items:\n  - " + strings.ReplaceAll(pod, "\n", "\n    "), 19},
+		"List of an alias":     {"kind: List\nx: &x\n- " + strings.ReplaceAll(pod, "\n", "\n  ") + "\nitems: *x\n", 16},
+		"JSON with CRLF":       {strings.ReplaceAll("\n"+indented, "\n", "\r\n"), 9},
+		"Windows-1252":         {encode(charmap.Windows1252), 14},
+		"empty documents":      {"---\n\n--- # none\nnull\n---\n# Source: x\n" + pod + "...\n---\n", 20},
+		"directive":            {"%YAML 1.2\n---\n" + pod, 16},
+		"other data":           {"a: 1\n---\n- b\n---\ntext\n---\n? [c]\n: !Ref d\n---\n" + pod, 23},
+		"List":                 {"apiVersion: v1\nitems:\n- " + strings.ReplaceAll(pod, "\n", "\n  ") + "\nkind: List\n", 16},
+		"JSON":                 {podJSON, 1},
+		"JSON after a marker":  {"# x\n--- " + podJSON + " # y\n", 2},
+		"indented JSON":        {"\n" + indented, 9},
+		"JSON stream":          {"{}\n{\"a\": 1}" + podJSON + "\n", 2},
+		"JSON array":           {"[1,\n" + podJSON + "]", 2},
+		"JSON List":            {"{\"kind\": \"List\", \"items\": [\n\n" + indented + "]}", 10},
+		"flow style":           {strings.Replace(podJSON, `"apiVersion":`, "apiVersion: ", 1), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := parse(c.text)
@@ -117,6 +122,67 @@ func TestFilesAsPeopleSaveThemGiveTheSameObject(t *testing.T) {
 	}
 }
 
+func TestAnEncodingThatKubectlCannotReadIsNamed(t *testing.T) {
+	for name, e := range map[string]encoding.Encoding{
+		"UTF-16LE unmarked": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE unmarked": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		"UTF-32LE":          utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
+		"UTF-32BE":          utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+		"UTF-32LE unmarked": utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM),
+	} {
+		t.Chdir(t.TempDir())
+		for file, text := range map[string]string{"a.json": podJSON, "b.yaml": "# one\n---\n" + pod + "---\n" + pod} {
+			data, err := e.NewEncoder().Bytes([]byte(text))
+			if err := errors.Join(err, os.WriteFile(file, data, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := Read([]string{"."}, true, nil)
+		if len(got.Objects) != 0 || len(got.Errors) != 2 {
+			t.Errorf("%s: got %q, want one error for each file", name, summary(got))
+		}
+		for _, err := range got.Errors {
+			if !strings.HasSuffix(err.Message, zeroBytes) {
+				t.Errorf("%s: got %v", name, err)
+			}
+		}
+	}
+}
+
+func TestLinesOfJSONThatIsNotYAML(t *testing.T) {
+	text := `{"apiVersion": "v1", "kind": "Pod", "a": "\ud83d\ude00 ` + "\u2028\x7f" + `", "<<": {"b": 1},` + "\n" + `"b"` + "\n" + `: 2}`
+	if got := parse(text).Objects[0].Fields().Line("b"); got != 2 {
+		t.Errorf("b is on line %d, want 2", got)
+	}
+}
+
+func TestLinesFollowTheKeyThatKubectlUses(t *testing.T) {
+	fields := parse(`apiVersion: v1
+kind: X
+a: &a {k: 1, l: 1}
+b: &b {k: 2, m: 2, &name o: 2}
+first:
+  <<: [*a, *b]
+  l: 3
+last:
+  k: 4
+  <<: *a
+keys:
+  on: 1
+  0x10: 2
+  twice: 3
+  twice: 4
+  *name : 5
+`).Objects[0].Fields()
+	for field, want := range map[string]int{
+		"first.k": 3, "first.m": 4, "first.l": 7, "last.k": 3, "keys.true": 12, "keys[16]": 13, "keys.twice": 15, "keys.o": 16,
+	} {
+		if got := fields.Line(field); got != want {
+			t.Errorf("%q is on line %d, want %d", field, got, want)
+		}
+	}
+}
+
 func TestItemsOfATypedListHaveItsKind(t *testing.T) {
 	s := parse(`{"apiVersion": "batch/v1", "kind": "JobList", "items": [{"metadata": {"name": "a"}}]}`)
 	if len(s.Objects) != 1 || s.Objects[0].Kind.String() != "Job.batch" {
@@ -126,7 +192,8 @@ func TestItemsOfATypedListHaveItsKind(t *testing.T) {
 
 func TestYAMLMeansWhatItDoesToKubectl(t *testing.T) {
 	for _, data := range []string{
-		`[yes, No, on, y, "yes", 'off', !!str true, ~, null, "", 0644, 0x1F, 1_000, 1e3, 1.0, -.5, 2001-01-01, 1:30, 1.2.3, !!binary aGk=, !own x, "<<"]`,
+		`[yes, No, on, y, "yes", 'off', !!str true, ~, null, ""]`,
+		`[0644, 0x1F, 1_000, 1e3, 1.0, -.5, 2001-01-01, 1:30, 1.2.3, !!binary aGk=, !own x, "<<"]`,
 		`{on: a, 1: b, 1.5: c, "x": d, x: e}`,
 		`{a: &a {k: 1, l: 1}, b: &b {k: 2, m: 2}, c: {<<: [*a, *b], l: 3}, d: {k: 4, <<: *a}, e: *b, f: {<<: {n: &s s}}, *s : 5}`,
 		"\n  a: |\n    ---\n    x\n  b: >-\n    c\n    d\n  e: \"\\u2028\\0\"",
@@ -168,24 +235,31 @@ func named(name string) string {
 	return `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "` + name + `"}}` + "\n"
 }
 
-func TestABrokenDocumentIsNamedByLineAndCostsOnlyItself(t *testing.T) {
+func TestABrokenDocumentIsNamedByLineAndTheOthersAreRead(t *testing.T) {
 	for broken, want := range map[string]string{
-		"kind: Pod\nspec:\n  a: 1\n  b: 2\n c: 3\nd: 4\n":   "f:7: not valid YAML: did not find expected key",
-		"kind: Pod\nspec:\n\ta: 1\n":                        "f:5: not valid YAML: found character that cannot start any token",
-		"kind: Pod\na: 1\nb: \"open\nc: 2\n":                "f:5: not valid YAML: found unexpected end of stream",
-		"kind: Pod\na: 1\nb: *nope\nc: 2\n":                 "f:5: not valid YAML: unknown anchor 'nope' referenced",
-		"kind: Pod\na: \x00\nb: 1\n":                        "f:4: not valid YAML: control characters are not allowed",
-		"kind: Pod\na: .inf\n":                              `f:4: ".inf" has no JSON form; put it in quotes`,
-		"kind: Pod\n<<: 1\n":                                "f:4: << merges only mappings",
-		"kind: Pod\na: &a [*a]\n":                           "f:4: " + tooDeep,
-		"kind: Pod\na: &a {<<: *a}\n":                       "f:4: " + tooDeep,
-		"kind: Pod\nname: {{ .Name }}\n":                    "f:4: a key is a mapping or a list, but must be a string; if this is a template, render it first, as with helm template",
-		"kind: Pod\nmetadata: {}\n":                         `f:3: no cluster has the kind "Pod" with the apiVersion ""; write Pod and v1`,
-		"apiVersion: v1\nkind: Job\nmetadata: {}\n":         `f:3: no cluster has the kind "Job" with the apiVersion "v1"; write Job and batch/v1`,
+		"kind: Pod\nspec:\n  a: 1\n  b: 2\n c: 3\nd: 4\n": "f:7: not valid YAML: did not find expected key",
+		"kind: Pod\nspec:\n\ta: 1\n":                      "f:5: not valid YAML: found character that cannot start any token",
+		"kind: Pod\na: 1\nb: \"open\nc: 2\n":              "f:5: not valid YAML: found unexpected end of stream",
+		"kind: Pod\na: 1\nb: *nope\nc: 2\n":               "f:5: not valid YAML: unknown anchor 'nope' referenced",
+		"kind: Pod\na: \x00\nb: 1\n":                      "f:4: not valid YAML: control characters are not allowed" + zeroBytes,
+		"kind: Pod\na: .inf\n":                            "f:4: .inf and .nan have no JSON form; put the value in quotes",
+		"kind: Pod\n~: 1\n":                               "f:4: a key is null or a very large number, but must be a string; put it in quotes",
+		"  kind: Pod\n  a: 1\nb: 2\n":                     "f:5: not valid YAML: did not find expected <document start>",
+		"{kind: Pod}\n{kind: Job}\n":                      "f:4: not valid YAML: did not find expected <document start>",
+		"text # c\nkind: Pod\n":                           "f:4: not valid YAML: did not find expected <document start>",
+		"kind: Pod\n<<: 1\n":                              "f:4: << merges only mappings",
+		"kind: Pod\na: &a [*a]\n":                         "f:4: " + tooDeep,
+		"kind: Pod\na: &a {<<: *a}\n":                     "f:4: " + tooDeep,
+		"kind: Pod\nname: {{ .Name }}\n": "f:4: a key is a mapping or a list, but must be a string" +
+			"; if this is a template, render it first, as with helm template",
+		"kind: Pod\nmetadata: {}\n": `f:3: no cluster has the kind "Pod" with the apiVersion ""; write Pod and v1`,
+		"apiVersion: v1\nkind: Job\nmetadata: {}\n": `f:3: no cluster has the kind "Job" with the apiVersion "v1"; ` +
+			"write Job and batch/v1",
 		"apiVersion: v1\nkind: ｐod.\nmetadata: {}\n":        `f:3: no cluster has the kind "ｐod." with the apiVersion "v1"; write Pod and v1`,
 		"apiVersion: v1\nmetadata: {}\n":                    "f:3: the object has no kind; add one",
 		"apiVersion: v1\nkind: Pod\nmetadata:\n  name: 7\n": "f:6: metadata.name is a number, but must be a string; put it in quotes",
-		"{\"kind\": \"Pod\",\n\"a\": 1\n\"b\": 2}\n":        `f:5: not valid JSON: invalid character '"' after object value (expecting ',' or '}')`,
+		"{\"kind\": \"Pod\",\n\"a\": 1\n\"b\": 2}\n": "f:5: not valid JSON: " +
+			`invalid character '"' after object value (expecting ',' or '}')`,
 	} {
 		last := fmt.Sprint("z@", 4+strings.Count(broken, "\n"))
 		if diff := cmp.Diff([]string{"a@1", last, want}, summary(parse(named("a")+"---\n"+broken+"---\n"+named("z")))); diff != "" {
@@ -238,15 +312,24 @@ func bomb(first, next string) string {
 
 func TestInputPastALimitIsRefused(t *testing.T) {
 	nested := strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1)
-	spread := "kind: X\na: &a " + strings.Repeat("x", 1<<10) + "\nb: [" + strings.Repeat("*a,", 1<<10) + "]\n---\n"
+	spread := "kind: X\na: &a " + strings.Repeat("x", 1<<10) + "\nb: [" + strings.Repeat("*a,", 200) + "]\n---\n"
+	long := "kind: X\na: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]\n"
+	half := func(inner string) string {
+		return strings.Repeat("[", MaxDepth/2+1) + inner + strings.Repeat("]", MaxDepth/2+1)
+	}
+	lists := strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20)
+	many := "kind: X\na: &a [" + strings.Repeat("1,", 500) + "]\nb: [" + strings.Repeat("*a,", 500) + "]\n"
 	for name, c := range map[string]struct{ text, want string }{
-		"aliases":               {bomb("x", "[%[2]s]"), "aliases expand to more than 16 MiB"},
-		"merges":                {bomb("{}", "{<<: [%[2]s]}"), "aliases expand to more than 16 MiB"},
-		"aliases, spread about": {strings.Repeat(spread, 100), "aliases expand to more than 16 MiB"},
-		"YAML nesting":          {"kind: X\na: " + nested, tooDeep},
-		"JSON nesting":          {`{"a": ` + nested + "}", tooDeep},
-		"Lists":                 {strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20), "lists are nested more than 8 deep"},
-		"document":              {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 32 MiB"},
+		"aliases":                {bomb("x", "[%[2]s]"), "aliases expand to more than 16 MiB"},
+		"merges":                 {bomb("{}", "{<<: [%[2]s]}"), "aliases expand to more than 16 MiB"},
+		"aliases, spread about":  {strings.Repeat(spread, 200), "aliases expand to more than 16 MiB"},
+		"aliases of a long text": {long, "f:3: the file's aliases expand to more than 16 MiB"},
+		"aliases, for kubectl":   {many, "too much of the document comes from aliases"},
+		"nesting by an alias":    {"kind: X\na: &a " + half("") + "\nb: " + half("*a"), tooDeep},
+		"YAML nesting":           {"kind: X\na: " + nested, tooDeep},
+		"JSON nesting":           {`{"a": ` + nested + "}", tooDeep},
+		"Lists":                  {lists, "lists are nested more than 8 deep"},
+		"document":               {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 32 MiB"},
 	} {
 		if got := summary(parse(c.text)); len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("%s: got %q, want one error with %q", name, got, c.want)
@@ -273,7 +356,8 @@ func TestAFolderGivesItsManifestsOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for path, text := range map[string]string{
 		"a.yaml": named("a"), "b.YML": named("b"), "sub/c.json": named("c"), "d.txt": named("d"), ".git/e.yaml": named("e"),
-		"README.md": "# [", "values.yaml": "kind: big\n", "Chart.yaml": "apiVersion: v2\nname: x\n", "tsconfig.json": "{\"a\": 1 // b\n\"c\"}", "empty.yaml": "",
+		"README.md": "# [", "values.yaml": "kind: big\n", "Chart.yaml": "apiVersion: v2\nname: x\n",
+		"tsconfig.json": "{\"a\": 1 // b\n\"c\"}", "empty.yaml": "",
 	} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
@@ -300,7 +384,7 @@ func TestAFolderGivesItsManifestsOnce(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that any input gives objects that are JSON, and lines that the file has.
+// FuzzParse checks that any input gives objects that are JSON, and lines that the file has.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		pod, podJSON + podJSON, "\xff\xfek\x00:\x00", "--- # c\n" + pod + "...\n", "kind: List\nitems: [" + podJSON + "]",
@@ -312,8 +396,9 @@ func FuzzParse(f *testing.F) {
 		s := parse(string(data))
 		// YAML knows three more line breaks than an editor does.
 		last := 2
-		for _, r := range string(decodeText(data)) {
-			if strings.ContainsRune("\n\u0085\u2028\u2029", r) {
+		text, _ := decodeText(data) // An error leaves no text, and so no lines.
+		for _, r := range string(text) {
+			if strings.ContainsRune("\r\n\u0085\u2028\u2029", r) {
 				last++
 			}
 		}

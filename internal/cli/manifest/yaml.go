@@ -2,104 +2,86 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"regexp"
-	"slices"
 	"sort"
 	"strconv"
-	"sync"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
-// yamlDocument is a document whose syntax tree is made when it is first asked for.
-type yamlDocument struct {
-	document
-	tree func() (*yaml.Node, error)
-}
+var tooDeep = fmt.Sprintf("nested more than %d levels deep, or an alias contains itself", MaxDepth)
 
-// withTrees shares the parsing, which is most of the time of a check, with a second core. That one works through
-// each batch from its end, until it meets the caller.
-func withTrees(all iter.Seq[document]) iter.Seq[yamlDocument] {
-	// These bound the trees that are in memory at once.
-	const batchSize, mostBytes = 64, 64 << 10
-	return func(yield func(yamlDocument) bool) {
-		var batch []yamlDocument
-		flush := func() bool {
-			var ahead sync.WaitGroup
-			defer ahead.Wait()
-			ahead.Go(func() {
-				for _, d := range slices.Backward(batch) {
-					if len(d.text) <= mostBytes && !startsLikeJSON(d.text) {
-						_, _ = d.tree() // the caller gets the error too
-					}
-				}
-			})
-			for _, d := range batch {
-				if !yield(d) {
-					return false
-				}
-			}
-			return true
-		}
-		for d := range all {
-			batch = append(batch, yamlDocument{d, sync.OnceValues(func() (*yaml.Node, error) { return parseYAML(d.text) })})
-			if len(batch) == batchSize || len(d.text) > mostBytes {
-				if !flush() {
-					return
-				}
-				batch = nil
-			}
-		}
-		flush()
-	}
-}
-
-// yaml adds the objects of a YAML document.
-func (p *parser) yaml(d yamlDocument) *fault {
+// readYAML converts a document to JSON with kubectl's library. It returns no value for another tool's YAML that has no JSON form.
+func (p *parser) readYAML(d document) ([]value, *fault) {
 	if len(d.text) > MaxDocumentBytes {
-		return &fault{d.line, fmt.Sprintf("the YAML document is larger than %d MiB; split it with ---, or use JSON", MaxDocumentBytes>>20)}
+		return nil, &fault{d.line, fmt.Sprintf("the YAML document is larger than %d MiB; split it with ---, or use JSON", MaxDocumentBytes>>20)}
 	}
-	root, err := d.tree()
+	// Nearly every manifest is an unindented mapping without aliases, and needs nothing but the library.
+	if unicode.IsLetter(rune(d.text[0])) && !d.mayHaveAliases() {
+		if data, err := kubeyaml.YAMLToJSON(d.text); err == nil && data[0] == '{' {
+			return []value{d.converted(data)}, nil
+		}
+	}
+	// Any other document is checked first. The library silently drops whatever follows a value that is indented or in flow style,
+	// and does not limit the size that aliases expand to.
+	root, err := parseYAML(d.text)
 	if err != nil {
-		return locate(d.document, err)
+		return nil, locate(d, err, parseYAML)
 	}
-	if root == nil || !mayHaveObjects(root) {
-		return nil
+	if !mayHaveObjects(root) {
+		return nil, nil
 	}
-	c := converter{json: make([]byte, 0, len(d.text)), lineOffset: d.line - 1, aliasBytes: &p.aliasBytes}
-	if err := c.value(root, 0, nil); err != nil {
-		return err
+	if alias := p.countAliases(root); alias != nil {
+		message := fmt.Sprintf("the file's aliases expand to more than %d MiB; use fewer, or split the file", MaxAliasBytes>>20)
+		return nil, &fault{d.line + alias.Line - 1, message}
 	}
-	p.value(span{json: c.json}, c.lines, header{}, 0)
-	return nil
+	data, err := kubeyaml.YAMLToJSON(d.text)
+	if err != nil {
+		return nil, locate(d, err, kubeyaml.YAMLToJSON)
+	}
+	if len(data) > MaxDepth && !json.Valid(data) { // Aliases can nest a value deeper than its text is nested.
+		return nil, &fault{d.line, tooDeep}
+	}
+	return []value{d.converted(data)}, nil
 }
 
+// converted returns the value for a YAML document's JSON.
+func (d document) converted(data []byte) value {
+	return value{json: data, line: d.line, yamlTree: func() *yaml.Node {
+		root, _ := parseYAML(d.text) // If this parser fails where kubectl's did not, every field gets the document's first line.
+		return root
+	}}
+}
+
+// parseYAML returns the syntax tree of a document. If the document is empty or broken, the tree is one empty node.
 func parseYAML(text []byte) (*yaml.Node, error) {
 	var document, more yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	err := decoder.Decode(&document)
 	if err == nil {
 		// The decoder stops at the end of the first node, whatever follows it.
-		if err = decoder.Decode(&more); err == nil {
-			err = errors.New("found a second document; start it with --- on a line of its own")
-		}
+		err = cmp.Or(decoder.Decode(&more), errors.New("found a second document; start it with --- on a line of its own"))
 	}
-	switch {
-	case !errors.Is(err, io.EOF):
-		return nil, err
-	case len(document.Content) == 0:
-		return nil, nil //nolint:nilnil // An empty document.
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return document.Content[0], nil
+	if len(document.Content) == 0 {
+		return &yaml.Node{Line: 1}, err
+	}
+	return document.Content[0], err
 }
 
-// mayHaveObjects keeps other tools' YAML, which need not have a JSON form, from being converted.
+// mayHaveObjects is false for the YAML of other tools, which need not have a JSON form.
 func mayHaveObjects(n *yaml.Node) bool {
 	for i, child := range n.Content {
 		switch {
@@ -112,15 +94,48 @@ func mayHaveObjects(n *yaml.Node) bool {
 	return false
 }
 
+var anchorSyntax, aliasSyntax = regexp.MustCompile(`&[\w-]`), regexp.MustCompile(`\*[\w-]`)
+
+// mayHaveAliases is true for every document that has an alias, and for a few whose strings only look as if they had.
+func (d document) mayHaveAliases() bool {
+	return anchorSyntax.Match(d.text) && aliasSyntax.Match(d.text)
+}
+
+// countAliases adds to p.aliasBytes the bytes that a document's aliases expand to, and returns the alias that exceeds the limit.
+// The library's own limit counts nodes, and so lets a few aliases of a long string fill the memory.
+func (p *parser) countAliases(root *yaml.Node) (excess *yaml.Node) {
+	const nodeBytes = 8 // A node takes memory even if it has no text.
+	anchored := map[*yaml.Node]int{}
+	var measure func(*yaml.Node) int
+	measure = func(n *yaml.Node) int {
+		if n.Kind == yaml.AliasNode && excess == nil {
+			if *p.aliasBytes += anchored[n.Alias]; *p.aliasBytes > MaxAliasBytes {
+				excess = n
+			}
+			return anchored[n.Alias]
+		}
+		size := nodeBytes + len(n.Value)
+		for _, child := range n.Content {
+			size += nodeBytes + measure(child)
+		}
+		if n.Anchor != "" {
+			anchored[n] = size
+		}
+		return size
+	}
+	measure(root)
+	return excess
+}
+
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// locate finds the line of a syntax error. The parser names the start of the enclosing block, or no line at all,
-// so this looks for the fewest lines that fail in the same way.
-func locate(d document, err error) *fault {
-	const mostSearched = 256 << 10
+// locate finds the line of an error that read gave for a document. The libraries name the start of the enclosing block,
+// or no line at all, so this looks for the fewest lines that fail in the same way.
+func locate[T any](d document, err error, read func([]byte) (T, error)) *fault {
+	const maxSearchedBytes = 256 << 10
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // 0 if there is none
-	if len(d.text) <= mostSearched {
+	if len(d.text) <= maxSearchedBytes {
 		var ends []int
 		end := 0
 		for text := range bytes.Lines(d.text) {
@@ -128,9 +143,28 @@ func locate(d document, err error) *fault {
 			ends = append(ends, end)
 		}
 		line = 1 + sort.Search(len(ends)-1, func(i int) bool {
-			_, early := parseYAML(d.text[:ends[i]])
+			_, early := read(d.text[:ends[i]])
 			return early != nil && early.Error() == err.Error()
 		})
 	}
-	return &fault{d.line + max(line, 1) - 1, describeSyntax("YAML", ref.Cut(parts[2], 200))}
+	return &fault{d.line + max(line, 1) - 1, describeSyntax("YAML", parts[2])}
+}
+
+// describeSyntax rewords those errors of the libraries that speak of Go's types or give no way out. They have no error types to test for.
+func describeSyntax(language, problem string) string {
+	switch {
+	case strings.HasPrefix(problem, "exceeded max depth"), strings.HasSuffix(problem, "value contains itself"):
+		return tooDeep
+	case strings.HasPrefix(problem, "document contains excessive aliasing"):
+		return "too much of the document comes from aliases for kubectl to read it; use fewer"
+	case strings.HasPrefix(problem, "invalid map key"):
+		return "a key is a mapping or a list, but must be a string"
+	case strings.HasPrefix(problem, "unsupported map key"):
+		return "a key is null or a very large number, but must be a string; put it in quotes"
+	case strings.HasPrefix(problem, "json: unsupported value"):
+		return ".inf and .nan have no JSON form; put the value in quotes"
+	case strings.HasPrefix(problem, "map merge requires"):
+		return "<< merges only mappings"
+	}
+	return "not valid " + language + ": " + ref.Cut(problem, 200)
 }
