@@ -1,17 +1,17 @@
-// Package graph finds cycles and wait chains.
+// Package graph finds cycles in a directed graph, such as that of dependencies.
 package graph
 
 import "slices"
 
-// Cycles finds the cycles through origin. For each of origin's own edges that is part of one, it returns the
-// shortest path that starts with origin and that edge, and ends with origin. It asks next once for each other
-// node that it reaches, and takes time linear in their edges.
+// Cycles finds the cycles through origin. edges are the nodes that origin points to, and next returns those of any other node.
+// For each of edges that leads back to origin, the result has the shortest such path: {b: [a b c a]} for a -> b -> c -> a.
+// It calls next once for each node that it reaches, and takes time linear in their edges.
 func Cycles[N comparable](origin N, edges []N, next func(N) []N) map[N][]N {
 	if len(edges) == 0 {
 		return nil
 	}
-	// Walk forward to learn the edges, then backward from origin to learn each node's way home.
-	from := map[N][]N{}
+	// First walk forward from origin, and record which nodes point to each node.
+	predecessors := map[N][]N{}
 	seen := map[N]bool{origin: true}
 	var queue []N
 	visit := func(n N) {
@@ -25,35 +25,36 @@ func Cycles[N comparable](origin N, edges []N, next func(N) []N) map[N][]N {
 	}
 	for i := 0; i < len(queue); i++ {
 		for _, n := range next(queue[i]) {
-			from[n] = append(from[n], queue[i])
+			predecessors[n] = append(predecessors[n], queue[i])
 			visit(n)
 		}
 	}
-	home := map[N]N{}
+	// Then walk backward from origin, and record the next step of each node's shortest path to it.
+	nextStep := map[N]N{}
 	for queue = []N{origin}; len(queue) > 0; queue = queue[1:] {
-		for _, n := range from[queue[0]] {
-			if _, ok := home[n]; !ok {
-				home[n] = queue[0]
+		for _, n := range predecessors[queue[0]] {
+			if _, ok := nextStep[n]; !ok {
+				nextStep[n] = queue[0]
 				queue = append(queue, n)
 			}
 		}
 	}
 	cycles := map[N][]N{}
 	for _, first := range edges {
-		if _, ok := home[first]; !ok && first != origin {
+		if _, ok := nextStep[first]; !ok && first != origin {
 			continue
 		}
 		path := []N{origin, first}
-		for n := first; n != origin; n = home[n] {
-			path = append(path, home[n])
+		for n := first; n != origin; n = nextStep[n] {
+			path = append(path, nextStep[n])
 		}
 		cycles[first] = path
 	}
 	return cycles
 }
 
-// Cyclic returns the nodes that lie on a cycle, among those that the roots reach, in linear time.
-// Two nodes have the same number if each reaches the other.
+// Cyclic finds, in linear time, the nodes that can be reached from roots and lie on a cycle. It maps each to the number of
+// its strongly connected component, which is never 0: two nodes have the same number if each can be reached from the other.
 func Cyclic[N comparable](roots []N, next func(N) []N) map[N]int {
 	// Tarjan's algorithm.
 	index, low, onStack, cyclic := map[N]int{}, map[N]int{}, map[N]bool{}, map[N]int{}
@@ -76,10 +77,10 @@ func Cyclic[N comparable](roots []N, next func(N) []N) map[N]int {
 		if low[n] != index[n] {
 			return
 		}
-		loops := len(stack)-base > 1 || slices.Contains(edges, n)
+		isCycle := len(stack)-base > 1 || slices.Contains(edges, n)
 		for _, m := range stack[base:] {
 			onStack[m] = false
-			if loops {
+			if isCycle {
 				cyclic[m] = index[n]
 			}
 		}

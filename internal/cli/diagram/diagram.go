@@ -15,41 +15,43 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Diagram has the objects that wait, are waited for or can be locked, ordered by name.
+// Diagram has the objects that have dependencies or locks, their targets, and every Dataset.
+// Its Nodes are sorted by namespace, kind and name.
 type Diagram struct{ Nodes []*Node }
 
-// Node is an object.
+// Node is one Kubernetes object in a Diagram.
 type Node struct {
-	// ID is the node's place in Nodes.
+	// ID is the node's index in Diagram.Nodes.
 	ID   int
 	Name string
-	// State follows the name in a sentence. It is empty for an object of a file.
+	// State completes a sentence that starts with Name, such as "is ready". It is empty for an object from a file.
 	State string
-	Tone  Tone
+	Phase Phase
 	Edges []Edge
-	// Dataset is true for what is locked rather than waited for.
+	// Dataset is true if the object is a Dataset, which is drawn as a cylinder.
 	Dataset bool
 }
 
-// Tone sums a state up.
-type Tone string
+// Phase summarizes a Node's State, and decides its color.
+type Phase string
 
-// The tones. An object of a file has none.
+// The phases. An object from a file has none.
 const (
-	Ready   Tone = "ready"
-	Waiting Tone = "waiting"
-	Failed  Tone = "failed"
-	Absent  Tone = "absent"
+	Ready   Phase = "ready"
+	Waiting Phase = "waiting"
+	Failed  Phase = "failed"
+	Absent  Phase = "absent"
 )
 
-// Edge leads to what an object needs.
+// Edge points from an object to one of its dependencies or Datasets.
 type Edge struct {
 	To *Node
-	// Verb is after, reads, writes or uses. State says what has come of it in a cluster, if anything.
+	// Verb is "after", "reads", "writes" or "uses". State is "holding" if the object holds the lock,
+	// "waiting" if one of its Pods is held for the target, and otherwise empty.
 	Verb, State string
 }
 
-// Label is the verb and the state.
+// Label returns the text on the edge, such as "writes (waiting)".
 func (e Edge) Label() string {
 	if e.State == "" {
 		return e.Verb
@@ -61,14 +63,15 @@ type builder struct {
 	snap  snapshot.Snapshot
 	live  bool
 	items map[ref.Ref]*workload.Workload
-	// pods and holds have those of each Pod and of each of its owners.
+	// pods and holds are indexed by the Pod and also by each of its owners, so a Deployment's entry covers all its Pods.
 	pods  map[ref.Ref][]*lock.Pod
 	holds map[ref.Ref][]lock.Hold
 	nodes map[ref.Ref]*Node
+	// queue has the keys of nodes in the order in which they were added. It grows while Build adds their edges.
 	queue []ref.Ref
 }
 
-// Build draws an inventory, and returns the look-ups that failed.
+// Build returns the Diagram of an inventory, and the look-ups that failed.
 func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 	s := inv.Snapshot()
 	b := &builder{
@@ -83,7 +86,7 @@ func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 	}
 	for namespace := range namespaces {
 		if inv.Live {
-			b.observe(lock.Observe(s, s.AnnotatedPods(namespace), nil))
+			b.addPods(lock.Observe(s, s.AnnotatedPods(namespace), nil))
 		}
 	}
 	for r, w := range b.items {
@@ -92,17 +95,18 @@ func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 		}
 	}
 	for i := 0; i < len(b.queue); i++ {
-		b.connect(b.queue[i])
+		b.addEdges(b.queue[i])
 	}
 	return b.diagram(), s.Failures()
 }
 
-func (b *builder) observe(pods []*lock.Pod) {
+func (b *builder) addPods(pods []*lock.Pod) {
 	for _, p := range pods {
 		for _, name := range p.Names {
 			b.pods[name] = append(b.pods[name], p)
 		}
-		// No workload speaks for the Pod of a bare ReplicaSet, or for one that has outlived its owner.
+		// A Pod is drawn as its workload. It gets a node of its own if the inventory has none of its owners,
+		// as when it belongs to a bare ReplicaSet or its owner has been deleted.
 		if !slices.ContainsFunc(p.Names, func(name ref.Ref) bool { return b.items[name] != nil }) {
 			b.node(p.Names[0])
 		}
@@ -114,17 +118,18 @@ func (b *builder) observe(pods []*lock.Pod) {
 	}
 }
 
+// node returns the Node of an object, and adds it if it is new.
 func (b *builder) node(r ref.Ref) *Node {
 	r = inventory.Identify(b.snap, r)
 	if b.nodes[r] == nil {
 		n := &Node{Dataset: r.Kind == ref.Dataset}
-		n.State, n.Tone = b.state(r)
+		n.State, n.Phase = b.state(r)
 		b.nodes[r], b.queue = n, append(b.queue, r)
 	}
 	return b.nodes[r]
 }
 
-func (b *builder) connect(r ref.Ref) {
+func (b *builder) addEdges(r ref.Ref) {
 	var needs workload.Needs
 	var uses []workload.Dependency
 	if w := b.items[r]; w != nil {
@@ -149,6 +154,7 @@ func (b *builder) connect(r ref.Ref) {
 	}
 }
 
+// holding returns the Edge state "holding" if r or one of its Pods holds the lock, and otherwise "".
 func (b *builder) holding(r ref.Ref, want workload.Lock) string {
 	dataset, _ := snapshot.Typed[*v1alpha1.Dataset](b.snap, want.Ref)
 	if !b.live || dataset == nil {
@@ -165,6 +171,7 @@ func (b *builder) holding(r ref.Ref, want workload.Lock) string {
 	return ""
 }
 
+// waiting returns the Edge state "waiting" if a Pod of r is held for the target, and otherwise "".
 func (b *builder) waiting(r, target ref.Ref) string {
 	for _, h := range b.holds[r] {
 		if slices.ContainsFunc(h.Waits, func(w lock.Wait) bool { return w.Target == target }) {
@@ -174,6 +181,7 @@ func (b *builder) waiting(r, target ref.Ref) string {
 	return ""
 }
 
+// diagram sorts and names the nodes. Names include the namespace only if the nodes are in more than one.
 func (b *builder) diagram() *Diagram {
 	slices.SortFunc(b.queue, func(x, y ref.Ref) int {
 		return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Kind.String(), y.Kind.String()), cmp.Compare(x.Name, y.Name))

@@ -8,51 +8,52 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli/text"
 )
 
-// Formats has the spelling for each value of --output.
+// Formats has the formatting function for each value of --output.
 var Formats = map[string]func(*Diagram) string{"tree": tree, "mermaid": mermaid, "dot": dot}
 
-var fills = map[Tone]string{Ready: "#c8e6c9", Waiting: "#fff3c4", Failed: "#ffcdd2", Absent: "#e0e0e0"}
+var fillColors = map[Phase]string{Ready: "#c8e6c9", Waiting: "#fff3c4", Failed: "#ffcdd2", Absent: "#e0e0e0"}
 
 func (n *Node) sentence() string { return strings.TrimSuffix(n.Name+" "+n.State, " ") }
 
-// tree starts from those that nothing waits for, and then from what is left, which lies on or below cycles.
+// tree prints one tree for each node that no edge points to. Any node that is still left is on a cycle or is reached from one,
+// so a second pass starts trees from those.
 func tree(d *Diagram) string {
-	// A longer chain goes on in a tree of its own, or its indentation would outgrow all else.
-	const deepest = 20
-	needed, drawn := make([]bool, len(d.Nodes)), make([]bool, len(d.Nodes))
+	// A longer chain continues in a new tree, so that its indentation stays readable.
+	const maxDepth = 20
+	isTarget, drawn := make([]bool, len(d.Nodes)), make([]bool, len(d.Nodes))
 	for _, n := range d.Nodes {
 		for _, e := range n.Edges {
-			needed[e.To.ID] = true
+			isTarget[e.To.ID] = true
 		}
 	}
 	var roots []*Node
-	var grow func(t *text.Tree, n *Node, depth int)
-	grow = func(t *text.Tree, n *Node, depth int) {
+	var addChildren func(t *text.Tree, n *Node, depth int)
+	addChildren = func(t *text.Tree, n *Node, depth int) {
 		for _, e := range n.Edges {
 			child := t.Add(e.Label() + ": " + e.To.sentence())
-			again := drawn[e.To.ID]
+			drawnBefore := drawn[e.To.ID]
 			drawn[e.To.ID] = true
 			switch {
 			case len(e.To.Edges) == 0:
-			case again:
+			case drawnBefore:
 				child.Text += " (drawn elsewhere)"
-			case depth == deepest:
+			case depth == maxDepth:
 				child.Text += " (continued below)"
 				roots = append(roots, e.To)
 			default:
-				grow(child, e.To, depth+1)
+				addChildren(child, e.To, depth+1)
 			}
 		}
 	}
 	var out strings.Builder
-	for _, onCycle := range []bool{false, true} {
+	for _, secondPass := range []bool{false, true} {
 		for _, n := range d.Nodes {
-			if drawn[n.ID] || needed[n.ID] && (!onCycle || len(n.Edges) == 0) {
+			if drawn[n.ID] || isTarget[n.ID] && (!secondPass || len(n.Edges) == 0) {
 				continue
 			}
 			for drawn[n.ID], roots = true, []*Node{n}; len(roots) > 0; roots = roots[1:] {
 				t := &text.Tree{Text: roots[0].sentence()}
-				grow(t, roots[0], 1)
+				addChildren(t, roots[0], 1)
 				out.WriteString(t.String())
 			}
 		}
@@ -66,7 +67,7 @@ func mermaid(d *Diagram) string {
 	for _, n := range d.Nodes {
 		label, shape, class := mermaidText(n.Name), `["%s"]`, ""
 		if n.State != "" {
-			label, class = label+"<br>"+mermaidText(n.State), ":::"+string(n.Tone)
+			label, class = label+"<br>"+mermaidText(n.State), ":::"+string(n.Phase)
 		}
 		if n.Dataset {
 			shape = `[("%s")]`
@@ -78,13 +79,13 @@ func mermaid(d *Diagram) string {
 			fmt.Fprintf(&out, "  n%d -->|\"%s\"| n%d\n", n.ID, mermaidText(e.Label()), e.To.ID)
 		}
 	}
-	for _, tone := range []Tone{Ready, Waiting, Failed, Absent} {
-		fmt.Fprintf(&out, "  classDef %s fill:%s,color:#000\n", tone, fills[tone])
+	for _, phase := range []Phase{Ready, Waiting, Failed, Absent} {
+		fmt.Fprintf(&out, "  classDef %s fill:%s,color:#000\n", phase, fillColors[phase])
 	}
 	return out.String()
 }
 
-// mermaidText spells as an entity all but a few harmless characters, since a label may hold HTML, Markdown and directives.
+// mermaidText escapes all but a few harmless characters, because Mermaid interprets HTML, Markdown and directives in a label.
 func mermaidText(plain string) string {
 	var out strings.Builder
 	for _, r := range text.Line(plain) {
@@ -101,14 +102,14 @@ func dot(d *Diagram) string {
 	var out strings.Builder
 	out.WriteString("digraph sluice {\n  rankdir=LR;\n  node [shape=box];\n")
 	for _, n := range d.Nodes {
-		label, more := dotText(n.Name), ""
+		label, attributes := dotText(n.Name), ""
 		if n.State != "" {
-			label, more = label+`\n`+dotText(n.State), `, style=filled, fillcolor="`+fills[n.Tone]+`"`
+			label, attributes = label+`\n`+dotText(n.State), `, style=filled, fillcolor="`+fillColors[n.Phase]+`"`
 		}
 		if n.Dataset {
-			more += ", shape=cylinder"
+			attributes += ", shape=cylinder"
 		}
-		fmt.Fprintf(&out, "  n%d [label=\"%s\"%s];\n", n.ID, label, more)
+		fmt.Fprintf(&out, "  n%d [label=\"%s\"%s];\n", n.ID, label, attributes)
 	}
 	for _, n := range d.Nodes {
 		for _, e := range n.Edges {

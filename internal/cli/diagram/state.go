@@ -11,7 +11,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-func (b *builder) state(r ref.Ref) (string, Tone) {
+// state returns the State and Phase of an object's Node.
+func (b *builder) state(r ref.Ref) (string, Phase) {
 	if !b.live && b.items[r] != nil {
 		return "", ""
 	}
@@ -45,7 +46,7 @@ func (b *builder) state(r ref.Ref) (string, Tone) {
 	}
 }
 
-func lockState(dataset *v1alpha1.Dataset) (string, Tone) {
+func lockState(dataset *v1alpha1.Dataset) (string, Phase) {
 	holders := dataset.Status.Holders
 	switch {
 	case dataset.Spec.ManualLock != nil:

@@ -21,16 +21,16 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Cluster says where and how to list.
+// Cluster has the clients and options with which FromCluster lists objects.
 type Cluster struct {
-	// REST reaches the root of the API server.
+	// REST is a client for the API server that is bound to no API group.
 	REST rest.Interface
 	API  lookup.API
-	// Namespace is "" for all.
+	// Namespace is the namespace to list, or "" for all namespaces.
 	Namespace string
 	// PageSize is how many objects to ask for at once, or 0 for all.
 	PageSize int64
-	// Sources lists ConfigMaps and claims too, which is quicker than reading each one that is referred to.
+	// Sources also lists ConfigMaps and PersistentVolumeClaims, which is quicker than a GET for each one that a workload refers to.
 	Sources bool
 	// Secrets lets the Snapshot read the Secrets that it is asked for. They are never listed.
 	Secrets bool
@@ -47,8 +47,8 @@ func judgedKinds() (kinds []schema.GroupVersionKind) {
 	return append(kinds, upstream.Kinds()...)
 }
 
-// FromCluster lists the kinds that Sluice judges, as far as the cluster has them. A kind that may not be listed
-// is one of the Errors. Whatever else the Snapshot is asked for, it reads then.
+// FromCluster lists those of the kinds that Sluice judges which the cluster serves. If the user is forbidden to list one,
+// that is added to Errors. The Snapshot reads objects of other kinds from the API server when it is asked for them.
 func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	inv := &Inventory{Live: true}
 	listed := map[ref.Kind]bool{}
@@ -60,7 +60,7 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	for i, gvk := range kinds {
 		kind := ref.KindOf(gvk.GroupKind())
 		err := c.list(ctx, gvk, func(raw []byte) {
-			if err := inv.addStored(kind, gvk.Kind, raw); err != nil {
+			if err := inv.addListed(kind, gvk.Kind, raw); err != nil {
 				inv.Errors = append(inv.Errors, err)
 			}
 		})
@@ -68,7 +68,8 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 		case err == nil:
 			listed[kind] = true
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
-			// Every claim is looked up among the Datasets, and each would ask the API server again.
+			// A kind of Sluice's whose CRD is not installed counts as listed and empty.
+			// Otherwise every mounted claim would cause another request for Datasets.
 			listed[kind] = kind.Known()
 		case !apierrors.IsForbidden(err):
 			return nil, fmt.Errorf("list %s: %w", kind, err)
@@ -88,7 +89,7 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	return inv, nil
 }
 
-// list hands over each object as the API server has spelt it, which is what the webhook would be sent.
+// list calls each with the API server's own JSON for every object of a kind, which is also what the webhook would receive.
 func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each func(raw []byte)) error {
 	mapping, err := c.API.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil {
@@ -126,13 +127,13 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 	}
 }
 
-func (inv *Inventory) addStored(kind ref.Kind, spelt string, raw []byte) error {
+func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) error {
 	object, err := lookup.Decode(kind, raw)
 	if err != nil {
-		return fmt.Errorf("decode a %s: %w", spelt, err)
+		return fmt.Errorf("decode a %s: %w", kindName, err)
 	}
 	inv.static.Add(kind, object)
-	if derived(kind, object) {
+	if controllerCreated(kind, object) {
 		return nil
 	}
 	w, err := validate.Decode(kind, object.GetNamespace(), raw)
@@ -140,13 +141,14 @@ func (inv *Inventory) addStored(kind ref.Kind, spelt string, raw []byte) error {
 		return fmt.Errorf("%s in namespace %s: %w", object.GetName(), object.GetNamespace(), err)
 	}
 	if w != nil {
-		inv.Items = append(inv.Items, Item{Workload: w, Kind: spelt, Name: object.GetName()})
+		inv.Items = append(inv.Items, Item{Workload: w, Kind: kindName, Name: object.GetName()})
 	}
 	return nil
 }
 
-// derived reports whether an object would only repeat its owner's findings, or was made by a controller that is never denied.
-func derived(kind ref.Kind, object metav1.Object) bool {
+// controllerCreated reports whether Sluice or a known controller created an object. Such an object is not judged:
+// it would only repeat its owner's findings, or its controller is never denied.
+func controllerCreated(kind ref.Kind, object metav1.Object) bool {
 	if _, teardown := object.GetAnnotations()[v1alpha1.AnnotationTeardownOf]; teardown && kind == ref.Job {
 		return true
 	}
@@ -158,6 +160,6 @@ func derived(kind ref.Kind, object metav1.Object) bool {
 	if kind != ref.Pod && kind != ref.Job {
 		return owner.Group == v1alpha1.Group
 	}
-	makesPods := []ref.Kind{ref.ReplicaSet, ref.KindOf(schema.GroupKind{Kind: "ReplicationController"})}
-	return workload.IsPlain(owner) || slices.Contains(makesPods, owner) || owner.Group == v1alpha1.Group || upstream.Handles(owner)
+	replicaControllers := []ref.Kind{ref.ReplicaSet, ref.KindOf(schema.GroupKind{Kind: "ReplicationController"})}
+	return workload.IsPlain(owner) || slices.Contains(replicaControllers, owner) || owner.Group == v1alpha1.Group || upstream.Handles(owner)
 }

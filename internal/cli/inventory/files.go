@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// FromFiles gathers the objects of some files. One without a namespace is put in the given one.
-// Where several have one name, each is judged, and the others see the last, as after kubectl apply.
+// FromFiles returns the Inventory of some files. An object that names no namespace is put in the given one.
+// If several objects have the same name, each is judged, but a look-up finds the last, as it would after kubectl apply.
 func FromFiles(set *manifest.Set, namespace string) *Inventory {
 	inv := &Inventory{}
 	inv.newSnapshot = inv.static.Snapshot
@@ -63,7 +63,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 		StringData map[string]jsontext.Value `json:"stringData"`
 	}
 	if err := workload.Unmarshal(raw, &object); err != nil {
-		inv.static.AddJSON(r, raw) // so that it is unknown rather than absent
+		inv.static.AddJSON(r, raw) // A look-up then answers Unknown, and not Absent.
 		return err
 	}
 	keys := map[string]string{}

@@ -11,13 +11,13 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Inventory is a set of objects that see each other.
+// Inventory is a set of objects among which each other's references are looked up.
 type Inventory struct {
 	// Items are the objects of the kinds that Sluice judges, in the order in which they were read.
 	Items []Item
-	// Errors are what could not be read. The rest has been.
+	// Errors has one entry for each file, document or kind that could not be read. Everything else is still in the Inventory.
 	Errors []error
-	// Live is true for the objects of a cluster.
+	// Live is true if the objects come from a cluster, and false if they come from files.
 	Live bool
 
 	static      lookup.Static
@@ -28,14 +28,14 @@ type Inventory struct {
 // Item is an object that Sluice judges.
 type Item struct {
 	*workload.Workload
-	// Kind is spelt as in the object. Name is its generateName if it has no name.
+	// Kind is the object's kind field, such as StatefulSet. Name is its name, or its generateName if it has none.
 	Kind, Name string
-	// Source is nil for an object of a cluster.
+	// Source is the object's manifest. It is nil for an object from a cluster.
 	Source *manifest.Object
 }
 
-// Snapshot returns a Snapshot with no failures. It keeps the answers of earlier ones until a look-up fails:
-// a Snapshot reports a failure only when it first meets it, and each object that depends on it must hear of it.
+// Snapshot returns a Snapshot in which no look-up has failed yet. The same one is reused, with its cached answers, until one fails.
+// It is then replaced, because a Snapshot reports each failure only once, and every object that the failure affects needs a finding.
 func (inv *Inventory) Snapshot() *lookup.Snapshot {
 	if inv.snapshot == nil || len(inv.snapshot.Failures()) > 0 {
 		inv.snapshot = inv.newSnapshot()
@@ -43,7 +43,7 @@ func (inv *Inventory) Snapshot() *lookup.Snapshot {
 	return inv.snapshot
 }
 
-// Identify returns the one reference to an object, whichever version and spelling of its kind r has.
+// Identify returns the canonical reference to an object: without an @version, and with a custom kind named as the object itself has it.
 func Identify(s snapshot.Snapshot, r ref.Ref) ref.Ref {
 	if !r.Kind.Known() {
 		if u, _ := snapshot.Typed[*unstructured.Unstructured](s, r); u != nil {

@@ -12,16 +12,16 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli/text"
 )
 
-// Level is a finding's effect.
+// Level is a finding's severity.
 type Level string
 
-// An Error denies the object.
+// The webhook would deny an object that has an Error, and admit one that has only a Warning.
 const (
 	Error   Level = "error"
 	Warning Level = "warning"
 )
 
-// Finding is one finding and its place. File and Line are zero for an object of a cluster.
+// Finding is a finding together with its object and location. File and Line are zero for an object from a cluster.
 type Finding struct {
 	Rule      string `json:"rule"`
 	Level     Level  `json:"level"`
@@ -33,9 +33,9 @@ type Finding struct {
 	File      string `json:"file"`
 	Line      int    `json:"line"`
 
-	// Object is spelt as a reference is.
+	// Object names the object in the form of a reference, such as deployment/web.
 	Object string `json:"-"`
-	// Subject identifies the finding within its object and rule, wherever its field moves.
+	// Subject tells the finding from others of the same object and rule. Unlike Field, it stays the same when a list is reordered.
 	Subject string `json:"-"`
 }
 
@@ -49,7 +49,7 @@ type Report struct {
 	// Checked counts the objects that were judged, and Denied those with an Error.
 	// Ignored counts those in namespaces that Sluice ignores.
 	Checked, Denied, Ignored int
-	// Errors are what could not be read.
+	// Errors has one entry for each file, document or kind that could not be read.
 	Errors []error
 }
 
@@ -61,11 +61,11 @@ func writeText(to io.Writer, r *Report) error {
 	counts := map[Level]int{}
 	for _, f := range r.Findings {
 		counts[f.Level]++
-		place := f.Namespace
+		location := f.Namespace
 		if f.File != "" {
-			place = f.File + ":" + strconv.Itoa(f.Line)
+			location = f.File + ":" + strconv.Itoa(f.Line)
 		}
-		fmt.Fprintf(w, "%s: %s: %s\n", text.Line(place), f.Level, f.describe())
+		fmt.Fprintf(w, "%s: %s: %s\n", text.Line(location), f.Level, f.describe())
 	}
 	fmt.Fprintf(w, "%s checked, %d denied: %s, %s", text.Count(r.Checked, "object"), r.Denied,
 		text.Count(counts[Error], "error"), text.Count(counts[Warning], "warning"))
@@ -90,7 +90,8 @@ func encode(to io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
-// printable takes a whole JSON text, and escapes the characters that JSON allows in a string but a terminal acts on.
+// printable escapes the characters that JSON allows in a string but that a terminal would interpret.
+// Each Write must be given a whole JSON text.
 type printable struct{ io.Writer }
 
 func (p printable) Write(data []byte) (int, error) {

@@ -55,8 +55,8 @@ func writeSARIF(to io.Writer, r *Report) error {
 	}
 	for _, err := range r.Errors {
 		notification := object{"level": Error, "message": message(err.Error())}
-		if broken := (*manifest.Error)(nil); errors.As(err, &broken) {
-			notification["locations"] = []object{{"physicalLocation": physicalLocation(broken.File, broken.Line)}}
+		if inFile := (*manifest.Error)(nil); errors.As(err, &inFile) {
+			notification["locations"] = []object{{"physicalLocation": physicalLocation(inFile.File, inFile.Line)}}
 		}
 		notifications = append(notifications, notification)
 	}
@@ -71,10 +71,10 @@ func writeSARIF(to io.Writer, r *Report) error {
 	})
 }
 
-// In SARIF's plain text, "[text](target)" is a link and "{0}" a placeholder.
-var plainText = strings.NewReplacer("](", "] (", "{", "{{", "}", "}}")
+// messageEscapes keeps a user's text from being interpreted: in a SARIF message, "[text](target)" is a link and "{0}" a placeholder.
+var messageEscapes = strings.NewReplacer("](", "] (", "{", "{{", "}", "}}")
 
-func message(plain string) object { return object{"text": plainText.Replace(text.Line(plain))} }
+func message(plain string) object { return object{"text": messageEscapes.Replace(text.Line(plain))} }
 
 func physicalLocation(file string, line int) object {
 	location := object{"artifactLocation": object{"uri": uri(file)}}
