@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
@@ -99,32 +99,25 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 	if gvk.Group == "" {
 		root = "/api"
 	}
-	for count, next := 0, ""; ; {
+	count := 0
+	pages := pager.ListPager{PageSize: c.PageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		c.Progress(mapping.Resource.GroupResource().String(), count)
-		request := c.REST.Get().AbsPath(root, gvk.Group, gvk.Version).NamespaceIfScoped(c.Namespace, c.Namespace != "").
-			Resource(mapping.Resource.Resource).SetHeader("Accept", "application/json").Param("limit", strconv.FormatInt(c.PageSize, 10))
-		if next != "" {
-			request.Param("continue", next)
-		}
-		result := request.Do(ctx)
+		result := c.REST.Get().AbsPath(root, gvk.Group, gvk.Version).NamespaceIfScoped(c.Namespace, c.Namespace != "").
+			Resource(mapping.Resource.Resource).SetHeader("Accept", "application/json").
+			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
 		if err := result.Error(); err != nil {
-			return err
+			return nil, err
 		}
-		body, _ := result.Raw() // Error has reported its error
-		var page struct {
-			Metadata metav1.ListMeta  `json:"metadata"`
-			Items    []jsontext.Value `json:"items"`
-		}
-		if err := workload.Unmarshal(body, &page); err != nil {
-			return err
-		}
-		for _, item := range page.Items {
-			each(item)
-		}
-		if count, next = count+len(page.Items), page.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
+		body, _ := result.Raw() // Its error has been checked above.
+		page := &metav1.List{}
+		err := workload.Unmarshal(body, page)
+		count += len(page.Items)
+		return page, err
+	}}
+	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		each(item.(*runtime.Unknown).Raw) // The pager wraps the JSON of a List's item in this type.
+		return nil
+	})
 }
 
 func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) error {
