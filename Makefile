@@ -4,6 +4,12 @@ SHELL := bash
 
 # The image to build or deploy.
 IMG ?= sluice:dev
+# The release from which the end-to-end tests upgrade, and its image. Without an image, that test is skipped.
+OLD_RELEASE := 4578c91
+OLD_SOURCE := bin/source-$(OLD_RELEASE)
+OLD_IMG ?=
+# More flags for the end-to-end tests, such as "-run Upgrade".
+E2E_FLAGS ?=
 # Names from config/components to deploy as well, such as "secrets".
 COMPONENTS ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -16,7 +22,7 @@ GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Starts a recipe that needs etcd, kube-apiserver and kubectl.
 WITH_ASSETS := KUBEBUILDER_ASSETS=$$(hack/assets.sh); export KUBEBUILDER_ASSETS;
 
-.PHONY: help generate verify-generated build test lint vet demo e2e bench docker-build install deploy undeploy uninstall dist
+.PHONY: help generate verify-generated build test lint vet demo e2e old-source bench docker-build install deploy undeploy uninstall dist
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-18s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -44,10 +50,14 @@ demo: ## Show Sluice at work on a throwaway API server. KEEP=1 leaves it up.
 	@$(WITH_ASSETS) go build -o bin/demo/ ./cmd/webhook ./hack/demo; \
 		exec bin/demo/demo --webhook bin/demo/webhook $(if $(filter-out 0,$(KEEP)),--keep)
 
-e2e: ## Deploy IMG to the cluster of E2E_KUBECONFIG, and run the end-to-end tests there.
+e2e: $(if $(OLD_IMG),$(OLD_SOURCE)) ## Deploy IMG to the cluster of E2E_KUBECONFIG, and run the end-to-end tests there.
 	$(if $(E2E_KUBECONFIG),,$(error set E2E_KUBECONFIG to the kubeconfig of a cluster that the tests may break))
 	KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) $(MAKE) deploy
-	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m ./test/e2e/...
+	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) OLD_IMG=$(OLD_IMG) OLD_SOURCE=$(abspath $(OLD_SOURCE)) \
+		go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m ./test/e2e/... $(E2E_FLAGS)
+
+old-source: $(OLD_SOURCE) ## Unpack the release that the upgrade test starts from, and print its folder. Build OLD_IMG there.
+	@echo $(OLD_SOURCE)
 
 bench: ## Run the benchmarks.
 	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
@@ -74,6 +84,12 @@ dist: ## Write dist/install.yaml, one manifest that installs IMG, and the CLI fo
 	for platform in $(PLATFORMS); do \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o dist/$${platform/\//-}/ ./cmd/kubectl-sluice; \
 	done
+
+# The folder gets its name last, so that a run that was cut short leaves no half of a release.
+$(OLD_SOURCE):
+	mkdir -p $@.partial
+	git archive $(OLD_RELEASE) | tar -x -C $@.partial
+	mv $@.partial $@
 
 bin/golangci-lint-%/golangci-lint:
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
