@@ -151,7 +151,7 @@ func TestCheckPrintsSARIF(t *testing.T) {
 	}
 	run := log.Runs[0]
 	rules := run.Tool.Driver.Rules
-	if log.Version != "2.1.0" || len(rules) != len(validate.Names) || run.Invocations[0].ExecutionSuccessful {
+	if log.Version != "2.1.0" || len(rules) != len(validate.Rules.Names()) || run.Invocations[0].ExecutionSuccessful {
 		t.Fatalf("got %+v", log)
 	}
 	for _, rule := range rules {

@@ -12,7 +12,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -29,7 +29,7 @@ func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]st
 }
 
 func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return startingWith(typed, a.names(cmd.Context(), lookup.Namespace("").Kind, "")), cobra.ShellCompDirectiveNoFileComp
+	return startingWith(typed, a.names(cmd.Context(), ref.Namespace, "")), cobra.ShellCompDirectiveNoFileComp
 }
 
 // names returns the names of a kind's objects, each with the prefix. It drops errors, since shell completion cannot show them.
@@ -68,11 +68,17 @@ func (a *app) completeNames(kind ref.Kind) cobra.CompletionFunc {
 func (a *app) completeObjects(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	typedKind, _, slash := strings.Cut(typed, "/")
 	if !slash && len(args) == 0 {
-		kinds := strings.Fields("cronjob/ daemonset/ dataset/ deployment/ job/ operation/ pod/ poolset/ service/ statefulset/ statuscheck/")
-		return startingWith(typed, kinds), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		var prefixes []string
+		for _, k := range kinds.All {
+			if _, err := ref.ParseKind(k.ID.String()); err == nil && k.Cached() {
+				prefixes = append(prefixes, k.ID.String()+"/")
+			}
+		}
+		slices.Sort(prefixes)
+		return startingWith(typed, prefixes), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 	kind, err := ref.ParseKind(typedKind)
-	if err != nil || !kind.Known() || len(args) > 0 {
+	if err != nil || !kind.BuiltIn() || len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	return startingWith(typed, a.names(cmd.Context(), kind, typedKind+"/")), cobra.ShellCompDirectiveNoFileComp

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -108,9 +109,9 @@ func targetsToFollow(s snapshot.Snapshot, stored *v1alpha1.Clearance, owner ref.
 	if owner.Kind.Group == v1alpha1.Group || owner.Kind == ref.Pod {
 		return nil, false
 	}
-	if owner.Kind.Known() {
+	if kinds.Of(owner.Kind).Cached() {
 		object, answer := s.Get(owner)
-		if answer != snapshot.Found || object.Deleting() || ResultOf(object.Raw) != v1alpha1.Stopped {
+		if answer != snapshot.Found || object.Deleting() || object.Result != v1alpha1.Stopped {
 			return nil, false
 		}
 		targets = slices.Clone(object.After)

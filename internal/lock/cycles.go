@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // waitGraph has an edge from each workload to those that must move before it can.
@@ -74,7 +75,7 @@ func (g waitGraph) next(r ref.Ref) []ref.Ref {
 // WaitsWithoutPods returns what a target that is not ready waits for, where no held Pod of its own tells:
 // a Service for the held workloads that it selects, and an Operation or PoolSet for its dependencies.
 func WaitsWithoutPods(s snapshot.Snapshot, r ref.Ref, holds []Hold) (on []ref.Ref) {
-	if r.Kind != ref.Service && r.Kind != ref.Operation && r.Kind != ref.PoolSet {
+	if r.Kind != ref.Service && s.Traits(r.Kind).Role != workload.Managed {
 		return nil
 	}
 	target, answer := s.Get(r)

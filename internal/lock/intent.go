@@ -1,13 +1,9 @@
 package lock
 
 import (
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -31,45 +27,19 @@ func IntentOf(s snapshot.Snapshot, dataset *v1alpha1.Dataset, h v1alpha1.Holder)
 	case answer == snapshot.Absent || object.UID() != h.UID:
 		return Intent{Result: v1alpha1.Stopped, Gone: true}
 	}
-	intent := Intent{Result: ResultOf(object.Raw)}
-	if intent.Result != v1alpha1.Stopped {
-		return intent
-	}
-	switch o := object.Raw.(type) {
-	case *corev1.Pod:
-		if !Finished(o) {
+	intent := Intent{Result: object.Result}
+	switch pod, _ := object.Raw.(*corev1.Pod); {
+	case intent.Result != v1alpha1.Stopped:
+	case pod != nil:
+		if !Finished(pod) {
 			intent.Wants = object.Access(dataset.Name)
 		}
-	case *batchv1.Job:
-		if !object.Deleting() && !ptr.Deref(o.Spec.Suspend, false) {
-			intent.Wants = h.Access
-		}
-	default:
-		if templates := workload.Templates(o); len(templates) > 0 && !object.Deleting() && !ready.ScaledToZero(o) {
-			needs, _ := workload.ParseNeeds(dataset.Namespace, workload.Level{Annotations: templates[0].Annotations})
-			intent.Wants = needs.Access(dataset.Name)
-		}
+	case object.Deleting() || object.Idle:
+	case object.FixedTemplate:
+		intent.Wants = h.Access
+	case object.PodMeta != nil:
+		needs, _ := workload.ParseNeeds(dataset.Namespace, workload.Level{Annotations: object.PodMeta.Annotations})
+		intent.Wants = needs.Access(dataset.Name)
 	}
 	return intent
-}
-
-// ResultOf returns how a Job or a Pod has finished, and Stopped for anything else.
-func ResultOf(holder metav1.Object) v1alpha1.Result {
-	var state snapshot.State
-	switch o := holder.(type) {
-	case *batchv1.Job:
-		state = ready.Job(o)
-	case *corev1.Pod:
-		if o.Status.Phase == corev1.PodSucceeded || o.Status.Phase == corev1.PodFailed {
-			state = ready.Pod(o)
-		}
-	}
-	switch state.Phase {
-	case snapshot.Ready:
-		return v1alpha1.Succeeded
-	case snapshot.Failed:
-		return v1alpha1.Failed
-	default:
-		return v1alpha1.Stopped
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -68,7 +69,7 @@ func (p *Pod) adoptRevision(s snapshot.Snapshot, witnessed []ready.Sighting) {
 		return
 	}
 	// The garbage collector removes the Clearance of a workload that is going, and must not have to do so again.
-	if owner := ref.Owner(p.Namespace, &p.owner); owner.Kind.Known() {
+	if owner := ref.Owner(p.Namespace, &p.owner); kinds.Of(owner.Kind).Cached() {
 		if object, answer := s.Get(owner); answer == snapshot.Found && object.UID() == p.owner.UID && !object.Deleting() {
 			p.Clearance.remember(s, witnessed, p.After)
 			p.Clearance.release(p.revision)

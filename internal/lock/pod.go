@@ -86,11 +86,11 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 		r := ref.Owner(raw.Namespace, owner)
 		p.Names = append(p.Names, r)
 		bare := metav1.OwnerReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}
-		if p.Holder.UID == raw.UID && (r.Kind.IsService() || r.Kind == ref.Job) {
+		if p.Holder.UID == raw.UID && s.Traits(r.Kind).HoldsLocks() {
 			p.Holder = bare
 		}
 		// Each Job of a CronJob is a revision of its own, but what one has seen succeed holds for the next.
-		if i == 0 || i == 1 && (p.Names[1].Kind == ref.ReplicaSet || r.Kind == ref.CronJob) {
+		if i == 0 || i == 1 && (s.Traits(p.Names[1].Kind).Role == workload.Relay || s.Traits(r.Kind).Role == workload.Recurring) {
 			p.owner = bare
 		}
 		if i == 0 {
@@ -98,7 +98,7 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 		}
 	}
 	// Without its ReplicaSet, the Pod would be taken for a holder of its own.
-	if len(p.Names) == 2 && p.Names[1].Kind == ref.ReplicaSet {
+	if len(p.Names) == 2 && s.Traits(p.Names[1].Kind).Role == workload.Relay {
 		if _, answer := s.Get(p.Names[1]); answer == snapshot.Unknown {
 			p.Blockers = append(p.Blockers, Wait{Target: p.Names[1], Reason: "could not be looked up"})
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // namedWaiters is how many waiters are told who holds the lock. The rest are told only whom they are behind,
@@ -50,7 +51,7 @@ func (t *table) queued(p *Pod) bool {
 	if next := p.nextDataset(t.snap); next == nil || next.Name != t.dataset.Name {
 		return false
 	}
-	if p.HolderRef().Kind != ref.Job {
+	if t.snap.Traits(p.HolderRef().Kind).Role != workload.Batch {
 		return true
 	}
 	// A Job that is suspended or finished is about to lose its Pods.
@@ -88,7 +89,7 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 		return Wait{}
 	}
 	// A service never ends by itself, so a writer behind one would keep readers out for good.
-	if access == v1alpha1.Write && l.writer == nil && !slices.ContainsFunc(on, func(r ref.Ref) bool { return r.Kind.IsService() }) {
+	if access == v1alpha1.Write && l.writer == nil && !slices.ContainsFunc(on, func(r ref.Ref) bool { return t.snap.Traits(r.Kind).Role == workload.LongRunning }) {
 		l.writer = p
 	}
 	ahead, place := l.join(p)

@@ -17,10 +17,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
 
@@ -168,7 +168,7 @@ func (w *world) overlap() string {
 	for i, a := range running {
 		for _, b := range running[:i] {
 			for _, name := range datasetNames {
-				x, y := workload.NeedsOf(a).Access(name), workload.NeedsOf(b).Access(name)
+				x, y := kinds.DescribeWorkload(a).Needs.Access(name), kinds.DescribeWorkload(b).Needs.Access(name)
 				if x != "" && y != "" && lock.Conflicts(x, y) && a.OwnerReferences[0].UID != b.OwnerReferences[0].UID {
 					return fmt.Sprintf("%s and %s both run on %s", a.Name, b.Name, name)
 				}

@@ -14,8 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/kinds"
 )
 
 // pageSize bounds how many whole objects are in memory at once while a kind is listed.
@@ -23,13 +22,16 @@ const pageSize = 100
 
 // CacheOptions configures a cache of trimmed objects: of one namespace or, for "", of all that Sluice does not ignore.
 func CacheOptions(namespace string) cache.Options {
+	clusterScoped := map[client.Object]cache.ByObject{}
+	for _, k := range kinds.All {
+		if k.ClusterScoped && k.Cached() {
+			clusterScoped[k.New()] = cache.ByObject{Field: fields.Everything()}
+		}
+	}
 	return cache.Options{
-		DefaultFieldSelector: namespaceSelector(namespace),
-		DefaultTransform:     transform,
-		ByObject: map[client.Object]cache.ByObject{
-			New(ref.Namespace):    {Field: fields.Everything()},
-			New(ref.StorageClass): {Field: fields.Everything()},
-		},
+		DefaultFieldSelector:        namespaceSelector(namespace),
+		DefaultTransform:            transform,
+		ByObject:                    clusterScoped,
 		NewInformer:                 newInformer,
 		ReaderFailOnMissingInformer: true,
 	}
@@ -41,7 +43,7 @@ func namespaceSelector(namespace string) fields.Selector {
 		return fields.OneTermEqualSelector(key, namespace)
 	}
 	var terms []fields.Selector
-	for _, ignored := range validate.IgnoredNamespaces {
+	for _, ignored := range kinds.IgnoredNamespaces {
 		terms = append(terms, fields.OneTermNotEqualSelector(key, ignored))
 	}
 	return fields.AndSelectors(terms...)
@@ -49,7 +51,7 @@ func namespaceSelector(namespace string) fields.Selector {
 
 func transform(in any) (any, error) {
 	if object, ok := in.(metav1.Object); ok {
-		Trim(object)
+		kinds.Trim(object)
 	}
 	return in, nil
 }

@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
@@ -47,11 +47,12 @@ func NewCluster(ctx context.Context, from cluster.Cluster, namespace string, wat
 		trackers:  map[*Tracker]struct{}{},
 	}
 	c.custom = customKinds{ctx: ctx, cluster: c, client: client, namespace: namespace, watches: map[ref.Kind]*customWatch{}}
-	for kind, newObject := range types {
-		if kind == ref.Secret && !watchSecrets {
+	for _, k := range kinds.All {
+		kind := k.ID
+		if !k.Cached() || k.Confidential && !watchSecrets {
 			continue
 		}
-		untyped, err := from.GetCache().GetInformer(ctx, newObject())
+		untyped, err := from.GetCache().GetInformer(ctx, k.New())
 		if err != nil {
 			return nil, fmt.Errorf("watch %s (are the CRDs installed?): %w", kind.Name, err)
 		}
@@ -136,12 +137,12 @@ func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 			return
 		}
 		r := ref.To(kind, object.GetNamespace(), object.GetName())
-		if kind == ref.EndpointSlice {
-			r.Kind, r.Name = ref.Service, object.GetLabels()[discoveryv1.LabelServiceName]
+		if whole := kinds.Of(kind).PartOf; whole.Name != "" {
+			r.Kind, r.Name = whole, kinds.IndexKey(object)
 		}
 		var witnessed *ready.Sighting
-		if exists && ready.Outlives(kind) {
-			if sighting, ok := ready.Sight(describe(kind, object, nil)); ok {
+		if exists && kinds.Of(kind).SuccessOutlives {
+			if sighting, ok := ready.Sight(kinds.Describe(kind, object, nil)); ok {
 				witnessed = &sighting
 			}
 		}

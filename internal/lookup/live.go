@@ -17,8 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/kinds/upstream"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/upstream"
 )
 
 // absence is the cause for which no object of a kind can exist. It follows the object's name in a sentence.
@@ -55,7 +56,7 @@ func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, err
 	done := make(chan result, 1)
 	go func() {
 		gvk, err := kind.GroupVersionKind(), error(nil)
-		if types[kind] == nil {
+		if !kinds.Of(kind).Cached() {
 			gvk, err = a.Mapper.KindFor(schema.GroupVersionResource{Group: kind.Group, Resource: kind.Name})
 		}
 		var mapping *meta.RESTMapping
@@ -92,8 +93,10 @@ func (a API) mappingToRead(preferred schema.GroupVersionKind) (*meta.RESTMapping
 }
 
 func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
-	object := New(r.Kind)
-	if object == nil {
+	var object client.Object
+	if k := kinds.Of(r.Kind); k.Cached() {
+		object = k.New()
+	} else {
 		mapping, err := a.Mapping(ctx, r.Kind)
 		if err != nil {
 			return nil, err
@@ -113,7 +116,7 @@ func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
 	case err != nil:
 		return nil, err
 	}
-	Trim(object)
+	kinds.Trim(object)
 	return object, nil
 }
 
@@ -125,7 +128,7 @@ func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err er
 			return nil, errors.Join(fmt.Errorf("%s has no list type", q.kind), err)
 		}
 		page := &client.ListOptions{Namespace: q.namespace, Limit: options.Limit, Continue: options.Continue}
-		if q.kind == ref.Pod && q.key == annotatedKey {
+		if q == annotatedPods(q.namespace) {
 			page.FieldSelector = unfinished
 		}
 		if q.kind == ref.EndpointSlice && q.key != "" {

@@ -1,3 +1,4 @@
+// Package lookup answers a Snapshot's questions from the cache, the API server or files.
 package lookup
 
 import (
@@ -18,8 +19,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 const unlimited = math.MaxInt
@@ -92,7 +95,7 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	if s.cached != nil {
 		raw, err := s.cached.get(s.ctx, r)
 		// A ReplicaSet is only looked up as a Pod's owner, so a miss means that the cache lags.
-		distrusted := raw == nil && err == nil && s.live != nil && (s.distrustMiss || r.Kind == ref.ReplicaSet)
+		distrusted := raw == nil && err == nil && s.live != nil && (s.distrustMiss || kinds.Of(r.Kind).Role == workload.Relay)
 		if !errors.Is(err, errUncached) && !distrusted {
 			return s.answer(r, raw, err, s.live == nil)
 		}
@@ -119,7 +122,7 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	switch {
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
-	case apierrors.IsForbidden(err) && !r.Kind.Known() && !s.AsUser:
+	case apierrors.IsForbidden(err) && !kinds.Of(r.Kind).Cached() && !s.AsUser:
 		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix + "aggregate-to-reader=true)"
 		s.Fail(awaited{fmt.Errorf("%s %s", r, why)})
 		return answer{why: why, fresh: true}
@@ -129,7 +132,7 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	case raw == nil:
 		return answer{Answer: snapshot.Absent, fresh: fresh}
 	}
-	return answer{object: describe(r.Kind, raw, related{s}), Answer: snapshot.Found, fresh: fresh}
+	return answer{object: kinds.Describe(r.Kind, raw, related{s}), Answer: snapshot.Found, fresh: fresh}
 }
 
 // awaited is a failure whose end a Tracker reports, so that a reconciler need not retry.
@@ -164,7 +167,7 @@ func (s *Snapshot) reread(r ref.Ref) (answer, error) {
 		return s.answer(r, nil, err, true), nil
 	}
 	live := &liveRelated{related: related{s}}
-	object := describe(r.Kind, raw, live)
+	object := kinds.Describe(r.Kind, raw, live)
 	return answer{object: object, Answer: snapshot.Found, fresh: true}, live.err
 }
 
@@ -236,39 +239,40 @@ func (s *Snapshot) adopt(kind ref.Kind, raw metav1.Object) *snapshot.Object {
 	return s.answers[r].object
 }
 
-// List implements snapshot.Snapshot.
-func (s *Snapshot) List(kind ref.Kind, namespace string) (objects []*snapshot.Object) {
-	for _, raw := range s.query(query{kind: kind, namespace: namespace}) {
-		if object := s.adopt(kind, raw); object != nil {
+func (s *Snapshot) objects(q query) (objects []*snapshot.Object) {
+	for _, raw := range s.query(q) {
+		// An earlier answer stands, and may be from after the list.
+		if object := s.adopt(q.kind, raw); object != nil && q.matches(object.Raw) {
 			objects = append(objects, object)
 		}
 	}
 	return objects
 }
 
-// DatasetsOf implements snapshot.Snapshot.
-func (s *Snapshot) DatasetsOf(claim ref.Ref) (datasets []*v1alpha1.Dataset) {
-	if claim.Name == "" {
+// List implements snapshot.Snapshot.
+func (s *Snapshot) List(kind ref.Kind, namespace string) []*snapshot.Object {
+	return s.objects(query{kind: kind, namespace: namespace})
+}
+
+// Referrers implements snapshot.Snapshot.
+func (s *Snapshot) Referrers(to ref.Ref, kind ref.Kind) []*snapshot.Object {
+	if to.Name == "" {
 		return nil
 	}
-	for _, raw := range s.query(query{ref.Dataset, claim.Namespace, claim.Name}) {
-		if object := s.adopt(ref.Dataset, raw); object != nil {
-			if dataset, ok := object.Raw.(*v1alpha1.Dataset); ok && dataset.Spec.ClaimName == claim.Name {
-				datasets = append(datasets, dataset)
-			}
-		}
-	}
-	return datasets
+	return s.objects(query{kind, to.Namespace, to.Name})
 }
+
+// Traits implements snapshot.Snapshot.
+func (*Snapshot) Traits(kind ref.Kind) workload.Traits { return kinds.Of(kind).Traits }
 
 // AnnotatedPods returns the unfinished Pods of a namespace that have Sluice's gate or one of the three annotations, ordered by name.
 func (s *Snapshot) AnnotatedPods(namespace string) []*corev1.Pod {
-	return ofType[*corev1.Pod](s.query(query{ref.Pod, namespace, annotatedKey}))
+	return ofType[*corev1.Pod](s.query(annotatedPods(namespace)))
 }
 
 // LiveAnnotatedPods is AnnotatedPods from the API server, for a caller that must not take a failed list for an empty one.
 func (s *Snapshot) LiveAnnotatedPods(namespace string) ([]*corev1.Pod, error) {
-	objects, err := readLive(s, store.list, query{ref.Pod, namespace, annotatedKey})
+	objects, err := readLive(s, store.list, annotatedPods(namespace))
 	if err != nil {
 		return nil, fmt.Errorf("the Pod objects could not be listed: %w", err)
 	}

@@ -4,23 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // Static is a fixed set of objects, such as those of some files. Its zero value is empty. It is not safe for concurrent use.
 type Static struct {
 	objects map[ref.Ref]*lazy
-	// names has the objects of each kind and namespace, and kinds the kinds outside the fixed table.
-	names map[query][]*lazy
-	kinds []ref.Kind
+	// names has the objects of each kind and namespace, and custom the kinds that have no Go type.
+	names  map[query][]*lazy
+	custom []ref.Kind
 	// keyed has the objects of each kind and namespace that has been listed: under their keys, and all under "".
 	keyed map[query]map[string][]metav1.Object
 }
@@ -33,7 +28,7 @@ type lazy struct {
 	object    metav1.Object
 }
 
-// Add adds an object of the Go type that New returns for its kind, or an unstructured one. It replaces one of the same name.
+// Add adds an object of the Go type that its kind is cached as, or an unstructured one. It replaces one of the same name.
 func (s *Static) Add(kind ref.Kind, object metav1.Object) {
 	s.add(ref.To(kind, object.GetNamespace(), object.GetName()), lazy{object: object})
 }
@@ -53,8 +48,8 @@ func (s *Static) add(r ref.Ref, l lazy) {
 		return
 	}
 	q := query{kind: r.Kind, namespace: r.Namespace}
-	if types[r.Kind] == nil && !slices.Contains(s.kinds, r.Kind) {
-		s.kinds = append(s.kinds, r.Kind)
+	if !kinds.Of(r.Kind).Cached() && !slices.Contains(s.custom, r.Kind) {
+		s.custom = append(s.custom, r.Kind)
 	}
 	s.objects[r], s.names[q] = &l, append(s.names[q], &l)
 }
@@ -63,7 +58,7 @@ func (s *Static) add(r ref.Ref, l lazy) {
 // as in the webhook, one that has not been read is no finding.
 func (s *Static) Snapshot() *Snapshot {
 	return &Snapshot{ctx: context.Background(), cached: s, allow: func(_ context.Context, r ref.Ref) (bool, error) {
-		return r.Kind != ref.Secret || s.objects[r] != nil, nil
+		return !kinds.Of(r.Kind).Confidential || s.objects[r] != nil, nil
 	}}
 }
 
@@ -96,7 +91,7 @@ func (s *Static) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
 	if l := s.objects[r]; l != nil {
 		return l.decode()
 	}
-	for _, kind := range s.kinds {
+	for _, kind := range s.custom {
 		if l := s.objects[ref.To(kind, r.Namespace, r.Name)]; l != nil && r.Kind.Spells(kind) {
 			return l.decode()
 		}
@@ -114,7 +109,7 @@ func (s *Static) list(_ context.Context, q query) ([]metav1.Object, error) {
 				return nil, err
 			}
 			byKey[""] = append(byKey[""], object)
-			if key := indexKey(object); key != "" {
+			if key := kinds.IndexKey(object); key != "" {
 				byKey[key] = append(byKey[key], object)
 			}
 		}
@@ -130,32 +125,11 @@ func (l *lazy) decode() (metav1.Object, error) {
 	if l.object != nil {
 		return l.object, nil
 	}
-	object, err := Decode(l.kind, l.raw)
+	object, err := kinds.DecodeTrimmed(l.kind, l.raw)
 	if err != nil {
 		return nil, err
 	}
 	object.SetNamespace(l.namespace)
 	l.object, l.raw = object, nil
-	return object, nil
-}
-
-// skipPodSpecs spares decoding the larger part of a workload, which Trim would drop.
-var skipPodSpecs = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),
-	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *corev1.PodSpec) error { return d.SkipValue() })))
-
-// Decode returns the trimmed object that Add takes for some JSON. A workload comes without its template's pod spec.
-func Decode(kind ref.Kind, raw []byte) (object metav1.Object, err error) {
-	if typed := New(kind); workload.IsPlain(kind) && kind != ref.Pod {
-		object, err = typed, json.Unmarshal(raw, typed, skipPodSpecs)
-	} else if typed != nil {
-		object, err = typed, workload.Unmarshal(raw, typed)
-	} else {
-		u := &unstructured.Unstructured{}
-		object, err = u, kjson.Unmarshal(raw, &u.Object)
-	}
-	if err != nil {
-		return nil, err
-	}
-	Trim(object)
 	return object, nil
 }

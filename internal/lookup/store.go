@@ -3,14 +3,11 @@ package lookup
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // store is somewhere that objects are read from.
@@ -28,39 +25,19 @@ type query struct {
 }
 
 func (q query) matches(object metav1.Object) bool {
-	return q.key == "" || q.key == indexKey(object)
+	return q.key == "" || q.key == kinds.IndexKey(object)
 }
 
-// annotatedKey files the Pods that wait, or may hold a lock.
-const annotatedKey = "annotated"
-
-// IsAnnotated reports whether a Pod has Sluice's gate or one of the three annotations. Mirror Pods are passed over.
-func IsAnnotated(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return !mirror && (workload.Annotated(pod.Annotations) || workload.GateIndex(pod.Spec.SchedulingGates) >= 0)
-}
-
-// indexKey is the one key under which an object is filed, or "".
-func indexKey(object any) string {
-	switch o := object.(type) {
-	case *v1alpha1.Dataset:
-		return o.Spec.ClaimName
-	case *discoveryv1.EndpointSlice:
-		return o.Labels[discoveryv1.LabelServiceName]
-	case *corev1.Pod:
-		if IsAnnotated(o) && o.Status.Phase != corev1.PodSucceeded && o.Status.Phase != corev1.PodFailed {
-			return annotatedKey
-		}
-	}
-	return ""
-}
+// annotatedPods selects the Pods that wait, or may hold a lock.
+func annotatedPods(namespace string) query { return query{ref.Pod, namespace, kinds.AnnotatedKey} }
 
 const indexName = "sluice"
 
 func index(item any) ([]string, error) {
-	object, ok := item.(metav1.Object)
-	if key := indexKey(item); ok && key != "" {
-		return []string{object.GetNamespace() + "/" + key}, nil
+	if object, ok := item.(metav1.Object); ok {
+		if key := kinds.IndexKey(object); key != "" {
+			return []string{object.GetNamespace() + "/" + key}, nil
+		}
 	}
 	return nil, nil
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
@@ -67,7 +68,7 @@ func (t *Tracker) Snapshot(ctx context.Context, req reconcile.Request) *Snapshot
 	context.AfterFunc(ctx, func() { t.sweep(req, state, pass) })
 	return &Snapshot{ctx: ctx, cached: caches{t.cluster}, live: t.cluster.API, reads: unlimited, track: func(r ref.Ref) {
 		t.track(req, state, r)
-		if types[r.Kind] == nil {
+		if !kinds.Of(r.Kind).Cached() {
 			t.cluster.custom.ensure(r.Kind)
 		}
 	}}

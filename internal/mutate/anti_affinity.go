@@ -3,7 +3,6 @@ package mutate
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -11,14 +10,14 @@ import (
 // An UPDATE never gains the term, and gets it back if the manifest lacks it: either change would start a rollout.
 func antiAffinity(r Request) Patch {
 	w := r.Workload
-	if w.Ref.Kind != ref.Deployment && w.Ref.Kind != ref.StatefulSet || w.Selector == nil || !w.WantsSpread() {
+	if !w.Spread || w.Selector == nil || !w.WantsSpread() {
 		return nil
 	}
-	pod, term := w.Pods[0], workload.SpreadTerm(w.Selector)
+	pod, term := w.Templates[0], workload.SpreadTerm(w.Selector)
 	has, own := spreadRules(pod, term)
 	wanted := r.Spread && w.Controller == nil && !own
 	if r.Old != nil {
-		had, hadOwn := spreadRules(r.Old.Pods[0], term)
+		had, hadOwn := spreadRules(r.Old.Templates[0], term)
 		wanted = had && (!own || hadOwn)
 	}
 	if has || !wanted {
@@ -37,7 +36,7 @@ func antiAffinity(r Request) Patch {
 
 // spreadRules reports whether a pod spec has the default term, and whether it has any other pod affinity, pod anti-affinity or
 // topology spread constraint.
-func spreadRules(pod *workload.Pod, term corev1.WeightedPodAffinityTerm) (hasTerm, own bool) {
+func spreadRules(pod *workload.Template, term corev1.WeightedPodAffinityTerm) (hasTerm, own bool) {
 	rules := len(pod.TopologySpreadConstraints)
 	if pod.Affinity == nil {
 		return false, rules > 0

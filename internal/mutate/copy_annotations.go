@@ -14,11 +14,11 @@ import (
 // copyAnnotations copies sluice.dev/after, reads and writes from a workload to its pod template, so that its Pods get them.
 func copyAnnotations(r Request) Patch {
 	w := r.Workload
-	if !workload.IsPlain(w.Ref.Kind) || len(w.Levels) < 2 {
+	if !w.TakesAnnotations() || len(w.Levels) < 2 {
 		return nil
 	}
 	now, before := levelsOf(w), levelsOf(r.Old)
-	if w.Ref.Kind == ref.Job && r.Old != nil {
+	if w.FixedTemplate && r.Old != nil {
 		return keepCopies(now, before)
 	}
 	rollback := rolledBack(r, now, before)
@@ -78,7 +78,7 @@ func needsCopyAgain(r Request, now, before levels, key string) bool {
 
 // podSpecChanged compares the JSON, since a Workload has only some fields of a pod spec.
 func podSpecChanged(r Request) bool {
-	path := strings.Split(r.Workload.Pods[0].Field, ".")
+	path := strings.Split(r.Workload.Templates[0].Field, ".")
 	return !reflect.DeepEqual(valueAt(r.Raw, path), valueAt(r.OldRaw, path))
 }
 

@@ -4,13 +4,12 @@ import (
 	"slices"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
 )
 
 // finalizer adds Sluice's finalizer. It does so on CREATE only, so that a user can always remove it.
 func finalizer(r Request) Patch {
 	w := r.Workload
-	if kind := w.Ref.Kind; r.Old != nil || kind != ref.Dataset && kind != ref.Operation && kind != ref.PoolSet {
+	if r.Old != nil || !w.Finalizer {
 		return nil
 	}
 	if slices.Contains(w.Finalizers, v1alpha1.Finalizer) {

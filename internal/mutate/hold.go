@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -16,17 +15,17 @@ import (
 // A Pod whose annotations cannot be read is gated too: it may have meant to take a lock.
 func hold(r Request, s snapshot.Snapshot) Patch {
 	w := r.Workload
-	if w.Ref.Kind != ref.Pod {
+	if w.Role != workload.SinglePod {
 		return nil
 	}
 	if r.Old != nil {
 		return keepHold(r)
 	}
 	// The API server refuses a gate on a Pod that has a node.
-	if !needsGate(w) || w.Pods[0].NodeName != "" {
+	if !needsGate(w) || w.Templates[0].NodeName != "" {
 		return nil
 	}
-	pod := w.Pods[0]
+	pod := w.Templates[0]
 	placement := workload.Locate(pod.Affinity, snapshot.Datasets(s, w.Needs), false)
 	record := map[string]string{}
 	if len(placement.Placed) > 0 {
@@ -41,7 +40,7 @@ func needsGate(w *workload.Workload) bool {
 	return w.Any() || len(w.Faults) > 0
 }
 
-func addGate(pod *workload.Pod) Patch {
+func addGate(pod *workload.Template) Patch {
 	if workload.GateIndex(pod.SchedulingGates) >= 0 {
 		return nil
 	}

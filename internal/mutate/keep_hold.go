@@ -15,7 +15,7 @@ import (
 // API server would refuse the UPDATE, and without the gate the Pod would start. All values come from the stored Pod, since a
 // Dataset may have changed in the meantime.
 func keepHold(r Request) (patch Patch) {
-	pod, stored := r.Workload.Pods[0], r.Old.Pods[0]
+	pod, stored := r.Workload.Templates[0], r.Old.Templates[0]
 	annotations := map[string]string{}
 	keep := func(key string) {
 		_, sent := r.Workload.Levels[0].Annotations[key]
@@ -44,7 +44,7 @@ func fromManifest(r Request) bool {
 	return r.Workload.UID == "" || r.FieldManager == "kubectl-client-side-apply" || r.FieldManager == "helm"
 }
 
-func nodeAffinityOf(pod *workload.Pod) *corev1.NodeAffinity {
+func nodeAffinityOf(pod *workload.Template) *corev1.NodeAffinity {
 	return ptr.Deref(pod.Affinity, corev1.Affinity{}).NodeAffinity
 }
 

@@ -4,7 +4,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -30,7 +29,8 @@ func Job(job *batchv1.Job) snapshot.State {
 	return waiting("has not completed")
 }
 
-func cronJob(job *batchv1.CronJob) snapshot.State {
+// CronJob is ready once one of its Jobs has succeeded.
+func CronJob(job *batchv1.CronJob) snapshot.State {
 	switch {
 	case job.Status.LastSuccessfulTime != nil:
 		return isReady
@@ -69,7 +69,8 @@ func (r rollout) state() snapshot.State {
 	return waiting("has Pods that are not available")
 }
 
-func deployment(d *appsv1.Deployment) snapshot.State {
+// Deployment is ready when its rollout is complete, and all its Pods are available.
+func Deployment(d *appsv1.Deployment) snapshot.State {
 	desired := ptr.Deref(d.Spec.Replicas, 1)
 	return rollout{
 		observed: d.Status.ObservedGeneration >= d.Generation, desired: desired, toUpdate: desired,
@@ -104,7 +105,8 @@ func deploymentObstacle(d *appsv1.Deployment) (obstacle snapshot.State) {
 var outdatedPodRemains = stuck("has an unavailable Pod of an outdated revision, which it does not replace by itself",
 	"delete that Pod; if a partition keeps it at its revision, lower the partition first")
 
-func statefulSet(s *appsv1.StatefulSet) snapshot.State {
+// StatefulSet is ready as a Deployment is. Pods that its strategy leaves alone need not be updated.
+func StatefulSet(s *appsv1.StatefulSet) snapshot.State {
 	desired := ptr.Deref(s.Spec.Replicas, 1)
 	r := rollout{
 		observed: s.Status.ObservedGeneration >= s.Generation, desired: desired, toUpdate: desired,
@@ -123,7 +125,8 @@ func statefulSet(s *appsv1.StatefulSet) snapshot.State {
 	return r.state()
 }
 
-func daemonSet(d *appsv1.DaemonSet) snapshot.State {
+// DaemonSet is ready as a Deployment is. Under OnDelete, its Pods need not be updated.
+func DaemonSet(d *appsv1.DaemonSet) snapshot.State {
 	desired := d.Status.DesiredNumberScheduled
 	r := rollout{
 		observed: d.Status.ObservedGeneration >= d.Generation, desired: desired, toUpdate: desired,
@@ -160,8 +163,8 @@ func Pod(pod *corev1.Pod) snapshot.State {
 	return waiting("is not ready")
 }
 
-// claim counts one that binds on its first consumer as ready, since the held Pod may be that consumer.
-func claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
+// Claim counts one that binds on its first consumer as ready, since the held Pod may be that consumer.
+func Claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 	if c.Status.Phase == corev1.ClaimBound {
 		return isReady
 	}
@@ -173,17 +176,4 @@ func claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 		return isReady
 	}
 	return waiting("is not bound")
-}
-
-// ScaledToZero reports whether a Deployment, StatefulSet or DaemonSet wants no Pod.
-func ScaledToZero(service metav1.Object) bool {
-	switch o := service.(type) {
-	case *appsv1.Deployment:
-		return ptr.Deref(o.Spec.Replicas, 1) == 0
-	case *appsv1.StatefulSet:
-		return ptr.Deref(o.Spec.Replicas, 1) == 0
-	case *appsv1.DaemonSet:
-		return o.Status.ObservedGeneration >= o.Generation && o.Status.DesiredNumberScheduled == 0
-	}
-	return false
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/upstream"
 )
 
 // conditions is ready when the status is current and each of the given conditions is True.
@@ -30,11 +29,18 @@ func conditions(object metav1.Object, status v1alpha1.CommonStatus, types ...str
 	return isReady
 }
 
-// custom reads a kind that Sluice has no Go type for. A field of an unexpected type counts as absent.
-func custom(u *unstructured.Unstructured) snapshot.State {
-	if state, ok := upstream.State(u); ok {
-		return state
-	}
+// Dataset is ready when its Ready condition says so.
+func Dataset(d *v1alpha1.Dataset) snapshot.State {
+	return conditions(d, d.Status.CommonStatus, v1alpha1.ConditionReady)
+}
+
+// PoolSet is ready when it is Ready and Available.
+func PoolSet(set *v1alpha1.PoolSet) snapshot.State {
+	return conditions(set, set.Status.CommonStatus, v1alpha1.ConditionReady, v1alpha1.ConditionAvailable)
+}
+
+// Custom reads a kind that Sluice has no Go type for. A field of an unexpected type counts as absent.
+func Custom(u *unstructured.Unstructured) snapshot.State {
 	status := v1alpha1.CommonStatus{ObservedGeneration: u.GetGeneration()}
 	observe := func(fields map[string]any, path ...string) {
 		if generation, ok, _ := unstructured.NestedInt64(fields, path...); ok {

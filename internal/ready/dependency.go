@@ -43,11 +43,6 @@ func remembered(seen []v1alpha1.Success, r ref.Ref) *v1alpha1.Success {
 	return nil
 }
 
-// Outlives reports whether the success of a target of this kind still counts after a TTL has removed the target.
-func Outlives(kind ref.Kind) bool {
-	return kind == ref.Job || kind == ref.Operation || kind == ref.StatusCheck
-}
-
 // Sighting is one state that a target has been seen in.
 type Sighting struct {
 	v1alpha1.Success
@@ -59,7 +54,7 @@ type Sighting struct {
 // does not outlive it, or if the target is terminating, which hides how it ended.
 func Sight(target *snapshot.Object) (Sighting, bool) {
 	success := v1alpha1.Success{Target: target.Ref.String(), UID: target.UID(), Version: target.Version}
-	return Sighting{success, target.State.Phase == snapshot.Ready}, Outlives(target.Ref.Kind) && !target.Deleting()
+	return Sighting{success, target.State.Phase == snapshot.Ready}, target.SuccessOutlives && !target.Deleting()
 }
 
 // Remember brings the successes that a workload remembers up to date for some of its targets: first with what a watch has
@@ -69,7 +64,7 @@ func Sight(target *snapshot.Object) (Sighting, bool) {
 // the failed rerun.
 func Remember(s snapshot.Snapshot, seen []v1alpha1.Success, witnessed []Sighting, targets ...workload.Dependency) []v1alpha1.Success {
 	for _, dep := range targets {
-		if !Outlives(dep.Ref.Kind) {
+		if !s.Traits(dep.Ref.Kind).SuccessOutlives {
 			continue
 		}
 		name := dep.Ref.Object().String()

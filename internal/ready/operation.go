@@ -7,9 +7,9 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-// operation is ready when its latest run succeeded, and no other is due or running. That is more than its Ready
+// Operation is ready when its latest run succeeded, and no other is due or running. That is more than its Ready
 // condition says, which an idle Cron Operation has before its first run and after a failed one.
-func operation(op *v1alpha1.Operation) snapshot.State {
+func Operation(op *v1alpha1.Operation) snapshot.State {
 	status := &op.Status
 	switch {
 	case status.ObservedGeneration < op.Generation:

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 )
 
@@ -44,7 +44,7 @@ func TestTroubleOfAWholeAndATrimmedPod(t *testing.T) {
 			t.Fatal(err)
 		}
 		whole := ready.TroubleOf(&pod)
-		lookup.Trim(&pod)
+		kinds.Trim(&pod)
 		if trimmed := ready.TroubleOf(&pod); whole.String() != want || trimmed != whole {
 			t.Errorf("%s: got %#v, and %#v once trimmed; want %q", status, whole, trimmed, want)
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-// service is ready when a client that connects to it reaches a ready Pod.
-func service(s *corev1.Service, related Related) snapshot.State {
+// Service is ready when a client that connects to it reaches a ready Pod.
+func Service(s *corev1.Service, related Related) snapshot.State {
 	if s.Spec.Type == corev1.ServiceTypeExternalName {
 		return isReady
 	}

@@ -5,8 +5,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-// statusCheck is ready once it has passed, and while a Continuous one succeeds.
-func statusCheck(check *v1alpha1.StatusCheck) snapshot.State {
+// StatusCheck is ready once it has passed, and while a Continuous one succeeds.
+func StatusCheck(check *v1alpha1.StatusCheck) snapshot.State {
 	reason, message := check.Status.Verdict()
 	switch {
 	case check.Status.Phase == v1alpha1.CheckFailed:

@@ -50,8 +50,8 @@ func (p PodReferences) MissingAccount(namespace string, spec *corev1.PodSpec) []
 func (p PodReferences) Missing(
 	s snapshot.Snapshot, namespace string, spec *corev1.PodSpec, claimTemplates ...string,
 ) (missing []string, hint string) {
-	pod := &workload.Pod{ClaimTemplates: claimTemplates}
-	if raw, err := json.Marshal(spec); err != nil || workload.Unmarshal(raw, pod) != nil {
+	pod := &workload.Template{ClaimTemplates: claimTemplates}
+	if raw, err := json.Marshal(spec); err != nil || workload.Unmarshal(raw, &pod.PodSpec) != nil {
 		return nil, ""
 	}
 	seen := &referenceRecorder{Snapshot: s, readsSecrets: p.ReadsSecrets}

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lock"
-	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -19,7 +19,7 @@ import (
 func AnnotatedPods() predicate.Predicate {
 	annotated := func(object client.Object) bool {
 		pod, ok := object.(*corev1.Pod)
-		return ok && lookup.IsAnnotated(pod)
+		return ok && kinds.IsAnnotated(pod)
 	}
 	filter := predicate.NewPredicateFuncs(annotated)
 	filter.UpdateFunc = func(e event.UpdateEvent) bool {

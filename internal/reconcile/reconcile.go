@@ -29,7 +29,7 @@ import (
 
 // Env is a reconciler's way to the world.
 type Env struct {
-	// Client reads trimmed objects from the cache (see lookup.Trim), and writes to the API server.
+	// Client reads trimmed objects from the cache (see kinds.Trim), and writes to the API server.
 	Client client.Client
 	// Live reads whole objects from the API server.
 	Live     client.Reader

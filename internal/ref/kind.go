@@ -1,14 +1,16 @@
 package ref
 
 import (
+	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 )
 
-// Kind is an API group and a kind. A kind outside the fixed table keeps the user's spelling, in lower case.
+// Kind is an API group and a kind. The name of a custom kind is in lower case, and may be a plural if a user wrote it.
 type Kind struct {
 	Group string
 	Name  string
@@ -71,21 +73,23 @@ var bySpelling = func() map[string]Kind {
 	return kinds
 }()
 
+// builtInGroups are the API groups whose kinds Sluice has Go types for.
+var builtInGroups = []string{"", "apps", "batch", "discovery.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storage.k8s.io", v1alpha1.Group}
+
 // KindOf returns the Kind of an object.
 func KindOf(gk schema.GroupKind) Kind {
-	if kind := (Kind{gk.Group, gk.Kind}); kind.Known() {
+	if kind := (Kind{gk.Group, gk.Kind}); kind.BuiltIn() {
 		return kind
 	}
 	return Kind{gk.Group, strings.ToLower(gk.Kind)}
 }
 
-// Known reports whether the kind is built in or Sluice's own, and so has a fixed name and version.
-func (k Kind) Known() bool {
-	_, ok := spellings[k]
-	return ok || k == Secret || k == ReplicaSet || k == Clearance || k == Namespace || k == EndpointSlice || k == StorageClass
+// BuiltIn reports whether the kind is Kubernetes' or Sluice's own, and so has a fixed name and version.
+func (k Kind) BuiltIn() bool {
+	return k.Name != "" && unicode.IsUpper(rune(k.Name[0])) && slices.Contains(builtInGroups, k.Group)
 }
 
-// Version is the API version of a known kind.
+// Version is the API version of a built-in kind.
 func (k Kind) Version() string {
 	if k.Group == v1alpha1.Group {
 		return v1alpha1.GroupVersion.Version
@@ -93,14 +97,9 @@ func (k Kind) Version() string {
 	return "v1"
 }
 
-// GroupVersionKind is the full type of a known kind.
+// GroupVersionKind is the full type of a built-in kind.
 func (k Kind) GroupVersionKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: k.Group, Version: k.Version(), Kind: k.Name}
-}
-
-// IsService reports whether a workload of this kind never ends by itself.
-func (k Kind) IsService() bool {
-	return k == Deployment || k == StatefulSet || k == DaemonSet
 }
 
 // Spells reports whether k, as a user wrote it, is the singular or the regular plural of an object's kind.
@@ -114,7 +113,7 @@ func (k Kind) Spells(other Kind) bool {
 
 // String is the kind as a reference spells it.
 func (k Kind) String() string {
-	if k.Known() || k.Group == "" {
+	if k.BuiltIn() || k.Group == "" {
 		return strings.ToLower(k.Name)
 	}
 	return k.Name + "." + k.Group

@@ -2,7 +2,11 @@
 package snapshot
 
 import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -28,8 +32,11 @@ type Snapshot interface {
 	Why(r ref.Ref) string
 	// List returns the objects of a known kind in a namespace, ordered by name.
 	List(kind ref.Kind, namespace string) []*Object
-	// DatasetsOf returns the Datasets whose claimName is the given claim, ordered by name.
-	DatasetsOf(claim ref.Ref) []*v1alpha1.Dataset
+	// Referrers returns the objects of a kind whose index key is the name of the given object, ordered by name: the Datasets
+	// of a claim, or the EndpointSlices of a Service.
+	Referrers(to ref.Ref, kind ref.Kind) []*Object
+	// Traits returns those of a kind.
+	Traits(kind ref.Kind) workload.Traits
 	// Failures describes the look-ups that have failed so far.
 	Failures() []string
 }
@@ -37,10 +44,19 @@ type Snapshot interface {
 // Object is what is known of one object.
 type Object struct {
 	Ref ref.Ref
+	workload.Traits
 	// Version is the object's app.kubernetes.io/version label.
 	Version string
 	State   State
 	workload.Needs
+	// Uses are the datasets of another operator that one of its objects needs.
+	Uses []workload.Dependency
+	// PodMeta is the metadata of the pod template, for a workload that takes annotations and is not a Pod.
+	PodMeta *metav1.ObjectMeta
+	// Idle is true if a workload wants no Pod now: it is scaled to zero, or suspended.
+	Idle bool
+	// Result is Succeeded or Failed for a Job or Pod that has finished, and Stopped for anything else.
+	Result v1alpha1.Result
 	// Keys are the key names of a ConfigMap or Secret, in order.
 	Keys []string
 	// BinaryKeys are those of a ConfigMap's Keys that are in binaryData, in order.
@@ -54,6 +70,9 @@ func (o *Object) UID() types.UID { return o.Raw.GetUID() }
 
 // Deleting reports whether the object is being deleted.
 func (o *Object) Deleting() bool { return o.Raw.GetDeletionTimestamp() != nil }
+
+// ScaledToZero reports whether the object is a long-running workload that wants no Pod.
+func (o *Object) ScaledToZero() bool { return o.Role == workload.LongRunning && o.Idle }
 
 // Phase is how far a target has come.
 type Phase int
@@ -72,6 +91,14 @@ type State struct {
 	Reason string
 	// WayOut says what the user must do about a Waiting target that will not get ready by itself. It is empty for any other.
 	WayOut string
+}
+
+// IsReady is the State of a target that is ready.
+var IsReady = State{Phase: Ready}
+
+// Waits returns the State of a target that is not ready yet.
+func Waits(format string, args ...any) State {
+	return State{Phase: Waiting, Reason: fmt.Sprintf(format, args...)}
 }
 
 // Typed looks an object up and returns it as its Go type, or the zero value unless it is Found.
@@ -93,13 +120,23 @@ func Datasets(s Snapshot, needs workload.Needs) (datasets []*v1alpha1.Dataset) {
 	return datasets
 }
 
+// DatasetsOf returns the Datasets whose claimName is the given claim, ordered by name.
+func DatasetsOf(s Snapshot, claim ref.Ref) (datasets []*v1alpha1.Dataset) {
+	for _, object := range s.Referrers(claim, ref.Dataset) {
+		if dataset, ok := object.Raw.(*v1alpha1.Dataset); ok {
+			datasets = append(datasets, dataset)
+		}
+	}
+	return datasets
+}
+
 // Owners returns the chain of controlling owners that starts with first, as far as it can be followed.
 func Owners(s Snapshot, namespace string, first *metav1.OwnerReference) (chain []*metav1.OwnerReference) {
 	const longest = 4
 	for owner := first; owner != nil && len(chain) < longest; {
 		chain = append(chain, owner)
 		r := ref.Owner(namespace, owner)
-		if r.Kind != ref.ReplicaSet && !workload.IsPlain(r.Kind) {
+		if traits := s.Traits(r.Kind); traits.Role != workload.Relay && !traits.TakesAnnotations() {
 			break
 		}
 		object, answer := s.Get(r)
@@ -109,4 +146,10 @@ func Owners(s Snapshot, namespace string, first *metav1.OwnerReference) (chain [
 		owner = metav1.GetControllerOfNoCopy(object.Raw)
 	}
 	return chain
+}
+
+// Selects reports whether the object is a Service that selects Pods with the given labels.
+func (o *Object) Selects(podLabels map[string]string) bool {
+	service, ok := o.Raw.(*corev1.Service)
+	return ok && len(service.Spec.Selector) > 0 && labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(podLabels))
 }

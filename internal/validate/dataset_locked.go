@@ -66,10 +66,10 @@ func (in *input) is(h v1alpha1.Holder) bool {
 		return true
 	}
 	// A service that is made again after --cascade=orphan adopts its Pods, and their hold with them.
-	if in.Ref.Kind.IsService() && lock.HolderRef(in.Ref.Namespace, h) == in.Ref {
+	if in.Role == workload.LongRunning && lock.HolderRef(in.Ref.Namespace, h) == in.Ref {
 		return true
 	}
-	if !in.Stored || in.Ref.Kind != ref.CronJob && in.Ref.Kind != ref.Operation && in.Ref.Kind != ref.PoolSet {
+	if !in.Stored || !in.OwnsWorkloads() {
 		return false
 	}
 	holder, answer := in.snap.Get(lock.HolderRef(in.Ref.Namespace, h))

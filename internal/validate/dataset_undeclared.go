@@ -5,11 +5,13 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // datasetUndeclared finds a mount of a Dataset's claim that no lock covers.
 func datasetUndeclared(in *input) (out []Finding) {
-	if foreign(in.Workload) {
+	if in.Role == workload.Foreign {
 		return nil // it can ask for no lock; the workloads that its operator makes are judged
 	}
 	for _, l := range in.layouts() {
@@ -18,7 +20,7 @@ func datasetUndeclared(in *input) (out []Finding) {
 			if v.PersistentVolumeClaim == nil || !v.mounted {
 				continue
 			}
-			for _, dataset := range in.snap.DatasetsOf(ref.To(ref.Claim, in.Ref.Namespace, v.PersistentVolumeClaim.ClaimName)) {
+			for _, dataset := range snapshot.DatasetsOf(in.snap, ref.To(ref.Claim, in.Ref.Namespace, v.PersistentVolumeClaim.ClaimName)) {
 				out = append(out, undeclared(in, v, dataset)...)
 			}
 		}
@@ -50,7 +52,7 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 // lockField names the place where the workload asks for a lock.
 func (in *input) lockField(writes bool) string {
 	prefix, access := v1alpha1.Prefix, "reads"
-	if in.Ref.Kind == ref.Operation {
+	if in.LockFields {
 		prefix = "spec."
 	}
 	if writes {

@@ -5,10 +5,9 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
-	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/upstream"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -66,15 +65,18 @@ func (in *input) dependenciesOf(r ref.Ref) []ref.Ref {
 // backendsOf returns the one workload that can make a Service ready. Any one of several would do, so a Service that
 // selects several waits for none in particular. Those that wait for the Service themselves do not count.
 func (in *input) backendsOf(r ref.Ref) (backends []ref.Ref) {
+	if r.Kind != ref.Service {
+		return nil
+	}
 	service, answer := in.snap.Get(r)
 	if answer != snapshot.Found || service.State.Phase == snapshot.Ready {
 		return nil
 	}
-	if slices.ContainsFunc(in.Pods, func(pod *workload.Pod) bool { return service.Selects(pod.Labels) }) && workload.IsPlain(in.Ref.Kind) {
+	if slices.ContainsFunc(in.Templates, func(pod *workload.Template) bool { return service.Selects(pod.Labels) }) && in.TakesAnnotations() {
 		backends = append(backends, in.Ref)
 	}
-	for _, other := range snapshot.Selected(in.snap, service) {
-		if other.Ref != in.Ref && !workload.Has(other.After, r) {
+	for _, other := range kinds.List(in.snap, r.Namespace, workload.LongRunning) {
+		if service.Selects(other.PodMeta.Labels) && other.Ref != in.Ref && !workload.Has(other.After, r) {
 			backends = append(backends, other.Ref)
 		}
 	}
@@ -88,5 +90,5 @@ func (in *input) backendsOf(r ref.Ref) (backends []ref.Ref) {
 func finished(s snapshot.Snapshot, r ref.Ref) bool {
 	object, answer := s.Get(r)
 	return answer == snapshot.Found &&
-		(lock.ResultOf(object.Raw) != v1alpha1.Stopped || upstream.Handles(r.Kind) && object.State.Phase == snapshot.Ready)
+		(object.Result != v1alpha1.Stopped || object.Role == workload.Foreign && object.State.Phase == snapshot.Ready)
 }

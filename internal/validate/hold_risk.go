@@ -3,7 +3,6 @@ package validate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
@@ -27,7 +26,7 @@ func risk(field, subject, message string) Finding {
 
 // riskyTiming finds the settings of a held workload that do not allow for the wait.
 func riskyTiming(in *input) (out []Finding) {
-	for _, pod := range in.Pods {
+	for _, pod := range in.Templates {
 		if pod.Needs.Any() {
 			out = append(out, in.timingRisks(pod.Timing)...)
 		}
@@ -67,7 +66,7 @@ func writerBehindService(in *input) (out []Finding) {
 			continue
 		}
 		for _, h := range in.inTheWay(dataset, v1alpha1.Write) {
-			if holder := lock.HolderRef(dataset.Namespace, h); holder.Kind.IsService() {
+			if holder := lock.HolderRef(dataset.Namespace, h); in.snap.Traits(holder.Kind).Role == workload.LongRunning {
 				out = append(out, risk(dep.Field, "behind a service "+dep.Ref.Name, fmt.Sprintf(
 					"%s is held by %s, which never ends by itself; scale that to zero to let this writer in", dep.Ref, holder)))
 			}
@@ -78,7 +77,7 @@ func writerBehindService(in *input) (out []Finding) {
 
 // locksOutItsDependency finds a service whose running Pods will keep the next run of its dependency from its lock.
 func locksOutItsDependency(in *input) (out []Finding) {
-	if !slices.ContainsFunc(in.Pods, func(pod *workload.Pod) bool { return pod.LongRunning }) {
+	if !slices.ContainsFunc(in.Templates, func(pod *workload.Template) bool { return pod.Role == workload.LongRunning }) {
 		return nil
 	}
 	for _, want := range in.Locks() {
@@ -108,7 +107,7 @@ func passesOnLastRelease(in *input) (out []Finding) {
 			continue
 		}
 		// A pool's own list orders its first start only, so a version there would not hold a new image.
-		if in.Ref.Kind == ref.PoolSet && !strings.Contains(dep.Field, v1alpha1.AnnotationAfter) {
+		if dep.FirstStartOnly {
 			continue
 		}
 		if ready.Dependency(in.snap, dep.Ref, in.successes()).Phase == snapshot.Ready && !in.ranAgain(dep.Ref) {
@@ -130,12 +129,12 @@ func (in *input) ranAgain(r ref.Ref) bool {
 
 func hasNewImage(w, old *workload.Workload) bool {
 	had := map[string]bool{}
-	for _, pod := range old.Pods {
+	for _, pod := range old.Templates {
 		for c := range pod.AllContainers() {
 			had[c.Image] = true
 		}
 	}
-	for _, pod := range w.Pods {
+	for _, pod := range w.Templates {
 		for c := range pod.AllContainers() {
 			if !had[c.Image] {
 				return true
@@ -147,7 +146,7 @@ func hasNewImage(w, old *workload.Workload) bool {
 
 // notOnTemplate finds an annotation that the Pods will not follow: one edited on a Job, or set before Sluice was installed.
 func notOnTemplate(in *input) (out []Finding) {
-	if !in.Stored || !workload.IsPlain(in.Ref.Kind) {
+	if !in.Stored || !in.TakesAnnotations() {
 		return nil
 	}
 	own, template := in.Levels[0], in.Levels[len(in.Levels)-1]
@@ -156,7 +155,7 @@ func notOnTemplate(in *input) (out []Finding) {
 		_, onTemplate := template.Annotations[key]
 		edited := in.old != nil && own.Annotations[key] != in.old.Levels[0].Annotations[key] && own.Annotations[key] != template.Annotations[key]
 		switch {
-		case in.Ref.Kind == ref.Job && (edited || !onTemplate && value != ""):
+		case in.FixedTemplate && (edited || !onTemplate && value != ""):
 			out = append(out, risk(own.AnnotationField(key), "not on the template "+key,
 				"this does not reach the Pods, since a Job's template is immutable; delete the Job, and create it again"))
 		case !onTemplate && value != "":
@@ -170,7 +169,7 @@ func notOnTemplate(in *input) (out []Finding) {
 // movedByHelm finds a lock that has left a Helm release's workload, and so its template. Had the chart moved the
 // annotation to the template, the request would look just the same: Helm sends no value that equals Sluice's copy.
 func movedByHelm(in *input) (out []Finding) {
-	if in.old == nil || !workload.IsPlain(in.Ref.Kind) || in.Levels[0].Annotations["meta.helm.sh/release-name"] == "" {
+	if in.old == nil || !in.TakesAnnotations() || in.Levels[0].Annotations["meta.helm.sh/release-name"] == "" {
 		return nil
 	}
 	for _, key := range []string{v1alpha1.AnnotationReads, v1alpha1.AnnotationWrites} {

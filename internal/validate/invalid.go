@@ -24,15 +24,18 @@ var (
 	}
 )
 
-// faults reports what decoding the object has found, each under the rule that it names.
-func faults(in *input) (out []Finding) {
-	for _, f := range in.Faults {
+// findingsOf returns the findings for those of some faults that belong to a rule.
+func findingsOf(faults workload.Faults, rule string) (out []Finding) {
+	for _, f := range faults {
+		if cmp.Or(f.Rule, Invalid) != rule {
+			continue
+		}
 		level := Error
 		if f.Warning {
 			level = Warning
 		}
 		out = append(out, Finding{
-			Rule: cmp.Or(f.Rule, Invalid), Level: level, Field: f.Field,
+			Level: level, Field: f.Field,
 			Subject: cmp.Or(f.Subject, f.Field+" "+f.Message), Message: f.Message,
 		})
 	}
@@ -51,7 +54,7 @@ func invalid(in *input) (out []Finding) {
 				continue
 			}
 			ownMetadata := i == 0 && in.Ref.Kind.Group == v1alpha1.Group
-			problems := annotationProblems(key, value, ownMetadata)
+			problems := in.annotationProblems(key, value, ownMetadata)
 			for _, subject := range slices.Sorted(maps.Keys(problems)) {
 				out = append(out, invalidAt(level.AnnotationField(key), level.Scope+key+" "+subject, problems[subject]))
 			}
@@ -61,11 +64,11 @@ func invalid(in *input) (out []Finding) {
 }
 
 // annotationProblems returns a message for each faulty part of one annotation.
-func annotationProblems(key, value string, onSluiceKind bool) map[string]string {
+func (in *input) annotationProblems(key, value string, onSluiceKind bool) map[string]string {
 	whole := func(message string) map[string]string { return map[string]string{"": message} }
 	switch {
 	case key == v1alpha1.AnnotationIgnore:
-		return unknownRules(value)
+		return unknownRules(value, in.rules.Names())
 	case key == v1alpha1.AnnotationSpread || key == v1alpha1.AnnotationSkipTeardown:
 		if value != "true" && value != "false" {
 			return whole(ref.Quote(value) + ` is not a choice; write "true" or "false"`)
@@ -93,18 +96,18 @@ func renameOrRemove(key string) string {
 	return "remove it"
 }
 
-func unknownRules(list string) map[string]string {
+func unknownRules(list string, known []string) map[string]string {
 	names, err := ref.Split(list)
 	if err != nil {
 		return map[string]string{"": err.Error()}
 	}
 	problems := map[string]string{}
 	for _, name := range names {
-		if slices.Contains(Names, name) {
+		if slices.Contains(known, name) {
 			continue
 		}
 		wayOut := "remove it"
-		if nearest := ref.Nearest(name, Names); nearest != "" {
+		if nearest := ref.Nearest(name, known); nearest != "" {
 			wayOut = "write " + nearest
 		}
 		problems[name] = fmt.Sprintf("Sluice has no rule %s; %s", ref.Quote(name), wayOut)
@@ -114,10 +117,10 @@ func unknownRules(list string) map[string]string {
 
 // boundToNode finds a Pod that would bypass the scheduler, and with it the gate. The scheduler sets nodeName on stored Pods.
 func boundToNode(in *input) (out []Finding) {
-	if in.Ref.Kind == ref.Pod && in.Stored {
+	if in.Role == workload.SinglePod && in.Stored {
 		return nil
 	}
-	for _, pod := range in.Pods {
+	for _, pod := range in.Templates {
 		if pod.NodeName != "" && pod.Needs.Any() {
 			out = append(out, invalidAt(pod.Field+".nodeName", cmp.Or(pod.Scope, pod.Field)+".nodeName",
 				"a Pod with a nodeName skips the scheduler, so Sluice cannot hold it; use a nodeSelector instead"))
@@ -128,7 +131,7 @@ func boundToNode(in *input) (out []Finding) {
 
 // editedPastGate protects the record of what a running Pod has locked.
 func editedPastGate(in *input) (out []Finding) {
-	if in.Ref.Kind != ref.Pod || in.old == nil || workload.GateIndex(in.old.Pods[0].SchedulingGates) >= 0 {
+	if in.Role != workload.SinglePod || in.old == nil || workload.GateIndex(in.old.Templates[0].SchedulingGates) >= 0 {
 		return nil
 	}
 	for _, key := range workload.HoldAnnotations {

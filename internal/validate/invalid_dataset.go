@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -45,7 +46,7 @@ func invalidClaim(in *input, claim string) []Finding {
 	if len(validation.IsDNS1123Subdomain(claim)) > 0 {
 		return []Finding{invalidAt(field, field, ref.Quote(claim)+" cannot be a claim's name; use lower-case letters, digits, '-' and '.'")}
 	}
-	for _, other := range in.snap.DatasetsOf(ref.To(ref.Claim, in.Ref.Namespace, claim)) {
+	for _, other := range snapshot.DatasetsOf(in.snap, ref.To(ref.Claim, in.Ref.Namespace, claim)) {
 		if r := ref.To(ref.Dataset, other.Namespace, other.Name); r != in.Ref {
 			f := invalidAt(field, field, fmt.Sprintf("claim %s already belongs to %s; use that Dataset, or delete it first", claim, r))
 			f.Basis = []ref.Ref{r}

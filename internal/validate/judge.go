@@ -49,9 +49,6 @@ func ModeOf(labels map[string]string, fallback Mode) (Mode, *Finding) {
 // Enforces reports whether errors deny, and the default anti-affinity is set.
 func (m Mode) Enforces() bool { return m == Enforce || m == Strict }
 
-// IgnoredNamespaces never reach the webhooks, and the reconcilers ignore them.
-var IgnoredNamespaces = []string{"kube-system", "kube-public", "kube-node-lease", "cert-manager", "sluice-system"}
-
 // Review is a request to judge a workload.
 type Review struct {
 	Workload *workload.Workload
@@ -77,21 +74,18 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	if r.Workload.Deleting || r.Workload.Mirror() {
 		return v
 	}
-	sets := [][]rule{alwaysOn, byMode}
-	if r.Mode == Disabled {
-		sets = sets[:1]
-	}
-	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts, acyclic: r.Acyclic}, sets...)
+	on := func(rule string) bool { return r.Mode != Disabled || rule == Invalid }
+	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts, acyclic: r.Acyclic}, on)
 	if len(found) == 0 {
 		return v
 	}
 	var before []Finding
 	if r.Old != nil && slices.ContainsFunc(found, r.denies) {
-		before = run(&input{Workload: r.Old, snap: s, checkHosts: r.CheckHosts}, sets...)
+		before = run(&input{Workload: r.Old, snap: s, checkHosts: r.CheckHosts}, on)
 	}
 	waivers := waivedRules(r.Workload)
 	for _, f := range found {
-		if r.Mode == Disabled && f.Rule != Invalid || waivers[f.Rule] && waivable(f) {
+		if waivers[f.Rule] && waivable(f) {
 			continue
 		}
 		if _, had := slices.BinarySearchFunc(before, f, compare); r.denies(f) && !had {
@@ -110,7 +104,7 @@ func (r Review) denies(f Finding) bool {
 	case Absent:
 		// Flux dry-runs a whole set before it stores any of it. Another operator makes its own objects in list
 		// order, and gets no further than the first that is refused.
-		return r.Mode == Strict && !r.DryRun && (r.Workload.Controller == nil || !foreign(r.Workload))
+		return r.Mode == Strict && !r.DryRun && (r.Workload.Controller == nil || r.Workload.Role != workload.Foreign)
 	default:
 		return false
 	}

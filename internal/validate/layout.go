@@ -20,7 +20,7 @@ var runtimeFiles = []string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf"}
 
 // layout models what the kubelet and the container runtime do with one Pod's mounts.
 type layout struct {
-	*workload.Pod
+	*workload.Template
 	volumes []volume
 	// mounts has the volumeMounts of all containers, and each file that the runtime mounts inside one of them.
 	mounts []*mount
@@ -30,7 +30,7 @@ type layout struct {
 type volume struct {
 	*workload.Volume
 	in    *input
-	pod   *workload.Pod
+	pod   *workload.Template
 	index int
 	// replaced is true if a claim template of the same name takes its place.
 	replaced bool
@@ -66,15 +66,15 @@ type mount struct {
 // layouts returns one layout for each pod spec. The rules on volumes share them.
 func (in *input) layouts() []*layout {
 	if in.built == nil {
-		for _, pod := range in.Pods {
+		for _, pod := range in.Templates {
 			in.built = append(in.built, newLayout(in, pod))
 		}
 	}
 	return in.built
 }
 
-func newLayout(in *input, pod *workload.Pod) *layout {
-	l := &layout{Pod: pod, volumes: make([]volume, len(pod.Volumes))}
+func newLayout(in *input, pod *workload.Template) *layout {
+	l := &layout{Template: pod, volumes: make([]volume, len(pod.Volumes))}
 	byName := make(map[string]*volume, len(pod.Volumes))
 	for i := range pod.Volumes {
 		v := &l.volumes[i]

@@ -14,10 +14,10 @@ import (
 // This is the only finding that is denied to Kubernetes' own controllers: a Pod that is not created does less harm
 // than a second writer.
 func LockBypass(w *workload.Workload) []Finding {
-	if w.Ref.Kind != ref.Pod || w.Mirror() || !asksForLock(w) {
+	if w.Role != workload.SinglePod || w.Mirror() || !asksForLock(w) {
 		return nil
 	}
-	switch pod := w.Pods[0]; {
+	switch pod := w.Templates[0]; {
 	case pod.NodeName != "":
 		return []Finding{invalidAt("spec.nodeName", "spec.nodeName",
 			"a Pod with a nodeName skips the scheduler, so it would start without its lock; use a nodeSelector in the pod template instead")}

@@ -8,57 +8,60 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// poolSetRules are the rules that apply to PoolSet alone, and need more than the object itself.
-func poolSetRules(in *input) (out []Finding) {
-	set, ok := in.Object.(*v1alpha1.PoolSet)
-	if !ok {
+// pools returns the pools of the reviewed object, if it is a PoolSet.
+func (in *input) pools() []pool.Pool {
+	if set, ok := in.Object.(*v1alpha1.PoolSet); ok {
+		return pool.All(set)
+	}
+	return nil
+}
+
+// forEachPool turns a check of one pool into a check of all.
+func forEachPool(check func(*input, pool.Pool) []Finding) check {
+	return func(in *input) (out []Finding) {
+		for _, p := range in.pools() {
+			out = append(out, check(in, p)...)
+		}
+		return out
+	}
+}
+
+// invalidClaimChange finds an edit of a started pool's claim templates that its StatefulSet cannot take.
+func invalidClaimChange(in *input, p pool.Pool) []Finding {
+	_, old := specsOf[v1alpha1.PoolSet](in)
+	if old == nil {
 		return nil
 	}
-	var before []pool.Pool
-	if in.old != nil {
-		if old, ok := in.old.Object.(*v1alpha1.PoolSet); ok {
-			before = pool.All(old)
+	before := pool.All(old)
+	if i := slices.IndexFunc(before, func(old pool.Pool) bool { return old.Name == p.Name }); i >= 0 {
+		if changes := claimsChanged(in, before[i], p); len(changes) > 0 && !unstarted(in, before[i]) {
+			return changes
 		}
 	}
-	pools := pool.All(set)
-	for _, p := range pools {
-		out = append(out, configFileMissing(in, p)...)
-		if i := slices.IndexFunc(before, func(old pool.Pool) bool { return old.Name == p.Name }); i >= 0 {
-			if changes := claimsChanged(in, before[i], p); len(changes) > 0 && !unstarted(in, before[i]) {
-				out = append(out, changes...)
-			}
-		}
-	}
-	return append(out, poolsContend(pools)...)
+	return nil
 }
 
 // poolCycles leaves a cycle through the PoolSet itself to dependencyCycle.
-func poolCycles(in *input) (out []Finding) {
-	set, ok := in.Object.(*v1alpha1.PoolSet)
-	if !ok {
-		return nil
-	}
-	for _, p := range pool.All(set) {
-		for _, c := range p.OuterCycles(in.snap) {
-			if !slices.Contains(c.Path, in.Ref) {
-				basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
-				out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
-			}
+func poolCycles(in *input, p pool.Pool) (out []Finding) {
+	for _, c := range p.OuterCycles(in.snap) {
+		if !slices.Contains(c.Path, in.Ref) {
+			basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
+			out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
 		}
 	}
 	return out
 }
 
 // poolsContend finds pools whose locks exclude each other. Each pool is a holder of its own, and never ends.
-func poolsContend(pools []pool.Pool) (out []Finding) {
+func poolsContend(in *input) (out []Finding) {
 	readers, writers := map[ref.Ref]string{}, map[ref.Ref]string{}
-	for _, p := range pools {
+	for _, p := range in.pools() {
 		if p.Desired() == 0 {
 			continue
 		}

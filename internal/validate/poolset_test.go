@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -32,7 +33,7 @@ func (p pools) view(t *testing.T) *workload.Workload {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w, err := validate.Decode(ref.PoolSet, "ns", raw)
+	w, err := kinds.DecodeView(ref.PoolSet, "ns", raw)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,8 @@
 package validate
 
 import (
+	"slices"
+
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -8,16 +10,10 @@ import (
 
 // StartBlockers returns those findings of reference-missing that keep a Pod from starting: an absent ConfigMap, Secret, key
 // or claim. The reconcilers use it to explain a Pod that is stuck.
-func StartBlockers(namespace string, pod *workload.Pod, s snapshot.Snapshot) []Finding {
-	blockers := func(in *input) []Finding {
-		m, l := missing{input: in}, newLayout(in, pod)
-		for i := range l.volumes {
-			m.volume(&l.volumes[i])
-		}
-		for c := range l.AllContainers() {
-			m.environment(c)
-		}
-		return m.found
+func StartBlockers(namespace string, pod *workload.Template, s snapshot.Snapshot) (out []Finding) {
+	in := &input{Workload: &workload.Workload{Ref: ref.To(ref.Pod, namespace, "")}, snap: s}
+	for r := range pod.References(namespace) {
+		out = append(out, unresolved(in, r)...)
 	}
-	return run(&input{Workload: &workload.Workload{Ref: ref.To(ref.Pod, namespace, "")}, snap: s}, []rule{blockers})
+	return distinct(slices.DeleteFunc(out, func(f Finding) bool { return f.Level != Absent }))
 }

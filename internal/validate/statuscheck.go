@@ -2,16 +2,17 @@ package validate
 
 import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds/statuscheck"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// statusCheckRules finds a url, in a StatusCheck or in an Operation's checks, that the reconciler would refuse to probe.
-func statusCheckRules(in *input) (out []Finding) {
+// invalidCheckURL finds a url, in a StatusCheck or in an Operation's checks, that the reconciler would refuse to probe.
+func invalidCheckURL(in *input) (out []Finding) {
 	if in.checkHosts == nil {
 		return nil
 	}
 	judge := func(field string, spec *v1alpha1.StatusCheckSpec) {
-		if refusal := workload.RefuseHost(spec.HTTP.URL, *in.checkHosts); refusal != "" {
+		if refusal := statuscheck.RefuseHost(spec.HTTP.URL, *in.checkHosts); refusal != "" {
 			out = append(out, invalidAt(field+".http.url", refusal, refusal))
 		}
 	}

@@ -7,19 +7,22 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/kinds/upstream"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/upstream"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// upstreamRules are the rules that apply to other operators' kinds alone.
-func upstreamRules(in *input) []Finding {
-	if !foreign(in.Workload) {
-		return nil
+// ifForeign limits a check to other operators' objects.
+func ifForeign(c check) check {
+	return func(in *input) []Finding {
+		if in.Role != workload.Foreign {
+			return nil
+		}
+		return c(in)
 	}
-	return slices.Concat(overlaps(in), innerCycles(in), neverHeld(in))
 }
 
+// overlaps finds an operation that would use another operator's dataset beside one that excludes it.
 func overlaps(in *input) (out []Finding) {
 	for _, o := range upstream.Overlaps(in.Workload, in.snap) {
 		f := Finding{Rule: DatasetLocked, Field: o.Dataset.Field, Subject: o.Dataset.Ref.String(), Message: o.Message, Basis: o.Basis}
@@ -31,21 +34,21 @@ func overlaps(in *input) (out []Finding) {
 	return out
 }
 
-// tangles returns, for each group of an object's parts that all lead to each other, the links among them.
-func tangles(w *workload.Workload) map[int][]upstream.Link {
+// cyclicGroups returns, for each group of an object's parts that all lead to each other, the links among them.
+func cyclicGroups(w *workload.Workload) map[int][]upstream.Link {
 	if w == nil {
 		return nil
 	}
 	u, _ := w.Object.(*unstructured.Unstructured)
 	links := upstream.Links(u)
 	roots, next := edgesOf(links)
-	groups, tangled := graph.Cyclic(roots, next), map[int][]upstream.Link{}
+	groups, byGroup := graph.Cyclic(roots, next), map[int][]upstream.Link{}
 	for _, l := range links {
 		if group := groups[l.From]; group != 0 && group == groups[l.To] {
-			tangled[group] = append(tangled[group], l)
+			byGroup[group] = append(byGroup[group], l)
 		}
 	}
-	return tangled
+	return byGroup
 }
 
 func edgesOf(links []upstream.Link) (roots []string, next func(string) []string) {
@@ -56,16 +59,16 @@ func edgesOf(links []upstream.Link) (roots []string, next func(string) []string)
 	return roots, func(name string) []string { return edges[name] }
 }
 
-// innerCycles reports one cycle of each tangle. It denies only for a link that the old object had on no cycle, so that
-// an UPDATE may reorder a tangle or undo part of it.
+// innerCycles reports one cycle of each cyclic group. It denies only for a link that the old object had on no cycle, so that
+// an UPDATE may reorder a group or undo part of it.
 func innerCycles(in *input) (out []Finding) {
 	had := map[[2]string]bool{}
-	for _, links := range tangles(in.old) {
+	for _, links := range cyclicGroups(in.old) {
 		for _, l := range links {
 			had[[2]string{l.From, l.To}] = true
 		}
 	}
-	for _, links := range tangles(in.Workload) {
+	for _, links := range cyclicGroups(in.Workload) {
 		blamed, level := links[0], Warning
 		if i := slices.IndexFunc(links, func(l upstream.Link) bool { return !had[[2]string{l.From, l.To}] }); i >= 0 {
 			blamed, level = links[i], Error

@@ -2,51 +2,10 @@
 package validate
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
-
-// The names of the rules.
-const (
-	Invalid           = "invalid"
-	MountRepeated     = "mount-repeated"
-	MountBroken       = "mount-broken"
-	MountHidesFile    = "mount-hides-file"
-	ReferenceMissing  = "reference-missing"
-	DependencyCycle   = "dependency-cycle"
-	DependencyMissing = "dependency-missing"
-	DependencyFailed  = "dependency-failed"
-	DatasetMissing    = "dataset-missing"
-	DatasetLocked     = "dataset-locked"
-	DatasetUndeclared = "dataset-undeclared"
-	HoldRisk          = "hold-risk"
-	HelmRisk          = "helm-risk"
-	RestartIgnored    = "restart-ignored"
-	SpecBroken        = "spec-broken"
-	Unchecked         = "unchecked"
-)
-
-// Names lists the rules in the order in which findings are reported.
-var Names = []string{
-	Invalid, MountRepeated, MountBroken, MountHidesFile, ReferenceMissing, DependencyCycle, DependencyMissing,
-	DependencyFailed, DatasetMissing, DatasetLocked, DatasetUndeclared, HoldRisk, HelmRisk, RestartIgnored, SpecBroken, Unchecked,
-}
-
-type rule func(in *input) []Finding
-
-// alwaysOn are the rules that can find something invalid. They run in every mode.
-var alwaysOn = []rule{faults, invalid, invalidDataset, operationRules, statusCheckRules, poolSetRules}
-
-// byMode are the others. The walk for cycles comes late, as it may use up the look-ups that a review is allowed.
-var byMode = []rule{
-	mountRepeated, mountBroken, mountHidesFile, referenceMissing, dependencyMissing, dependencyFailed,
-	datasetMissing, datasetLocked, datasetUndeclared, holdRisk, helmHook, helmTeardown, restartIgnored,
-	upstreamRules, poolCycles, dependencyCycle, unchecked,
-}
 
 // input is what a rule reads.
 type input struct {
@@ -54,6 +13,8 @@ type input struct {
 	// old is the stored object on an UPDATE, and nil otherwise.
 	old  *workload.Workload
 	snap snapshot.Snapshot
+	// rules is Rules, which a check cannot name: Go would see a cycle in their initialization.
+	rules RuleList
 	// checkHosts is that of the Review.
 	checkHosts *[]string
 	// acyclic is true if the workload is known to lie on no cycle.
@@ -79,6 +40,7 @@ const (
 
 // Finding is one thing that a rule has to say.
 type Finding struct {
+	// Rule is filled in from the Rule whose check returns the finding.
 	Rule  string
 	Level Level
 	Field string
@@ -94,22 +56,4 @@ type Finding struct {
 // String spells the finding as "[rule] field.path: message".
 func (f Finding) String() string {
 	return "[" + f.Rule + "] " + f.Field + ": " + f.Message
-}
-
-// run returns the findings of the rules in a stable order, one for each rule and subject.
-func run(in *input, sets ...[]rule) (found []Finding) {
-	for _, rules := range sets {
-		for _, r := range rules {
-			found = append(found, r(in)...)
-		}
-	}
-	slices.SortStableFunc(found, compare)
-	return slices.CompactFunc(found, func(a, b Finding) bool { return compare(a, b) == 0 })
-}
-
-func compare(a, b Finding) int {
-	if a.Rule != b.Rule {
-		return cmp.Compare(slices.Index(Names, a.Rule), slices.Index(Names, b.Rule))
-	}
-	return cmp.Compare(a.Subject, b.Subject)
 }

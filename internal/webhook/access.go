@@ -8,6 +8,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -52,10 +53,11 @@ func sameSpec(a, b []byte) bool {
 // allowRead reports whether the rules may look an object up for this requester. A finding must not reveal a Secret, or an
 // object of another namespace, that the requester may not read.
 func (h *handler) allowRead(ctx context.Context, r review, target ref.Ref) (bool, error) {
-	if target.Kind == ref.Secret && !h.cluster.WatchesSecrets() {
+	confidential := kinds.Of(target.Kind).Confidential
+	if confidential && !h.cluster.WatchesSecrets() {
 		return false, nil
 	}
-	if target.Kind != ref.Secret && (target.Namespace == r.Namespace || target.Namespace == "") {
+	if !confidential && (target.Namespace == r.Namespace || target.Namespace == "") {
 		return true, nil
 	}
 	key := fmt.Sprintf("%q %q", r.UserInfo.String(), target.From(""))

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -58,21 +59,20 @@ type review struct {
 func decode(req *admission.Request) (r review, err error) {
 	r = review{Request: req, deadline: time.Now().Add(lookup.ReviewTime)}
 	if req.Operation != admissionv1.Create && req.Operation != admissionv1.Update ||
-		req.SubResource != "" || slices.Contains(validate.IgnoredNamespaces, req.Namespace) {
+		req.SubResource != "" || slices.Contains(kinds.IgnoredNamespaces, req.Namespace) {
 		return r, nil
 	}
 	kind := ref.KindOf(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind})
-	if r.now, err = validate.Decode(kind, req.Namespace, req.Object.Raw); err != nil || req.Operation == admissionv1.Create {
+	if r.now, err = kinds.DecodeView(kind, req.Namespace, req.Object.Raw); err != nil || req.Operation == admissionv1.Create {
 		return r, err
 	}
-	r.old, err = validate.Decode(kind, req.Namespace, req.OldObject.Raw)
+	r.old, err = kinds.DecodeView(kind, req.Namespace, req.OldObject.Raw)
 	return r, err
 }
 
 func (h *handler) snapshot(ctx context.Context, r review) *lookup.Snapshot {
 	allow := func(ctx context.Context, target ref.Ref) (bool, error) { return h.allowRead(ctx, r, target) }
-	// Two Datasets of one claim may come in one apply, too close together for a cache.
-	if r.now.Ref.Kind == ref.Dataset && r.old == nil {
+	if r.now.ReviewLive && r.old == nil {
 		return h.cluster.LiveReview(ctx, r.deadline, allow)
 	}
 	return h.cluster.Review(ctx, r.deadline, allow)

@@ -54,3 +54,11 @@ func Explain(err error) string {
 	field := strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), ".")
 	return ref.Plain(cmp.Or(field, "it")) + " " + DescribeMismatch(mismatch)
 }
+
+// Lenient accepts what the API server accepts, and skips the checks that would cost a review the most time.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// Unmarshal decodes JSON in one pass. As in the API server, names are case-sensitive and unknown ones are ignored.
+func Unmarshal(raw []byte, into any) error {
+	return json.Unmarshal(raw, into, Lenient)
+}

@@ -14,6 +14,8 @@ var HoldAnnotations = []string{v1alpha1.AnnotationAfter, v1alpha1.AnnotationRead
 type Dependency struct {
 	Ref   ref.Ref
 	Field string
+	// FirstStartOnly is true for a dependency that orders the first start, and holds up no later rollout.
+	FirstStartOnly bool
 }
 
 // Needs is what a workload waits for.
@@ -98,4 +100,14 @@ func ParseNeeds(namespace string, levels ...Level) (needs Needs, faults []Fault)
 // Has reports whether one of the dependencies is r.
 func Has(deps []Dependency, r ref.Ref) bool {
 	return slices.ContainsFunc(deps, func(d Dependency) bool { return d.Ref == r })
+}
+
+// Join returns the needs of both, each once.
+func (n Needs) Join(other Needs) Needs {
+	union := func(a, b []Dependency) []Dependency {
+		return slices.Concat(a, slices.DeleteFunc(slices.Clone(b), func(d Dependency) bool { return Has(a, d.Ref) }))
+	}
+	all := Needs{After: union(n.After, other.After), Reads: union(n.Reads, other.Reads), Writes: union(n.Writes, other.Writes)}
+	all.Reads = slices.DeleteFunc(all.Reads, func(d Dependency) bool { return Has(all.Writes, d.Ref) })
+	return all
 }

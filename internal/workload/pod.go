@@ -10,23 +10,8 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 )
 
-// Pod is the part of a pod spec that Sluice reads. Decoding no more than this is what keeps a review cheap.
-type Pod struct {
-	// Field is the path of the pod spec, such as spec.template.spec.
-	Field string `json:"-"`
-	// Scope tells the pod spec from the object's others where its Field cannot, since an UPDATE may reorder them.
-	Scope string `json:"-"`
-	// ClaimTemplates are the names of claim templates, which replace volumes of the same name.
-	ClaimTemplates []string `json:"-"`
-	// Labels are those of the Pods.
-	Labels map[string]string `json:"-"`
-	// Needs is what these Pods are held for.
-	Needs Needs `json:"-"`
-	// Timing has the settings with which holding these Pods can hurt.
-	Timing Timing `json:"-"`
-	// LongRunning is true if the Pods never end by themselves, and Teardown if they run when their Operation is deleted.
-	LongRunning, Teardown bool `json:"-"`
-
+// PodSpec is the part of a pod spec that Sluice reads. Decoding no more than this is what keeps a review cheap.
+type PodSpec struct {
 	InitContainers            []Container                `json:"initContainers"`
 	Containers                []Container                `json:"containers"`
 	Volumes                   []Volume                   `json:"volumes"`
@@ -88,16 +73,16 @@ type Volume struct {
 	PersistentVolumeClaim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
 }
 
-// Place is a container and its position in a pod spec. Paths are spelt only when a finding needs one.
+// Place is a container and its position in a pod spec. Its field paths are built only when a finding needs one.
 type Place struct {
 	*Container
-	pod   *Pod
+	pod   *Template
 	list  string
 	index int
 }
 
 // AllContainers yields the init and sidecar containers, then the ordinary ones.
-func (p *Pod) AllContainers() iter.Seq[Place] {
+func (p *Template) AllContainers() iter.Seq[Place] {
 	return func(yield func(Place) bool) {
 		for i := range p.InitContainers {
 			if !yield(Place{&p.InitContainers[i], p, ".initContainers", i}) {
@@ -132,7 +117,7 @@ func (c Place) MountField(i int, field string) string {
 }
 
 // VolumeField is the path of one field of the i-th volume.
-func (p *Pod) VolumeField(i int, field string) string {
+func (p *Template) VolumeField(i int, field string) string {
 	if own := p.Volumes[i].Field; own != "" {
 		return own
 	}
@@ -140,7 +125,7 @@ func (p *Pod) VolumeField(i int, field string) string {
 }
 
 // Windows reports whether the Pod runs on Windows.
-func (p *Pod) Windows() bool {
+func (p *Template) Windows() bool {
 	return p.OS != nil && p.OS.Name == corev1.Windows || p.NodeSelector[corev1.LabelOSStable] == string(corev1.Windows)
 }
 
@@ -149,7 +134,7 @@ func GateIndex(gates []corev1.PodSchedulingGate) int {
 	return slices.IndexFunc(gates, func(g corev1.PodSchedulingGate) bool { return g.Name == v1alpha1.Gate })
 }
 
-// Index spells the path of a list's i-th element.
+// Index returns the path of a list's i-th element.
 func Index(field string, i int) string {
 	return field + "[" + strconv.Itoa(i) + "]"
 }

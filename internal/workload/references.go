@@ -47,7 +47,7 @@ type Reference struct {
 //
 // It leaves out the volumes that Kubernetes never sets up: one that a claim template replaces, and a ConfigMap or Secret
 // that no container mounts. The scheduler needs a claim whether or not it is mounted.
-func (p *Pod) References(namespace string) iter.Seq[Reference] {
+func (p *Template) References(namespace string) iter.Seq[Reference] {
 	return func(yield func(Reference) bool) {
 		walk := referenceWalk{pod: p, namespace: namespace, yield: yield}
 		walk.volumes()
@@ -59,7 +59,7 @@ func (p *Pod) References(namespace string) iter.Seq[Reference] {
 }
 
 type referenceWalk struct {
-	pod       *Pod
+	pod       *Template
 	namespace string
 	yield     func(Reference) bool
 	stopped   bool
@@ -99,7 +99,7 @@ func (w *referenceWalk) volumes() {
 	}
 }
 
-func (p *Pod) mountedVolumes() map[string]bool {
+func (p *Template) mountedVolumes() map[string]bool {
 	mounted := make(map[string]bool, len(p.Volumes))
 	for c := range p.AllContainers() {
 		for _, mount := range c.VolumeMounts {

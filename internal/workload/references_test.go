@@ -20,7 +20,7 @@ func TestReferences(t *testing.T) {
   env: [{name: A, value: a}, {name: B, valueFrom: {configMapKeyRef: {name: one, key: b}}}]`,
 	}.String())
 	var got []string
-	for r := range w.Pods[0].References("ns") {
+	for r := range w.Templates[0].References("ns") {
 		got = append(got, fmt.Sprintf("%s %q %v %s", r.Ref, r.Key, r.Optional, r.Field()[len("spec.template.spec."):]))
 	}
 	want := []string{

@@ -1,4 +1,4 @@
-// Package workload turns an object into the one view that rules and defaults read: its pod templates, references and locks.
+// Package workload is the one view of an object that rules and defaults read: its pod templates, references and locks.
 package workload
 
 import (
@@ -13,7 +13,9 @@ import (
 // Workload is what Sluice reads of an object. Every Field is a path in the user's own object.
 type Workload struct {
 	Ref ref.Ref
-	UID types.UID
+	Traits
+	UID    types.UID
+	Labels map[string]string
 	// Controller is the controlling owner, if there is one.
 	Controller *metav1.OwnerReference
 	// Stored is false for an object that is only being created, or read from a manifest.
@@ -23,15 +25,16 @@ type Workload struct {
 
 	// Levels are the object's own metadata, then that of each of its templates, outermost first.
 	Levels []Level
+	// Needs is all that the object waits for before it is ready. Each Template has what its own Pods are held for.
 	Needs
-	// Pods are the object's pod specs.
-	Pods []*Pod
+	// Templates are the object's pod templates.
+	Templates []*Template
 	// Sources are ConfigMaps and Secrets that the object needs beside those of its Pods.
 	Sources []Source
 	// Uses are another operator's datasets that the object needs. Sluice takes no lock on them.
 	Uses []Dependency
 	// Faults are what is wrong within the object itself.
-	Faults []Fault
+	Faults Faults
 
 	// Selector is that of a Deployment, StatefulSet or DaemonSet.
 	Selector *metav1.LabelSelector
@@ -51,7 +54,7 @@ type Level struct {
 	Annotations map[string]string
 	// Absent is true for a template that has no metadata at all.
 	Absent bool
-	// Scope is that of the template's Pod.
+	// Scope is that of the Template.
 	Scope string
 }
 
@@ -67,46 +70,23 @@ type Source struct {
 	Field string
 }
 
-// Fault is a mistake that shows in the object alone. The rule that it names reports it.
-type Fault struct {
-	// Rule is the rule's name; empty means invalid.
-	Rule  string
-	Field string
-	// Subject identifies the fault across an UPDATE that reorders lists; empty means the field and the message.
-	Subject string
-	// Message gives the cause and the way out.
-	Message string
-	// Warning is true for a fault that never denies.
-	Warning bool
-}
-
-// Timing has the path of each setting that makes a hold costly, or "" where the object does not have it.
-type Timing struct {
-	// Deadline is an activeDeadlineSeconds that runs while Pods are held.
-	Deadline string
-	// StopsAll is a strategy that stops old Pods before it starts any new one.
-	StopsAll string
-	// StopsOne is a rolling update that stops each Pod before it starts that Pod's replacement.
-	StopsOne string
-	// PilesUp is a concurrencyPolicy that lets held Jobs accumulate.
-	PilesUp string
-}
-
 // Draft is an object to dry-run, with the way from its field paths back to the user's.
 type Draft struct {
 	// Object has an apiVersion and a kind. Its name and namespace are filled in.
 	Object map[string]any
 	// Field is the user's field that stands for the root of Object, such as spec.jobTemplate.
 	Field string
-	// Scope is that of the template's Pod.
+	// Scope is that of the Template.
 	Scope string
 }
 
 // New returns the view of an object's own metadata.
-func New(kind ref.Kind, meta metav1.Object) *Workload {
+func New(kind ref.Kind, traits Traits, meta metav1.Object) *Workload {
 	return &Workload{
+		Traits:     traits,
 		Ref:        ref.To(kind, meta.GetNamespace(), meta.GetName()),
 		UID:        meta.GetUID(),
+		Labels:     meta.GetLabels(),
 		Controller: metav1.GetControllerOfNoCopy(meta),
 		Stored:     meta.GetResourceVersion() != "",
 		Deleting:   meta.GetDeletionTimestamp() != nil,
@@ -133,18 +113,13 @@ func Outermost(levels []Level, key string) (value string, level *Level) {
 // Mirror reports whether the object is the API server's copy of a static Pod, which Sluice can neither hold nor refuse.
 func (w *Workload) Mirror() bool {
 	_, mirror := w.Levels[0].Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror && w.Ref.Kind == ref.Pod
-}
-
-// Invalid records a fault for the invalid rule.
-func (w *Workload) Invalid(field, message string) {
-	w.Faults = append(w.Faults, Fault{Field: field, Message: message})
+	return mirror && w.Role == SinglePod
 }
 
 // AllNeeds returns what the object waits for, and what the Pods of any of its templates do.
 func (w *Workload) AllNeeds() Needs {
 	all := w.Needs
-	for _, pod := range w.Pods {
+	for _, pod := range w.Templates {
 		if pod.Teardown {
 			all = all.Join(pod.Needs)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/cli/report"
 	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -24,7 +25,7 @@ func Run(inv *inventory.Inventory, mode validate.Mode, progress func(done int)) 
 	for i, item := range inv.Items {
 		progress(i)
 		namespace := item.Ref.Namespace
-		if slices.Contains(validate.IgnoredNamespaces, namespace) {
+		if slices.Contains(kinds.IgnoredNamespaces, namespace) {
 			r.Ignored++
 			continue
 		}
@@ -86,7 +87,7 @@ func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
 			// A Service waits for the workloads that it selects. Only those with dependencies can lead on.
 			if r.Kind == ref.Service {
 				return slices.DeleteFunc(slices.Clone(roots), func(root ref.Ref) bool {
-					return !slices.ContainsFunc(latest[root].Pods, func(pod *workload.Pod) bool { return object.Selects(pod.Labels) })
+					return !slices.ContainsFunc(latest[root].Templates, func(pod *workload.Template) bool { return object.Selects(pod.Labels) })
 				})
 			}
 		}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -80,7 +80,7 @@ func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 	}
 	namespaces := map[string]bool{}
 	for _, item := range inv.Items {
-		if !slices.Contains(validate.IgnoredNamespaces, item.Ref.Namespace) {
+		if !slices.Contains(kinds.IgnoredNamespaces, item.Ref.Namespace) {
 			b.items[ref.To(item.Ref.Kind, item.Ref.Namespace, item.Name)], namespaces[item.Ref.Namespace] = item.Workload, true
 		}
 	}

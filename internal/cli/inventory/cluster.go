@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,10 +13,9 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/upstream"
-	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -38,27 +36,16 @@ type Cluster struct {
 	Progress func(resource string, count int)
 }
 
-func judgedKinds() (kinds []schema.GroupVersionKind) {
-	for _, kind := range []ref.Kind{
-		ref.Deployment, ref.StatefulSet, ref.DaemonSet, ref.CronJob, ref.Job, ref.Pod, ref.Dataset, ref.Operation, ref.PoolSet, ref.StatusCheck,
-	} {
-		kinds = append(kinds, kind.GroupVersionKind())
-	}
-	return append(kinds, upstream.Kinds()...)
-}
-
 // FromCluster lists those of the kinds that Sluice judges which the cluster serves. If the user is forbidden to list one,
 // that is added to Errors. The Snapshot reads objects of other kinds from the API server when it is asked for them.
 func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	inv := &Inventory{Live: true}
 	listed := map[ref.Kind]bool{}
-	kinds := judgedKinds()
-	judged := len(kinds)
-	if c.Sources {
-		kinds = append(kinds, ref.ConfigMap.GroupVersionKind(), ref.Claim.GroupVersionKind())
-	}
-	for i, gvk := range kinds {
-		kind := ref.KindOf(gvk.GroupKind())
+	for _, k := range kinds.All {
+		if !k.Judged() && (!k.Referenced || !c.Sources) {
+			continue
+		}
+		kind, gvk := k.ID, k.GVK
 		err := c.list(ctx, gvk, func(raw []byte) {
 			if err := inv.addListed(kind, gvk.Kind, raw); err != nil {
 				inv.Errors = append(inv.Errors, err)
@@ -70,17 +57,19 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 		case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
 			// A kind of Sluice's whose CRD is not installed counts as listed and empty.
 			// Otherwise every mounted claim would cause another request for Datasets.
-			listed[kind] = kind.Known()
+			listed[kind] = k.Cached()
 		case !apierrors.IsForbidden(err):
 			return nil, fmt.Errorf("list %s: %w", kind, err)
-		case i < judged:
+		case k.Judged():
 			inv.Errors = append(inv.Errors, fmt.Errorf("list %s: %w", kind, err))
 		}
 	}
 	complete := func(kind ref.Kind, namespace string) bool {
 		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
 	}
-	allow := func(_ context.Context, r ref.Ref) (bool, error) { return r.Kind != ref.Secret || c.Secrets, nil }
+	allow := func(_ context.Context, r ref.Ref) (bool, error) {
+		return !kinds.Of(r.Kind).Confidential || c.Secrets, nil
+	}
 	inv.newSnapshot = func() *lookup.Snapshot {
 		s := inv.static.SnapshotOver(ctx, c.API, complete, allow)
 		s.AsUser = true
@@ -121,7 +110,7 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 }
 
 func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) error {
-	object, err := lookup.Decode(kind, raw)
+	object, err := kinds.DecodeTrimmed(kind, raw)
 	if err != nil {
 		return fmt.Errorf("decode a %s: %w", kindName, err)
 	}
@@ -129,7 +118,7 @@ func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) erro
 	if controllerCreated(kind, object) {
 		return nil
 	}
-	w, err := validate.Decode(kind, object.GetNamespace(), raw)
+	w, err := kinds.DecodeView(kind, object.GetNamespace(), raw)
 	if err != nil {
 		return fmt.Errorf("%s in namespace %s: %w", object.GetName(), object.GetNamespace(), err)
 	}
@@ -150,9 +139,8 @@ func controllerCreated(kind ref.Kind, object metav1.Object) bool {
 		return false
 	}
 	owner := ref.Owner("", controller).Kind
-	if kind != ref.Pod && kind != ref.Job {
+	if role := kinds.Of(kind).Role; role != workload.SinglePod && role != workload.Batch {
 		return owner.Group == v1alpha1.Group
 	}
-	replicaControllers := []ref.Kind{ref.ReplicaSet, ref.KindOf(schema.GroupKind{Kind: "ReplicationController"})}
-	return workload.IsPlain(owner) || slices.Contains(replicaControllers, owner) || owner.Group == v1alpha1.Group || upstream.Handles(owner)
+	return kinds.Of(owner).Role != workload.NoPods || owner.Group == v1alpha1.Group || owner == ref.Kind{Name: "ReplicationController"}
 }

@@ -8,9 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
-	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -32,18 +31,16 @@ func FromFiles(set *manifest.Set, namespace string) *Inventory {
 
 func (inv *Inventory) addManifest(o *manifest.Object, namespace string) error {
 	r := ref.To(ref.KindOf(o.Kind), namespace, o.Name)
-	switch o.Kind.String() {
-	case "ConfigMap", "Secret":
+	if r.Kind == ref.ConfigMap || r.Kind == ref.Secret {
 		return inv.addKeys(r, o.JSON)
-	case "Namespace":
-		r = lookup.Namespace(o.Name)
-	case "StorageClass.storage.k8s.io":
-		r = lookup.StorageClass(o.Name)
+	}
+	if kinds.Of(r.Kind).ClusterScoped {
+		r.Namespace = ""
 	}
 	if o.Name != "" {
 		inv.static.AddJSON(r, o.JSON)
 	}
-	w, err := validate.Decode(r.Kind, namespace, o.JSON)
+	w, err := kinds.DecodeView(r.Kind, namespace, o.JSON)
 	if w != nil {
 		inv.Items = append(inv.Items, Item{Workload: w, Kind: o.Kind.Kind, Name: cmp.Or(o.Name, o.GenerateName), Source: o})
 	}

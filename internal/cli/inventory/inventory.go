@@ -45,7 +45,7 @@ func (inv *Inventory) Snapshot() *lookup.Snapshot {
 
 // Identify returns the canonical reference to an object: without an @version, and with a custom kind named as the object itself has it.
 func Identify(s snapshot.Snapshot, r ref.Ref) ref.Ref {
-	if !r.Kind.Known() {
+	if !r.Kind.BuiltIn() {
 		if u, _ := snapshot.Typed[*unstructured.Unstructured](s, r); u != nil {
 			r.Kind = ref.KindOf(u.GroupVersionKind().GroupKind())
 		}

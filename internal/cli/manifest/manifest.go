@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/upstream"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -216,20 +216,12 @@ func (p *parser) list(items []value, implied header, depth int) {
 func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
 	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
 	name := plain(gk.Kind)
-	if group := plain(gk.Group); strings.Contains(group, ".") && group != v1alpha1.Group {
-		for _, kind := range upstream.Kinds() {
-			if kind.Group == group && strings.EqualFold(kind.Kind, name) {
-				return kind, true
-			}
-		}
-		return schema.GroupVersionKind{}, false
-	}
-	for _, kind := range []ref.Kind{
-		ref.Pod, ref.Deployment, ref.StatefulSet, ref.DaemonSet, ref.Job, ref.CronJob, ref.ConfigMap, ref.Secret, ref.Claim, ref.Service,
-		ref.Dataset, ref.Operation, ref.PoolSet, ref.StatusCheck,
-	} {
-		if strings.EqualFold(kind.Name, name) {
-			return kind.GroupVersionKind(), true
+	group := plain(gk.Group)
+	custom := strings.Contains(group, ".") && group != v1alpha1.Group
+	for _, k := range kinds.All {
+		read := k.Judged() || k.Referenced || k.Confidential || k.ID == ref.Service
+		if read && strings.EqualFold(k.GVK.Kind, name) && (custom && k.GVK.Group == group || !custom && k.Cached()) {
+			return k.GVK, true
 		}
 	}
 	return schema.GroupVersionKind{}, false
@@ -244,7 +236,7 @@ func (p *parser) object(o *Object, metadata []byte) {
 	if metadata != nil {
 		if err := workload.Unmarshal(metadata, &names); err != nil {
 			// No rule reads a built-in kind that Sluice does not know, so a mistake in one is not reported.
-			if ref.KindOf(o.Kind).Known() || strings.Contains(o.Kind.Group, ".") {
+			if kinds.Of(ref.KindOf(o.Kind)).Cached() || strings.Contains(o.Kind.Group, ".") {
 				p.Errors = append(p.Errors, o.explain("/metadata", err))
 			}
 			return

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // lockWait goes on from the step of a Dataset that is not granted.
@@ -35,9 +36,9 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 	name := r.String()
 	object, _ := e.snap.Get(r)
 	switch {
-	case object == nil || object.Deleting() || ready.ScaledToZero(object.Raw):
+	case object == nil || object.Deleting() || object.ScaledToZero():
 		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go, or delete those that it has left behind")
-	case r.Kind.IsService():
+	case object.Role == workload.LongRunning:
 		wayOut := "scale it to zero (kubectl scale " + name + " --replicas=0), or remove its lock"
 		if r.Kind == ref.DaemonSet {
 			wayOut = "delete it, or remove its lock"
@@ -49,7 +50,7 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 		} else {
 			e.cause(step.Text, wayOut)
 		}
-	case lock.ResultOf(object.Raw) != v1alpha1.Stopped:
+	case object.Result != v1alpha1.Stopped:
 		e.cause(below.Add(name+" has ended, and keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go")
 	default:
 		reason := ready.Dependency(e.snap, r, nil).Reason

@@ -22,7 +22,7 @@ const FailedCreate = "FailedCreate"
 // podTrouble names what keeps an object's Pods from starting, or from existing, other than a hold.
 func podTrouble(s snapshot.Snapshot, object *snapshot.Object, refusals []corev1.Event) (what, wayOut string) {
 	r := object.Ref
-	if !workload.IsPlain(r.Kind) && r.Kind != ref.Service && r.Kind != ref.Operation && r.Kind != ref.PoolSet {
+	if !object.TakesAnnotations() && object.Role != workload.Managed && r.Kind != ref.Service {
 		return "", ""
 	}
 	var pods []*corev1.Pod

@@ -19,7 +19,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -171,7 +170,7 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 		e.cause(step.Text, "mend it, and run kubectl sluice run "+r.Name)
 	case object.State.Phase == snapshot.Failed:
 		e.cause(step.Text, "mend "+name+" and create it again, or remove the reference to it")
-	case ready.ScaledToZero(object.Raw) && r.Kind != ref.DaemonSet:
+	case object.ScaledToZero() && r.Kind != ref.DaemonSet:
 		e.cause(step.Text, "scale "+name+" up, or remove the reference to it")
 	default:
 		e.follow(step, r, cmp.Or(wayToStart(e.snap, r), "wait for it; kubectl describe "+name+" shows how far it is"))
@@ -227,14 +226,12 @@ func (e *explainer) waitsWithoutPods(object *snapshot.Object) []ref.Ref {
 			on[i] = dep.Ref
 		}
 	}
-	if object.Ref.Kind.Known() || object.State.Phase != snapshot.Waiting {
+	if object.Role != workload.Foreign || object.State.Phase != snapshot.Waiting {
 		return on
 	}
-	if w := validate.View(object.Raw); w != nil {
-		for _, dep := range slices.Concat(w.After, w.Uses) {
-			if ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
-				on = append(on, dep.Ref)
-			}
+	for _, dep := range slices.Concat(object.After, object.Uses) {
+		if ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
+			on = append(on, dep.Ref)
 		}
 	}
 	return on

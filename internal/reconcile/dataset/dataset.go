@@ -24,12 +24,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 var grantsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -56,8 +56,9 @@ func Setup(mgr ctrl.Manager, env reconcile.Env) error {
 }
 
 func (r *reconciler) datasetsOf(_ context.Context, object client.Object) (requests []ctrl.Request) {
-	needs := workload.NeedsOf(object)
-	if result := lock.ResultOf(object); len(needs.Writes) > 0 && result != v1alpha1.Stopped {
+	holder := kinds.DescribeWorkload(object)
+	needs := holder.Needs
+	if result := holder.Result; len(needs.Writes) > 0 && result != v1alpha1.Stopped {
 		r.results.Set(object.GetUID(), result, time.Hour)
 	}
 	for _, want := range needs.Locks() {
@@ -141,7 +142,7 @@ func observe(snap *lookup.Snapshot, dataset *v1alpha1.Dataset, now metav1.Time) 
 func users(pods []*corev1.Pod, dataset *v1alpha1.Dataset) []*corev1.Pod {
 	recorded := podsOf(dataset.Status.Holders)
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		return !recorded.Has(pod.UID) && workload.NeedsOf(pod).Access(dataset.Name) == ""
+		return !recorded.Has(pod.UID) && kinds.DescribeWorkload(pod).Access(dataset.Name) == ""
 	})
 }
 

@@ -26,7 +26,7 @@ func TestStoredClearancesHoldersAndTickets(t *testing.T) {
 	for _, s := range steps {
 		patch := s.patch()
 		// This annotation is text for people, and may be reworded.
-		delete(patch["metadata"].(map[string]any)["annotations"].(map[string]any), v1alpha1.AnnotationWaitingFor)
+		delete(patch.Metadata.Annotations, v1alpha1.AnnotationWaitingFor)
 		written[s.Name]["patch"] = patch
 	}
 	stored.Equal(t, "written.yaml", written)

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -104,7 +105,7 @@ func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.Raw
 // needs returns what the Pods of a run or the teardown wait for. A run has waited for its dependencies itself.
 func (w *world) needs(run string) workload.Needs {
 	if run == teardownLabel {
-		return workload.TeardownNeeds(w.op, w.view.Needs)
+		return opspec.TeardownNeeds(w.view)
 	}
 	return workload.Needs{Reads: w.view.Reads, Writes: w.view.Writes}
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -46,7 +47,7 @@ type decider struct {
 	op   *v1alpha1.Operation
 	spec *v1alpha1.OperationSpec
 	// schedule is nil unless the Operation is Cron and its schedule is valid.
-	schedule *workload.Schedule
+	schedule *opspec.Schedule
 	faults   []workload.Fault
 }
 
@@ -56,7 +57,7 @@ func decide(w world, now time.Time) plan {
 		op: w.op, spec: &w.op.Spec,
 	}
 	if d.spec.RunPolicy == v1alpha1.RunCron {
-		d.schedule, d.faults = workload.ParseSchedule(d.spec)
+		d.schedule, d.faults = opspec.ParseSchedule(d.spec)
 	}
 	d.faults = append(d.faults, w.view.Faults...)
 	if d.op.DeletionTimestamp != nil {

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/workload"
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
 
@@ -50,7 +50,7 @@ func newStory(t fixture.T, fields string) *story {
 func (s *story) edit(fields string) {
 	s.must(yaml.UnmarshalStrict([]byte("{"+fields+"}"), &s.op.Spec))
 	s.op.Generation++
-	s.view = workload.FromOperation(s.op)
+	s.view = kinds.View(s.op)
 }
 
 func (s *story) must(err error) {

@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // due says what calls for a new run, or "".
@@ -81,7 +81,7 @@ func (d *decider) lastTick() time.Time {
 func (d *decider) watchTriggers() {
 	before := d.status.Triggers
 	d.status.Triggers = nil
-	for _, trigger := range workload.Triggers(d.op) {
+	for _, trigger := range opspec.Triggers(d.op) {
 		state := v1alpha1.TriggerState{Target: trigger.Ref.String()}
 		i := slices.IndexFunc(before, func(s v1alpha1.TriggerState) bool { return s.Target == state.Target })
 		if i >= 0 {
@@ -109,7 +109,7 @@ func markOf(target *snapshot.Object) string {
 	var count int64
 	switch o := target.Raw.(type) {
 	case *corev1.ConfigMap:
-		return lookup.ContentHash(o)
+		return kinds.ContentHash(o)
 	case *v1alpha1.Dataset:
 		count = o.Status.Revision
 	case *v1alpha1.Operation:

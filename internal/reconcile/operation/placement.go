@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // nearness is the node labels that a follower's Pods must have, or prefer.
@@ -46,7 +46,7 @@ func (w *world) nodeOf(job *batchv1.Job) (node string) {
 }
 
 func (w *world) leaderNode() string {
-	if r, ok := workload.Leader(w.op); ok {
+	if r, ok := opspec.Leader(w.op); ok {
 		if leader, _ := snapshot.Typed[*v1alpha1.Operation](w.around, r); leader != nil {
 			return leader.Status.NodeName
 		}
@@ -56,7 +56,7 @@ func (w *world) leaderNode() string {
 
 // placement returns where the run's Pods belong, or what a Require lacks.
 func (w *world) placement() (near nearness, lack string) {
-	leader, ok := workload.Leader(w.op)
+	leader, ok := opspec.Leader(w.op)
 	if !ok {
 		return near, ""
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -199,12 +201,9 @@ func (d *decider) awaitDependants() bool {
 // dependantsOf returns what comes after an Operation or is triggered by it. The Pods are the namespace's annotated ones.
 func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Pod) (found []dependant) {
 	self := ref.To(ref.Operation, op.Namespace, op.Name)
-	var candidates []*snapshot.Object
-	for _, kind := range []ref.Kind{ref.Operation, ref.PoolSet, ref.Deployment, ref.StatefulSet, ref.DaemonSet} {
-		candidates = append(candidates, s.List(kind, op.Namespace)...)
-	}
+	candidates := kinds.List(s, op.Namespace, workload.Managed, workload.LongRunning)
 	for _, pod := range pods {
-		if !slices.Contains(objectsOf(workload.NeedsOf(pod).After), self) {
+		if !slices.Contains(objectsOf(kinds.DescribeWorkload(pod).Needs.After), self) {
 			continue
 		}
 		if object, answer := s.Get(ref.To(ref.Pod, pod.Namespace, pod.Name)); answer == snapshot.Found {
@@ -226,7 +225,7 @@ func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Po
 		case slices.Contains(objectsOf(other.After), self):
 			found = append(found, dependant{other.Ref, other.Deleting()})
 		// The grace lets it see a success that a TTL of zero follows.
-		case watcher != nil && !other.Deleting() && workload.Has(workload.Triggers(watcher), self):
+		case watcher != nil && !other.Deleting() && workload.Has(opspec.Triggers(watcher), self):
 			found = append(found, dependant{other.Ref, false})
 		}
 	}

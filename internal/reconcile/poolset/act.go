@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/pool"
+	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 

@@ -13,8 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/pool"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -207,7 +208,7 @@ func configure(seen observed, p pool.Pool) (s pool.Settings, _ *cause) {
 		return s, missing
 	}
 	for _, configMap := range all {
-		s.Content += lookup.ContentHash(configMap)
+		s.Content += kinds.ContentHash(configMap)
 	}
 	if s.Ports = p.Ports; !p.ReadsFile() || withFile == nil {
 		return s, nil

@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/pool"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -98,7 +99,7 @@ func (r *reconciler) readFiles(ctx context.Context, snap *lookup.Snapshot, set *
 		if cached == nil || !p.ReadsFile() {
 			continue
 		}
-		content := lookup.ContentHash(cached)
+		content := kinds.ContentHash(cached)
 		key := fmt.Sprintf("%s %s %q %#v", cached.UID, content, p.ConfigFile, p.Ports)
 		if known, ok := r.files.Get(key); ok {
 			files[p.Name], _ = known.(file)
@@ -110,7 +111,7 @@ func (r *reconciler) readFiles(ctx context.Context, snap *lookup.Snapshot, set *
 			continue
 		}
 		// A newer file is on its way to the cache. Its ports with the old content's hash would roll the Pods twice.
-		if lookup.ContentHash(&whole) != content {
+		if kinds.ContentHash(&whole) != content {
 			continue
 		}
 		text, ok := whole.BinaryData[p.ConfigFile]

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	checkspec "github.com/sluice-gate/sluice/internal/kinds/statuscheck"
 	"github.com/sluice-gate/sluice/internal/reconcile"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // maxUnsaved bounds the results that one check keeps in memory while its status cannot be written.
@@ -42,7 +42,7 @@ type plan struct {
 // decide moves a check that has not ended. The verdict rests on counters in the status and never on the records,
 // so neither their limit nor a restart can change it.
 func decide(check *v1alpha1.StatusCheck, seen progress, allowHosts []string, now time.Time) plan {
-	c := course{StatusCheckStatus: check.Status.DeepCopy(), limits: workload.LimitsOf(&check.Spec), continuous: check.Spec.Mode == v1alpha1.CheckContinuous}
+	c := course{StatusCheckStatus: check.Status.DeepCopy(), limits: checkspec.LimitsOf(&check.Spec), continuous: check.Spec.Mode == v1alpha1.CheckContinuous}
 	summary := c.advance(&check.Spec, seen, allowHosts, now)
 	reconcile.Summarize(&c.CommonStatus, check.Generation, now, summary)
 	if c.Ended() {
@@ -68,16 +68,16 @@ func decide(check *v1alpha1.StatusCheck, seen progress, allowHosts []string, now
 // course is a status that is being brought up to date.
 type course struct {
 	*v1alpha1.StatusCheckStatus
-	limits     workload.CheckLimits
+	limits     checkspec.Limits
 	continuous bool
 }
 
 func (c course) advance(spec *v1alpha1.StatusCheckSpec, seen progress, allowHosts []string, now time.Time) reconcile.Summary {
 	// Admission refuses both, but it spares Sluice's own requests, and the allowed hosts may have changed since.
-	if faults := workload.CheckSpecFaults("spec", spec); len(faults) > 0 {
+	if faults := checkspec.Faults(spec); len(faults) > 0 {
 		return c.fail("InvalidSpec", "%s: %s", faults[0].Field, faults[0].Message)
 	}
-	if refusal := workload.RefuseHost(spec.HTTP.URL, allowHosts); refusal != "" {
+	if refusal := checkspec.RefuseHost(spec.HTTP.URL, allowHosts); refusal != "" {
 		return c.fail("HostNotAllowed", "%s", refusal)
 	}
 	c.Phase = v1alpha1.CheckRunning

@@ -17,7 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/workload"
+	checkspec "github.com/sluice-gate/sluice/internal/kinds/statuscheck"
 )
 
 const maxHeaderBytes = 64 << 10
@@ -57,7 +57,7 @@ func probe(ctx context.Context, h *v1alpha1.HTTPCheck, to target, timeout time.D
 		return v1alpha1.ProbeFailure, explain(errors.Join(ctx.Err(), err), timeout)
 	}
 	response.Body.Close()
-	if low, high, _ := workload.StatusCodes(h.StatusCode); response.StatusCode < low || response.StatusCode > high {
+	if low, high, _ := checkspec.StatusCodes(h.StatusCode); response.StatusCode < low || response.StatusCode > high {
 		return v1alpha1.ProbeFailure, fmt.Sprintf("status %d, not %s", response.StatusCode, h.StatusCode)
 	}
 	return v1alpha1.ProbeSuccess, fmt.Sprintf("status %d", response.StatusCode)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/workload"
+	checkspec "github.com/sluice-gate/sluice/internal/kinds/statuscheck"
 )
 
 var probesTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -72,7 +72,7 @@ func (p *prober) start(req ctrl.Request, spec *v1alpha1.StatusCheckSpec, to targ
 	c.busy, c.lastStart, c.cancel = true, now, cancel
 	go func() {
 		defer cancel()
-		outcome, message := probe(ctx, &spec.HTTP, to, workload.LimitsOf(spec).Timeout)
+		outcome, message := probe(ctx, &spec.HTTP, to, checkspec.LimitsOf(spec).Timeout)
 		if ctx.Err() != nil {
 			return // Sluice cut the probe short, which says nothing about the target
 		}

@@ -86,7 +86,7 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 		}
 	}
 	// The others need a status, another operator or a fault.
-	for _, rule := range validate.Names {
+	for _, rule := range validate.Rules.Names() {
 		if !rules[rule] && !slices.Contains([]string{validate.DependencyFailed, validate.SpecBroken, validate.Unchecked}, rule) {
 			t.Errorf("no object has a finding of %s", rule)
 		}

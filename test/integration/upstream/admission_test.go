@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/sluice-gate/sluice/internal/upstream"
+	"github.com/sluice-gate/sluice/internal/kinds/upstream"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 

@@ -1,0 +1,91 @@
+package kinds
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Trim drops, in place, all that Sluice does not read of an object. Trimming twice equals trimming once.
+// A trimmed object must never be written back whole.
+func Trim(object metav1.Object) {
+	k := For(object)
+	object.SetManagedFields(nil)
+	if k.wholeIfOwned && ownedBySluice(object) {
+		return
+	}
+	if _, custom := object.(*unstructured.Unstructured); !custom {
+		object.SetAnnotations(keptAnnotations(object.GetAnnotations(), k.keepsHelm))
+	}
+	if k.trim != nil {
+		k.trim(object)
+	}
+}
+
+func ownedBySluice(object metav1.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(object)
+	return owner != nil && strings.HasPrefix(owner.APIVersion, v1alpha1.Prefix)
+}
+
+func ownAnnotations(all map[string]string) map[string]string { return keptAnnotations(all, false) }
+
+func keptAnnotations(all map[string]string, helm bool) (kept map[string]string) {
+	for key, value := range all {
+		ofHelm := key == workload.HelmRelease || key == workload.HelmResourcePolicy || key == workload.HelmHook
+		if strings.HasPrefix(key, v1alpha1.Prefix) || key == corev1.MirrorPodAnnotationKey || helm && ofHelm {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
+func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)}}
+}
+
+// skipPodSpecs spares decoding the larger part of a workload, which Trim would drop.
+var skipPodSpecs = json.JoinOptions(workload.Lenient,
+	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *corev1.PodSpec) error { return d.SkipValue() })))
+
+// DecodeTrimmed returns some JSON as the caches would hold it. A workload comes without its template's pod spec.
+func DecodeTrimmed(id ref.Kind, raw []byte) (metav1.Object, error) {
+	k, options := Of(id), workload.Lenient
+	if k.TakesAnnotations() && k.Role != workload.SinglePod {
+		options = skipPodSpecs
+	}
+	object, err := k.unmarshal(raw, options)
+	if err != nil {
+		return nil, err
+	}
+	Trim(object)
+	return object, nil
+}
+
+func (k *Kind) unmarshal(raw []byte, options json.Options) (metav1.Object, error) {
+	if k.New == nil {
+		u := &unstructured.Unstructured{}
+		return u, kjson.Unmarshal(raw, &u.Object)
+	}
+	object := k.New()
+	return object, json.Unmarshal(raw, object, options)
+}
+
+// IndexKey is the one key under which the caches file an object, or "".
+func IndexKey(object metav1.Object) string {
+	if k := For(object); k.indexKey != nil {
+		return k.indexKey(object)
+	}
+	return ""
+}

@@ -1,0 +1,74 @@
+package kinds
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var configMap = define(ref.ConfigMap, definition[*corev1.ConfigMap]{
+	traits:    workload.Traits{Referenced: true},
+	scheme:    corev1.AddToScheme,
+	keepsHelm: true,
+	trim:      trimConfigMap,
+	describe:  func(c *corev1.ConfigMap, object *snapshot.Object) { object.Keys, object.BinaryKeys = configMapKeys(c) },
+})
+
+// A cluster has more ConfigMaps than anything else that Sluice caches, and even an empty map of keys would be a third of
+// each one's memory. So a trimmed ConfigMap has no data, but one string: "/hash/key/key". It is kept in generateName,
+// which Sluice does not read. Neither that field nor a key can have a slash of its own.
+const separator = "/"
+
+// binaryMark follows the keys if there is binaryData. Its keys are repeated after the mark.
+const binaryMark = "/\x00/"
+
+func trimConfigMap(c *corev1.ConfigMap) {
+	if version, ok := c.Labels[v1alpha1.LabelVersion]; ok {
+		c.Labels = map[string]string{v1alpha1.LabelVersion: version}
+	} else {
+		c.Labels = nil
+	}
+	c.GenerateName = summary(c)
+	c.Data, c.BinaryData, c.OwnerReferences = nil, nil, nil
+}
+
+func summary(c *corev1.ConfigMap) string {
+	if strings.HasPrefix(c.GenerateName, separator) {
+		return c.GenerateName
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(c.Data)), maps.Keys(c.BinaryData))
+	slices.Sort(keys)
+	hash := sha256.New()
+	for _, key := range keys {
+		fmt.Fprintf(hash, "%s %d %s%s", key, len(c.Data[key])+len(c.BinaryData[key]), c.Data[key], c.BinaryData[key])
+	}
+	text := strings.Join(append([]string{"", hex.EncodeToString(hash.Sum(nil)[:8])}, keys...), separator)
+	if len(c.BinaryData) > 0 {
+		text += binaryMark + strings.Join(slices.Sorted(maps.Keys(c.BinaryData)), separator)
+	}
+	return text
+}
+
+// ContentHash changes when a ConfigMap's content does. It is the same for a whole ConfigMap and a trimmed one.
+// Statuses store it, so it must stay the same from one release to the next.
+func ContentHash(c *corev1.ConfigMap) string {
+	return strings.Split(summary(c), separator)[1]
+}
+
+func configMapKeys(c *corev1.ConfigMap) (all, binary []string) {
+	text, binaryText, hasBinary := strings.Cut(summary(c), binaryMark)
+	if hasBinary {
+		binary = strings.Split(binaryText, separator)
+	}
+	return strings.Split(text, separator)[2:], binary
+}

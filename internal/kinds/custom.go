@@ -1,0 +1,56 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-gate/sluice/internal/kinds/upstream"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// unlisted stands for every kind that is not in All. Such an object can be waited for, so its status is kept.
+var unlisted = &Kind{definition: definition[metav1.Object]{
+	trim: func(object metav1.Object) {
+		if u, ok := object.(*unstructured.Unstructured); ok {
+			dropLastApplied(u)
+			delete(u.Object, "spec")
+		}
+	},
+	state: func(object metav1.Object, _ ready.Related) snapshot.State {
+		if u, ok := object.(*unstructured.Unstructured); ok {
+			return ready.Custom(u)
+		}
+		return snapshot.IsReady
+	},
+}}
+
+// upstreamKinds returns an entry for each kind that the package upstream has an adapter for.
+func upstreamKinds() (kinds []*Kind) {
+	d := definition[*unstructured.Unstructured]{
+		trim: dropLastApplied,
+		state: alone(func(u *unstructured.Unstructured) snapshot.State {
+			if state, ok := upstream.State(u); ok {
+				return state
+			}
+			return ready.Custom(u)
+		}),
+		describe: func(u *unstructured.Unstructured, object *snapshot.Object) {
+			if w := upstream.View(u); w != nil {
+				object.Needs, object.Uses = w.Needs, w.Uses
+			}
+		},
+		view: func(_ *Kind, u *unstructured.Unstructured) *workload.Workload { return upstream.View(u) },
+	}
+	for _, gvk := range upstream.Kinds() {
+		kinds = append(kinds, &Kind{Traits: upstream.Traits, ID: ref.KindOf(gvk.GroupKind()), GVK: gvk, definition: d.untyped()})
+	}
+	return kinds
+}
+
+func dropLastApplied(u *unstructured.Unstructured) {
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+}

@@ -1,0 +1,40 @@
+package kinds
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var daemonSet = define(ref.DaemonSet, definition[*appsv1.DaemonSet]{
+	traits: workload.Traits{Role: workload.LongRunning},
+	scheme: appsv1.AddToScheme,
+	trim: func(d *appsv1.DaemonSet) {
+		d.Spec = appsv1.DaemonSetSpec{UpdateStrategy: d.Spec.UpdateStrategy, Template: trimTemplate(d.Spec.Template)}
+	},
+	state: alone(ready.DaemonSet),
+	describe: func(d *appsv1.DaemonSet, object *snapshot.Object) {
+		describeTemplates(object, &d.Spec.Template.ObjectMeta)
+		object.Idle = d.Status.ObservedGeneration >= d.Generation && d.Status.DesiredNumberScheduled == 0
+	},
+	decode: decoding(viewDaemonSet),
+})
+
+type daemonSetSpec struct {
+	Selector       *metav1.LabelSelector    `json:"selector"`
+	Template       workload.PodTemplateSpec `json:"template"`
+	UpdateStrategy strategy                 `json:"updateStrategy"`
+}
+
+func viewDaemonSet(w *workload.Workload, spec *daemonSetSpec) {
+	w.Selector = spec.Selector
+	t := w.AddPodTemplate("spec.template", &spec.Template)
+	surge := spec.UpdateStrategy.RollingUpdate.MaxSurge
+	if spec.UpdateStrategy.Type != string(appsv1.OnDeleteDaemonSetStrategyType) && (surge == nil || isZero(surge)) {
+		t.Timing.StopsOne = "spec.updateStrategy"
+	}
+}

@@ -1,0 +1,64 @@
+package kinds
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var deployment = define(ref.Deployment, definition[*appsv1.Deployment]{
+	traits: workload.Traits{Role: workload.LongRunning, Spread: true},
+	scheme: appsv1.AddToScheme,
+	trim: func(d *appsv1.Deployment) {
+		d.Spec = appsv1.DeploymentSpec{Replicas: d.Spec.Replicas, Paused: d.Spec.Paused, Template: trimTemplate(d.Spec.Template)}
+		conditions := d.Status.Conditions
+		d.Status.Conditions = nil
+		for _, c := range conditions {
+			if ready.IsObstacle(c) {
+				d.Status.Conditions = append(d.Status.Conditions, c)
+			}
+		}
+	},
+	state: alone(ready.Deployment),
+	describe: func(d *appsv1.Deployment, object *snapshot.Object) {
+		describeTemplates(object, &d.Spec.Template.ObjectMeta)
+		object.Idle = ptr.Deref(d.Spec.Replicas, 1) == 0
+	},
+	decode: decoding(viewDeployment),
+})
+
+type deploymentSpec struct {
+	Selector *metav1.LabelSelector    `json:"selector"`
+	Template workload.PodTemplateSpec `json:"template"`
+	Strategy strategy                 `json:"strategy"`
+}
+
+// strategy is how a Deployment, a StatefulSet or a DaemonSet replaces its Pods. In a file, it has not been defaulted.
+type strategy struct {
+	Type          string `json:"type"`
+	RollingUpdate struct {
+		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
+		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+	} `json:"rollingUpdate"`
+}
+
+func isZero(v *intstr.IntOrString) bool { return v.String() == "0" || v.String() == "0%" }
+
+func viewDeployment(w *workload.Workload, spec *deploymentSpec) {
+	w.Selector = spec.Selector
+	t := w.AddPodTemplate("spec.template", &spec.Template)
+	switch rolling := spec.Strategy.RollingUpdate; {
+	case spec.Strategy.Type == string(appsv1.RecreateDeploymentStrategyType):
+		t.Timing.StopsAll = "spec.strategy.type"
+	case rolling.MaxSurge != nil && isZero(rolling.MaxSurge):
+		t.Timing.StopsAll = "spec.strategy.rollingUpdate.maxSurge"
+	case rolling.MaxUnavailable != nil && rolling.MaxUnavailable.StrVal == "100%":
+		t.Timing.StopsAll = "spec.strategy.rollingUpdate.maxUnavailable"
+	}
+}

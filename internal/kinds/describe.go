@@ -1,0 +1,60 @@
+package kinds
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Describe works out what the rules and holds ask of a cached object. Id is its kind as the reference to it has it.
+func Describe(id ref.Kind, raw metav1.Object, related ready.Related) *snapshot.Object {
+	k := For(raw)
+	object := &snapshot.Object{
+		Ref:     ref.To(id, raw.GetNamespace(), raw.GetName()),
+		Traits:  k.Traits,
+		Version: raw.GetLabels()[v1alpha1.LabelVersion],
+		Result:  v1alpha1.Stopped,
+		Raw:     raw,
+	}
+	switch {
+	case object.Deleting():
+		object.State = snapshot.Waits("is being deleted")
+	case k.state == nil:
+		object.State = snapshot.IsReady
+	default:
+		object.State = k.state(raw, related)
+	}
+	if k.describe != nil {
+		k.describe(raw, object)
+	}
+	return object
+}
+
+// DescribeWorkload is Describe for an object whose state depends on no other.
+func DescribeWorkload(raw metav1.Object) *snapshot.Object { return Describe(For(raw).ID, raw, nil) }
+
+// describeTemplates records the needs of a workload that takes annotations, leaving out what cannot be parsed.
+// The metadata of its templates come outermost first.
+func describeTemplates(object *snapshot.Object, templates ...*metav1.ObjectMeta) {
+	levels := []workload.Level{{Annotations: object.Raw.GetAnnotations()}}
+	for _, template := range templates {
+		levels, object.PodMeta = append(levels, workload.Level{Annotations: template.Annotations}), template
+	}
+	object.Needs, _ = workload.ParseNeeds(object.Ref.Namespace, levels...)
+}
+
+// resultOf turns the state of a Job or Pod that may have finished into its result.
+func resultOf(state snapshot.State) v1alpha1.Result {
+	switch state.Phase {
+	case snapshot.Ready:
+		return v1alpha1.Succeeded
+	case snapshot.Failed:
+		return v1alpha1.Failed
+	default:
+		return v1alpha1.Stopped
+	}
+}

@@ -1,0 +1,95 @@
+// Package kinds says what each kind is to Sluice: its traits, how it is cached, when it is ready, and how it is judged.
+// A kind has one file here, and one line in All.
+package kinds
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// All lists the kinds that Sluice knows. Those that it judges come first, in the order in which check --live reports them.
+// A test holds config/rbac and config/webhook to this list.
+var All = append([]*Kind{
+	deployment,
+	statefulSet,
+	daemonSet,
+	cronJob,
+	job,
+	pod,
+	dataset,
+	operationKind,
+	poolSet,
+	statusCheck,
+
+	configMap,
+	secret,
+	claim,
+	storageClass,
+	service,
+	endpointSlice,
+	replicaSet,
+	namespace,
+	clearance,
+}, upstreamKinds()...)
+
+var byID, byType = func() (map[ref.Kind]*Kind, map[reflect.Type]*Kind) {
+	byID, byType := map[ref.Kind]*Kind{}, map[reflect.Type]*Kind{}
+	for _, k := range All {
+		if byID[k.ID] = k; k.Cached() {
+			byType[reflect.TypeOf(k.New())] = k
+		}
+	}
+	return byID, byType
+}()
+
+// Of returns the entry of a kind. A kind that is not in All gets one with no traits, which reads the Ready condition.
+func Of(id ref.Kind) *Kind { return cmp.Or(byID[id], unlisted) }
+
+// For returns the entry of an object's kind. A typed object need not have its apiVersion and kind set.
+// An object that is not of the Go type that its kind is cached as counts as one of an unlisted kind.
+func For(object metav1.Object) *Kind {
+	switch o := object.(type) {
+	case *unstructured.Unstructured:
+		if k := Of(ref.KindOf(o.GroupVersionKind().GroupKind())); !k.Cached() {
+			return k
+		}
+	case *metav1.PartialObjectMetadata:
+		if k := Of(ref.KindOf(o.GroupVersionKind().GroupKind())); k.Cached() && reflect.TypeOf(k.New()) == reflect.TypeOf(o) {
+			return k
+		}
+	default:
+		return cmp.Or(byType[reflect.TypeOf(object)], unlisted)
+	}
+	return unlisted
+}
+
+// List returns the objects of a namespace whose kinds have one of the given roles.
+func List(s snapshot.Snapshot, namespace string, roles ...workload.Role) (objects []*snapshot.Object) {
+	for _, role := range roles {
+		for _, k := range All {
+			if k.Role == role {
+				objects = append(objects, s.List(k.ID, namespace)...)
+			}
+		}
+	}
+	return objects
+}
+
+// AddToScheme registers the Go types of all kinds.
+func AddToScheme(scheme *runtime.Scheme) (err error) {
+	for _, k := range All {
+		if k.scheme != nil {
+			err = errors.Join(err, k.scheme(scheme))
+		}
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package operation
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Triggers returns those of an Operation's triggers that can be read.
+func Triggers(op *v1alpha1.Operation) []workload.Dependency {
+	r := references{op: op}
+	return r.list("spec.triggers", op.Spec.Triggers, r.trigger)
+}
+
+// Leader returns the Operation that another is placed by, if it names one.
+func Leader(op *v1alpha1.Operation) (leader ref.Ref, ok bool) {
+	if op.Spec.Placement == nil {
+		return leader, false
+	}
+	leader, err := (&references{op: op}).leader(op.Namespace, op.Spec.Placement.From)
+	return leader, err == nil
+}
+
+// references reads the references in an Operation's spec.
+type references struct {
+	op     *v1alpha1.Operation
+	faults workload.Faults
+}
+
+type parser func(namespace, text string) (ref.Ref, error)
+
+func (r *references) needs() workload.Needs {
+	spec := &r.op.Spec
+	needs := workload.Needs{
+		After:  r.list("spec.after", spec.After, r.target),
+		Reads:  r.list("spec.reads", spec.Reads, ref.ParseDataset),
+		Writes: r.list("spec.writes", spec.Writes, ref.ParseDataset),
+	}
+	if spec.Placement != nil {
+		needs.After = r.add(needs.After, "spec.placement.from", spec.Placement.From, r.leader)
+	}
+	return needs
+}
+
+func (r *references) list(field string, entries []string, parse parser) (deps []workload.Dependency) {
+	if len(entries) > ref.MaxEntries {
+		r.faults.Add(field, "", "the list has more than %d entries; shorten it", ref.MaxEntries)
+		return nil
+	}
+	for i, entry := range entries {
+		deps = r.add(deps, workload.Index(field, i), entry, parse)
+	}
+	return deps
+}
+
+func (r *references) add(deps []workload.Dependency, field, text string, parse parser) []workload.Dependency {
+	target, err := parse(r.op.Namespace, text)
+	if err != nil {
+		r.faults.Add(field, "reference "+err.Error(), "%v", err)
+	} else if !workload.Has(deps, target) {
+		deps = append(deps, workload.Dependency{Ref: target, Field: field})
+	}
+	return deps
+}
+
+// target applies the scope to a reference to an Operation.
+func (r *references) target(namespace, text string) (ref.Ref, error) {
+	const maxName = 253
+	target, err := ref.Parse(namespace, text)
+	if err != nil || target.Kind != ref.Operation || r.op.Spec.Scope == "" {
+		return target, err
+	}
+	if target.Name = r.op.Spec.Scope + "-" + target.Name; len(target.Name) > maxName {
+		return target, fmt.Errorf("%s: with the scope, the name has more than %d characters; shorten one of them", ref.Quote(text), maxName)
+	}
+	return target, nil
+}
+
+// kindIn returns the kind that a reference starts with, if any. A field that takes few kinds asks this first,
+// since ref.Parse would advise kinds that the field refuses.
+func kindIn(text string) ref.Kind {
+	spelling, _, _ := strings.Cut(text, "/")
+	kind, _ := ref.ParseKind(spelling)
+	return kind
+}
+
+func (r *references) leader(namespace, text string) (ref.Ref, error) {
+	if kindIn(text) != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s is not an Operation, and only those record where they ran; write operation/name", ref.Quote(text))
+	}
+	return r.target(namespace, text)
+}
+
+func (r *references) trigger(namespace, text string) (ref.Ref, error) {
+	if kind := kindIn(text); kind != ref.ConfigMap && kind != ref.Dataset && kind != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s cannot be a trigger; write configmap/name, dataset/name or operation/name", ref.Quote(text))
+	}
+	target, err := r.target(namespace, text)
+	if err == nil && target.Version != "" {
+		err = fmt.Errorf("%s: a trigger has no version; remove it", ref.Quote(text))
+	}
+	return target, err
+}

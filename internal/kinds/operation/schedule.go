@@ -1,0 +1,81 @@
+package operation
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	_ "time/tzdata" // the image has no zone files
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Schedule is when a Cron Operation runs.
+type Schedule struct {
+	times cron.Schedule
+	zone  *time.Location
+}
+
+// ParseSchedule reads an Operation's schedule and time zone. The Schedule is nil if there is a fault.
+func ParseSchedule(spec *v1alpha1.OperationSpec) (_ *Schedule, faults workload.Faults) {
+	zone, err := time.LoadLocation(cmp.Or(spec.TimeZone, "UTC"))
+	if err != nil || strings.EqualFold(spec.TimeZone, "Local") {
+		faults.Add("spec.timeZone", "", "%s is not a time zone; use an IANA name such as Europe/Paris", ref.Quote(spec.TimeZone))
+	}
+	times, problem := parseTimes(spec.Schedule)
+	if problem != "" {
+		faults.Add("spec.schedule", "", "%s", problem)
+	}
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	return &Schedule{times: times, zone: zone}, nil
+}
+
+func parseTimes(text string) (times cron.Schedule, problem string) {
+	const example = `write five fields, as in "0 4 * * *"`
+	if text == "" {
+		return nil, "a Cron Operation needs a schedule; " + example
+	}
+	// The parser would take the zone, and panics if nothing follows it.
+	if strings.Contains(text, "TZ") {
+		return nil, ref.Quote(text) + " sets a time zone; move that to spec.timeZone"
+	}
+	times, err := cron.ParseStandard(text)
+	if err != nil {
+		return nil, ref.Quote(text) + " is not a schedule (" + ref.Plain(err.Error()) + "); " + example
+	}
+	// The search covers five years, and so a leap day.
+	if times.Next(time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return nil, ref.Quote(text) + " never fires, as there is no such date; correct it"
+	}
+	return times, ""
+}
+
+// Next returns the first time of the schedule after t.
+func (s *Schedule) Next(t time.Time) time.Time { return s.times.Next(t.In(s.zone)) }
+
+// Latest returns the last time of the schedule that is after since and not after now, or the zero time.
+// Its cost does not grow with the number of times that were missed.
+func (s *Schedule) Latest(since, now time.Time) time.Time {
+	fired := func(t time.Time) bool { return !t.IsZero() && !t.After(now) }
+	if !fired(s.Next(since)) {
+		return time.Time{}
+	}
+	if every, ok := s.times.(cron.ConstantDelaySchedule); ok {
+		since = since.Truncate(time.Second)
+		return since.Add(now.Sub(since).Truncate(every.Delay))
+	}
+	// The schedule fires between since and now, and not between end and now.
+	for end := now; end.Sub(since) > time.Second; {
+		if middle := since.Add(end.Sub(since) / 2); fired(s.Next(middle)) {
+			since = middle
+		} else {
+			end = middle
+		}
+	}
+	return s.Next(since)
+}

@@ -1,0 +1,84 @@
+package kinds
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var pod = define(ref.Pod, definition[*corev1.Pod]{
+	traits: workload.Traits{Role: workload.SinglePod},
+	scheme: corev1.AddToScheme,
+	trim:   trimPod,
+	indexKey: func(p *corev1.Pod) string {
+		if IsAnnotated(p) && !hasEnded(p) {
+			return AnnotatedKey
+		}
+		return ""
+	},
+	state: alone(ready.Pod),
+	describe: func(p *corev1.Pod, object *snapshot.Object) {
+		describeTemplates(object)
+		if hasEnded(p) {
+			object.Result = resultOf(ready.Pod(p))
+		}
+	},
+	decode: decoding(func(w *workload.Workload, spec *workload.PodSpec) {
+		w.Templates = []*workload.Template{{PodSpec: *spec, Field: "spec", Role: workload.SinglePod, Labels: w.Labels}}
+	}),
+})
+
+// AnnotatedKey is the IndexKey of the Pods that wait, or may hold a lock.
+const AnnotatedKey = "annotated"
+
+// IsAnnotated reports whether a Pod has Sluice's gate or one of the three annotations. Mirror Pods are passed over.
+func IsAnnotated(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return !mirror && (workload.Annotated(pod.Annotations) || workload.GateIndex(pod.Spec.SchedulingGates) >= 0)
+}
+
+func hasEnded(p *corev1.Pod) bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
+func trimPod(p *corev1.Pod) {
+	spec := corev1.PodSpec{
+		NodeName: p.Spec.NodeName, HostNetwork: p.Spec.HostNetwork, RestartPolicy: p.Spec.RestartPolicy, SchedulingGates: p.Spec.SchedulingGates,
+	}
+	if workload.GateIndex(spec.SchedulingGates) >= 0 {
+		spec.Affinity = p.Spec.Affinity
+	}
+	// A Service's targetPort may name a port of any container, so one container stands for all.
+	var named []corev1.ContainerPort
+	for _, c := range slices.Concat(p.Spec.Containers, p.Spec.InitContainers) {
+		named = append(named, slices.DeleteFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.Name == "" })...)
+	}
+	if len(named) > 0 {
+		spec.Containers = []corev1.Container{{Ports: named}}
+	}
+	status := corev1.PodStatus{
+		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIP: p.Status.PodIP,
+		InitContainerStatuses: troubled(p.Status.InitContainerStatuses), ContainerStatuses: troubled(p.Status.ContainerStatuses),
+	}
+	for _, c := range p.Status.Conditions {
+		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+			status.Conditions = append(status.Conditions, c)
+		}
+	}
+	p.Spec, p.Status = spec, status
+}
+
+// troubled keeps the state of the containers that are not ready.
+func troubled(all []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
+	for _, c := range all {
+		if !c.Ready {
+			kept = append(kept, corev1.ContainerStatus{Name: c.Name, State: c.State, RestartCount: c.RestartCount})
+		}
+	}
+	return kept
+}

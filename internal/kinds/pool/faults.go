@@ -1,0 +1,168 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// maxFullName leaves room in a Pod's revision label, which is the StatefulSet's name, a dash and ten characters.
+const maxFullName = validation.LabelValueMaxLength - 11
+
+// Some of these checks repeat the CRD's schema, which kubectl sluice check does not have.
+
+func isLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
+
+// setFaults finds what is wrong with the pools as a whole. Some of the checks of this file repeat the CRD's schema,
+// which kubectl sluice check does not have.
+func setFaults(pools []Pool) (faults workload.Faults) {
+	if len(pools) == 0 {
+		return workload.Faults{{Field: "spec.pools", Message: "there is no pool; add one"}}
+	}
+	if len(pools) > v1alpha1.MaxPools {
+		faults.Add("spec.pools", "", "there are more than %d pools; split the PoolSet", v1alpha1.MaxPools)
+	}
+	// A manifest may leave its name to generateName.
+	if name := pools[0].Set.Name; name != "" && len(validation.IsDNS1035Label(name[:min(len(name), maxFullName)]+"a")) > 0 {
+		faults.Add("metadata.name", "",
+			"%s cannot start the name of a Service; begin with a letter, and use lower-case letters, digits and '-'", ref.Quote(name))
+	}
+	for i, p := range pools {
+		if slices.ContainsFunc(pools[:i], func(other Pool) bool { return other.Name == p.Name }) {
+			faults.Add(p.Field+".name", p.Scope()+"repeated", "two pools are named %s; rename one", ref.Quote(p.Name))
+		}
+		if j := slices.IndexFunc(pools, func(other Pool) bool { return other.Headless() == p.Service() }); j >= 0 {
+			faults.Add(p.Field+".name", p.Scope()+"clash", "%s is also the headless Service of pool %s; rename one of the pools",
+				ref.Plain(p.Service().String()), ref.Plain(pools[j].Name))
+		}
+	}
+	return faults
+}
+
+// faults finds what is wrong with one pool, outside its template and its after. Their fields are relative to the pool.
+func (p Pool) faults() (faults workload.Faults) {
+	if name := p.FullName(); len(name) > maxFullName {
+		faults.Add(".name", "name", "%s has %d characters, and a StatefulSet with more than %d can make no Pods; shorten the pool's name or the PoolSet's",
+			ref.Quote(name), len(name), maxFullName)
+	} else if !isLabel(p.Name) {
+		faults.Add(".name", "name", "%s cannot end the name of a Service; use lower-case letters, digits and '-'", ref.Quote(p.Name))
+	}
+	if p.Desired() < 0 {
+		faults.Add(".replicas", "replicas", "%d is negative; write 0 or more", p.Desired())
+	}
+	return slices.Concat(faults, p.configFaults(), p.portFaults(), p.claimFaults())
+}
+
+func (p Pool) configFaults() (faults workload.Faults) {
+	for i, c := range p.ConfigMaps {
+		field, subject := workload.Index(".configMaps", i)+".name", "configMap "+c.Name
+		if len(validation.IsDNS1123Subdomain(c.Name)) > 0 {
+			faults.Add(field, subject, "%s cannot be a ConfigMap's name; use lower-case letters, digits, '-' and '.'", ref.Quote(c.Name))
+		} else if slices.ContainsFunc(p.ConfigMaps[:i], func(other v1alpha1.PoolConfigMap) bool { return other.Name == c.Name }) {
+			faults.Add(field, subject, "%s is listed twice; remove one", c.Name)
+		}
+	}
+	switch {
+	case p.ConfigFile == "":
+	case len(validation.IsConfigMapKey(p.ConfigFile)) > 0:
+		faults.Add(".configFile", "configFile", "%s cannot be a ConfigMap's key; write the file's name without a directory", ref.Quote(p.ConfigFile))
+	case len(p.ConfigMaps) == 0:
+		faults.Add(".configFile", "configFile", "there is no ConfigMap to read %s from; list one under configMaps", p.ConfigFile)
+	}
+	return faults
+}
+
+func (p Pool) portFaults() (faults workload.Faults) {
+	for i, port := range p.Ports {
+		add := func(field, format string, args ...any) {
+			faults.Add(workload.Index(".ports", i)+field, "port "+port.Name+field, format, args...)
+		}
+		if len(validation.IsValidPortName(port.Name)) > 0 {
+			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter", ref.Quote(port.Name))
+		} else if slices.ContainsFunc(p.Ports[:i], func(other v1alpha1.PoolPort) bool { return other.Name == port.Name }) {
+			add(".name", "two ports are named %s; rename one", port.Name)
+		}
+		if port.FromConfig != "" && p.ConfigFile == "" {
+			add(".fromConfig", "there is no file to read %s from; set configFile", ref.Plain(port.FromConfig))
+		}
+		if !slices.Contains([]corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}, protocol(port.Protocol)) {
+			add(".protocol", "%s is not a choice; write TCP, UDP or SCTP", ref.Quote(string(port.Protocol)))
+		}
+		fixedTwin := func(other v1alpha1.PoolPort) bool { return other.FromConfig == "" && sameNumber(port)(other) }
+		switch {
+		case port.Port == 0 && port.FromConfig == "":
+			add("", "the port has no number; set port, fromConfig or both")
+		case port.Port != 0 && len(validation.IsValidPortNum(int(port.Port))) > 0:
+			add(".port", "%d is out of range; write a number from 1 to 65535", port.Port)
+		case port.FromConfig == "" && slices.ContainsFunc(p.Ports[:i], fixedTwin):
+			add(".port", "two ports have the number %d; change or remove one", port.Port)
+		}
+	}
+	return faults
+}
+
+// claimFaults finds what would get every claim refused. Older API servers store such a StatefulSet, and it makes no Pod.
+func (p Pool) claimFaults() (faults workload.Faults) {
+	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce, corev1.ReadWriteOncePod, corev1.ReadWriteMany, corev1.ReadOnlyMany}
+	for i, claim := range p.VolumeClaimTemplates {
+		add := func(field, format string, args ...any) {
+			faults.Add(workload.Index(".volumeClaimTemplates", i)+field, "claim "+claim.Name+field, format, args...)
+		}
+		if !isLabel(claim.Name) {
+			add(".metadata.name", "%s cannot be a volume's name; use 1 to 63 lower-case letters, digits and '-'", ref.Quote(claim.Name))
+		} else if slices.ContainsFunc(p.VolumeClaimTemplates[:i], func(other corev1.PersistentVolumeClaim) bool { return other.Name == claim.Name }) {
+			add(".metadata.name", "two claim templates are named %s; rename one", claim.Name)
+		}
+		unknown := func(mode corev1.PersistentVolumeAccessMode) bool { return !slices.Contains(modes, mode) }
+		if len(claim.Spec.AccessModes) == 0 || slices.ContainsFunc(claim.Spec.AccessModes, unknown) {
+			add(".spec.accessModes", "a claim needs a known access mode; write ReadWriteOnce, ReadWriteOncePod, ReadWriteMany or ReadOnlyMany")
+		}
+		if claim.Spec.Resources.Requests.Storage().Sign() <= 0 {
+			add(".spec.resources.requests.storage", "a claim needs a size; write one such as 1Gi")
+		}
+	}
+	return faults
+}
+
+// templateFaults finds what a Pod may have but a StatefulSet's template may not, and so what the dry run lets pass.
+func (p Pool) templateFaults(template *corev1.PodTemplateSpec) (faults workload.Faults) {
+	add := func(field, format string, args ...any) {
+		faults.Add(".template"+field, field, format, args...)
+	}
+	spec := &template.Spec
+	if len(spec.Containers) == 0 {
+		add(".spec.containers", "there is no container; add one")
+	}
+	if cmp.Or(spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways {
+		add(".spec.restartPolicy", "a pool's Pods always restart; remove this, or use an Operation for work that ends")
+	}
+	if spec.ActiveDeadlineSeconds != nil {
+		add(".spec.activeDeadlineSeconds", "a pool's Pods have no deadline; remove this, or use an Operation for work that ends")
+	}
+	return append(faults, p.protocolFaults(spec)...)
+}
+
+// protocolFaults finds the ports that would have no endpoint: a Service matches a container's port by name and protocol.
+func (p Pool) protocolFaults(spec *corev1.PodSpec) (faults workload.Faults) {
+	for i, port := range p.Ports {
+		for _, c := range spec.Containers {
+			j := slices.IndexFunc(c.Ports, func(own corev1.ContainerPort) bool { return own.Name == port.Name })
+			if j < 0 {
+				continue
+			}
+			if own := c.Ports[j].Protocol; own != "" && own != protocol(port.Protocol) {
+				faults.Add(workload.Index(".ports", i)+".protocol", "port "+port.Name+" in a container",
+					"the port %s is %s here and %s in container %s, so the Services would reach no Pod; give both one protocol",
+					ref.Plain(port.Name), ref.Plain(string(protocol(port.Protocol))), ref.Plain(string(own)), ref.Plain(c.Name))
+			}
+			break
+		}
+	}
+	return faults
+}

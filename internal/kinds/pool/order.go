@@ -1,0 +1,192 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Kind is the kind in a reference to another pool of the same PoolSet. No object has it.
+var Kind = ref.Kind{Name: "pool"}
+
+// Ref is the reference by which the other pools wait for this one.
+func (p Pool) Ref() ref.Ref { return ref.To(Kind, p.Set.Namespace, p.Name) }
+
+// Dependencies parses the pool's after.
+func (p Pool) Dependencies() (deps []workload.Dependency, faults []workload.Fault) {
+	for i, entry := range p.After {
+		field := workload.Index(p.Field+".after", i)
+		if r, err := p.parse(entry); err != nil {
+			faults = append(faults, workload.Fault{Field: field, Subject: p.Scope() + "after " + entry, Message: err.Error()})
+		} else if !workload.Has(deps, r) {
+			deps = append(deps, workload.Dependency{Ref: r, Field: field, FirstStartOnly: true})
+		}
+	}
+	return deps, faults
+}
+
+func (p Pool) parse(entry string) (ref.Ref, error) {
+	if slices.ContainsFunc(p.Set.Spec.Pools, func(other v1alpha1.Pool) bool { return other.Name == entry }) {
+		return ref.Ref{}, fmt.Errorf("%s has no kind; write pool/%s", ref.Quote(entry), ref.Plain(entry))
+	}
+	kind, name, _ := strings.Cut(entry, "/")
+	if !strings.EqualFold(kind, "pool") && !strings.EqualFold(kind, "pools") {
+		return ref.Parse(p.Set.Namespace, entry)
+	}
+	var others []string
+	for _, other := range p.Set.Spec.Pools {
+		if other.Name == name {
+			return ref.To(Kind, p.Set.Namespace, name), nil
+		}
+		if other.Name != p.Name {
+			others = append(others, other.Name)
+		}
+	}
+	wayOut := "add that pool, or remove the reference"
+	if nearest := ref.Nearest(name, others); nearest != "" {
+		wayOut = "write pool/" + ref.Plain(nearest)
+	}
+	return ref.Ref{}, fmt.Errorf("this PoolSet has no pool %s; %s", ref.Quote(name), wayOut)
+}
+
+// Needs parses the annotations of the pool's template.
+func (p Pool) Needs() (workload.Needs, []workload.Fault) {
+	needs, faults := workload.ParseNeeds(p.Set.Namespace, p.level())
+	for i, fault := range faults {
+		faults[i].Subject = p.Scope() + fault.Subject
+		if name, ok := strings.CutPrefix(fault.Subject, v1alpha1.AnnotationAfter+" pool/"); ok {
+			faults[i].Message = fmt.Sprintf("only a pool's own after can name a pool; move %s there, or write %s",
+				ref.Plain("pool/"+name), ref.Plain("statefulset/"+p.Set.Name+"-"+name))
+		}
+	}
+	return needs, faults
+}
+
+// Order has, for each pool's Ref, the pools that it waits for: by name, or through their StatefulSet or Services.
+type Order map[ref.Ref][]workload.Dependency
+
+// OrderOf reads the order from each pool's after, and from the annotation on its template.
+func OrderOf(pools []Pool) Order {
+	order, owners := Order{}, owners(pools)
+	for _, p := range pools {
+		deps, _ := p.Dependencies()
+		needs, _ := p.Needs()
+		for _, dep := range append(deps, needs.After...) {
+			if owner, ok := owners[dep.Ref.Object()]; ok {
+				order[p.Ref()] = append(order[p.Ref()], workload.Dependency{Ref: owner, Field: dep.Field})
+			}
+		}
+	}
+	return order
+}
+
+// owners maps each reference that stays within the PoolSet to its pool.
+func owners(pools []Pool) map[ref.Ref]ref.Ref {
+	owners := map[ref.Ref]ref.Ref{}
+	for _, p := range pools {
+		for _, r := range append(p.Objects(), p.Ref()) {
+			owners[r] = p.Ref()
+		}
+	}
+	return owners
+}
+
+func (o Order) next(r ref.Ref) (next []ref.Ref) {
+	for _, dep := range o[r] {
+		next = append(next, dep.Ref)
+	}
+	return next
+}
+
+// Follows reports whether a waits for b, directly or not.
+func (o Order) Follows(a, b Pool) bool {
+	for reached, i := []ref.Ref{a.Ref()}, 0; i < len(reached); i++ {
+		for _, r := range o.next(reached[i]) {
+			if r == b.Ref() {
+				return true
+			}
+			if !slices.Contains(reached, r) {
+				reached = append(reached, r)
+			}
+		}
+	}
+	return false
+}
+
+// Cycles returns a fault for each of the pool's dependencies that leads back to it.
+func (o Order) Cycles(p Pool) (faults []workload.Fault) {
+	cycles := graph.Cycles(p.Ref(), o.next(p.Ref()), o.next)
+	for _, dep := range o[p.Ref()] {
+		path := cycles[dep.Ref]
+		if path == nil {
+			continue
+		}
+		faults = append(faults, p.cycleFault(dep, path))
+	}
+	return faults
+}
+
+func (p Pool) cycleFault(dep workload.Dependency, path []ref.Ref) workload.Fault {
+	message := ref.Path(path) + " is a cycle, so none of them can start; remove one of its dependencies"
+	if len(path) == 2 {
+		message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
+	}
+	return workload.Fault{Rule: "dependency-cycle", Field: dep.Field, Subject: p.Scope() + dep.Ref.String(), Message: message}
+}
+
+// Cycle is a fault and the path that it is about.
+type Cycle struct {
+	workload.Fault
+	Path []ref.Ref
+}
+
+// OuterCycles finds the entries of after that leave the PoolSet and lead back to the pool before it has started, as a Job
+// does that waits for the pool's Service. A walk from object to object ends there, since that Service does not exist yet.
+func (p Pool) OuterCycles(s snapshot.Snapshot) (cycles []Cycle) {
+	pools := All(p.Set)
+	inside, set := owners(pools), ref.To(ref.PoolSet, p.Set.Namespace, p.Set.Name)
+	nodes := func(deps []workload.Dependency) (refs []ref.Ref) {
+		for _, dep := range deps {
+			refs = append(refs, cmp.Or(inside[dep.Ref.Object()], dep.Ref))
+		}
+		return refs
+	}
+	unstarted := func(p Pool) bool {
+		_, answer := s.Get(p.StatefulSet())
+		return answer == snapshot.Absent
+	}
+	deps, _ := p.Dependencies()
+	deps = slices.DeleteFunc(deps, func(dep workload.Dependency) bool { return inside[dep.Ref.Object()] != ref.Ref{} })
+	paths := graph.Cycles(p.Ref(), nodes(deps), func(r ref.Ref) (next []ref.Ref) {
+		for _, other := range pools {
+			if r == set {
+				next = append(next, other.Ref())
+			} else if r == other.Ref() && unstarted(other) {
+				deps, _ := other.Dependencies()
+				next = nodes(deps)
+			}
+		}
+		if r == set || r.Kind == Kind {
+			return next
+		}
+		// A target that is going, or at another version, will be replaced by one whose dependencies are unknown.
+		target, _ := s.Get(r)
+		if target == nil || target.State.Phase != snapshot.Waiting || target.Deleting() || r.Version != "" && r.Version != target.Version {
+			return nil
+		}
+		return nodes(target.After)
+	})
+	for _, dep := range deps {
+		if path := paths[dep.Ref]; path != nil && unstarted(p) {
+			cycles = append(cycles, Cycle{p.cycleFault(dep, path), path})
+		}
+	}
+	return cycles
+}

@@ -1,0 +1,74 @@
+package pool
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// View fills in the view of a PoolSet.
+func View(w *workload.Workload, set *v1alpha1.PoolSet) {
+	w.Creates = []schema.GroupResource{appsv1.Resource("statefulsets"), corev1.Resource("services")}
+	pools := All(set)
+	w.Faults = setFaults(pools)
+	w.Needs = Needs(pools)
+	order := OrderOf(pools)
+	for _, p := range pools {
+		_, afterFaults := p.Dependencies()
+		needs, annotationFaults := p.Needs()
+		w.Faults = slices.Concat(w.Faults, p.faults().Within(p.Field, p.Scope()), afterFaults, annotationFaults, order.Cycles(p))
+		w.Levels = append(w.Levels, p.level())
+		p.addTemplate(w, needs)
+	}
+}
+
+// Needs returns what the pools wait for together, without the references among them.
+func Needs(pools []Pool) (all workload.Needs) {
+	for _, p := range pools {
+		deps, _ := p.Dependencies()
+		annotated, _ := p.Needs()
+		all = all.Join(workload.Needs{After: deps}).Join(annotated)
+	}
+	inside := owners(pools)
+	all.After = slices.DeleteFunc(all.After, func(d workload.Dependency) bool { return inside[d.Ref.Object()] != ref.Ref{} })
+	return all
+}
+
+// addTemplate adds the pool's pod spec, with the ConfigMaps mounted as Build mounts them, and its draft.
+func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
+	typed, editable, err := p.template()
+	var template workload.PodTemplateSpec
+	if len(p.Template.Raw) > 0 {
+		err = cmp.Or(workload.Unmarshal(p.Template.Raw, &template), err)
+	}
+	if err != nil {
+		w.Faults.Add(p.Field+".template", p.Scope()+"unreadable", "this is not a pod template (%s); correct it", workload.Explain(err))
+		return
+	}
+	w.Faults = append(w.Faults, p.templateFaults(&typed).Within(p.Field, p.Scope())...)
+	w.Drafts = append(w.Drafts, p.draft(editable))
+
+	pod := &workload.Template{
+		PodSpec: template.Spec, Field: p.Field + ".template.spec", Scope: p.Scope(),
+		Role: workload.LongRunning, Labels: labels.Merge(typed.Labels, p.Labels()), Needs: needs,
+	}
+	for _, claim := range p.VolumeClaimTemplates {
+		pod.ClaimTemplates = append(pod.ClaimTemplates, claim.Name)
+	}
+	for i, c := range p.ConfigMaps {
+		field, name := workload.Index(p.Field+".configMaps", i), volumeName(c.Name)
+		pod.Volumes = append(pod.Volumes, workload.Volume{Field: field + ".name", Name: name, ConfigMap: configVolume(c.Name)})
+		for container := range pod.AllContainers() {
+			container.VolumeMounts = append(container.VolumeMounts, workload.Mount{Field: field + ".mountPath", Name: name, MountPath: mountPath(c), ReadOnly: true})
+		}
+	}
+	w.Templates = append(w.Templates, pod)
+}

@@ -1,0 +1,124 @@
+package statuscheck
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var (
+	headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+	hostHeader = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+)
+
+// Faults finds the bad fields of a check's spec. Some of these checks repeat the CRD's schema, which kubectl sluice check
+// does not have.
+func Faults(spec *v1alpha1.StatusCheckSpec) workload.Faults {
+	f := &workload.Faults{}
+	oneOf(f, "mode", string(spec.Mode), string(v1alpha1.CheckUntilPassed), string(v1alpha1.CheckContinuous))
+	numberFaults(f, spec)
+	h := &spec.HTTP
+	if h.URL != "" {
+		urlFaults(f, h)
+	} else {
+		serviceFaults(f, h)
+	}
+	oneOf(f, "http.scheme", h.Scheme, "HTTP", "HTTPS")
+	oneOf(f, "http.method", h.Method, "GET", "HEAD", "POST")
+	headerFaults(f, h.Headers)
+	if _, _, ok := StatusCodes(h.StatusCode); !ok {
+		f.Add("http.statusCode", "", `%s is not a status code from 200 to 599 or a rising range of them; write it like "200" or "200-299"`,
+			ref.Quote(h.StatusCode))
+	}
+	return f.Within("spec.", "spec.")
+}
+
+func oneOf(f *workload.Faults, field, value string, allowed ...string) {
+	if value != "" && !slices.Contains(allowed, value) {
+		f.Add(field, "", "%s is not supported; use one of %s", ref.Quote(value), strings.Join(allowed, ", "))
+	}
+}
+
+func numberFaults(f *workload.Faults, spec *v1alpha1.StatusCheckSpec) {
+	before := len(*f)
+	f.AtLeast("intervalSeconds", spec.IntervalSeconds, 1)
+	f.AtLeast("timeoutSeconds", spec.TimeoutSeconds, 1)
+	f.AtLeast("successThreshold", spec.SuccessThreshold, 1)
+	f.AtLeast("failureThreshold", spec.FailureThreshold, 1)
+	f.AtLeast("durationSeconds", spec.DurationSeconds, 1)
+	limits := LimitsOf(spec)
+	if len(*f) == before && spec.Mode != v1alpha1.CheckContinuous {
+		// Probes start at 0, interval, 2*interval and so on, and none starts once the duration has ended.
+		if fit := int64((limits.Duration + limits.Interval - 1) / limits.Interval); fit < limits.Successes {
+			f.Add("successThreshold", "", "the check can never pass, as %d probes %d s apart do not fit in %d s; raise durationSeconds, or lower this or intervalSeconds",
+				limits.Successes, limits.Interval/time.Second, limits.Duration/time.Second)
+		}
+	}
+	if limits.Records < 0 || limits.Records > v1alpha1.MaxCheckRecords {
+		f.Add("recordsHistoryLimit", "", "%d is out of range; use 0 to %d", limits.Records, v1alpha1.MaxCheckRecords)
+	}
+}
+
+func serviceFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
+	switch {
+	case h.Service == "":
+		f.Add("http.service", "", "the check has nothing to probe; set service and port, or url")
+	case len(validation.IsDNS1123Label(h.Service)) > 0:
+		f.Add("http.service", "", "%s is not the name of a Service; name one of this namespace, without dots", ref.Quote(h.Service))
+	case h.Port == nil:
+		f.Add("http.port", "", "the port is missing; give the number or name of a port of service/%s", h.Service)
+	}
+	switch {
+	case h.Port == nil:
+	case h.Port.Type == intstr.Int && len(validation.IsValidPortNum(h.Port.IntValue())) > 0:
+		f.Add("http.port", "", "%d is not a port; use 1 to 65535, or the port's name", h.Port.IntVal)
+	case h.Port.Type == intstr.String && len(validation.IsDNS1123Label(h.Port.StrVal)) > 0:
+		f.Add("http.port", "", "%s is not the name of a port; use the name or number that the Service gives it", ref.Quote(h.Port.StrVal))
+	}
+	if _, err := url.ParseRequestURI(h.Path); h.Path != "" && (err != nil || h.Path[0] != '/' || strings.ContainsAny(h.Path, " #")) {
+		f.Add("http.path", "", "%s is not a path; start it with a slash, and percent-encode blanks, # and %%", ref.Quote(h.Path))
+	}
+}
+
+func urlFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
+	// The url is not repeated in a message, as it may hold a password.
+	u, err := url.Parse(h.URL)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.Contains(h.URL, " "):
+		f.Add("http.url", "", "this is not an HTTP URL; write it like https://host:port/path")
+	case u.User != nil:
+		f.Add("http.url", "", "a user or password in the URL is not supported; send an Authorization header")
+	case u.Port() != "" && len(validation.IsValidPortNum(int(intstr.Parse(u.Port()).IntVal))) > 0:
+		f.Add("http.url", "", "%s is not a port; use 1 to 65535", ref.Plain(u.Port()))
+	case h.Service != "" || h.Port != nil || cmp.Or(h.Path, "/") != "/" || h.Scheme == "HTTPS" && u.Scheme != "https":
+		f.Add("http.url", "", "url replaces service, port, path and scheme; remove either them or url")
+	}
+}
+
+func headerFaults(f *workload.Faults, headers []v1alpha1.HTTPHeader) {
+	for i, h := range headers {
+		field := fmt.Sprintf("http.headers[%d]", i)
+		switch {
+		case !headerName.MatchString(h.Name):
+			f.Add(field+".name", "", "%s is not a header name; use letters, digits and dashes", ref.Quote(h.Name))
+		case slices.ContainsFunc(headers[:i], func(other v1alpha1.HTTPHeader) bool { return strings.EqualFold(other.Name, h.Name) }):
+			f.Add(field+".name", "", "%s is set twice; join the values with a comma", ref.Plain(h.Name))
+		case strings.ContainsFunc(h.Value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
+			f.Add(field+".value", "", "the value has a line break or another control character; remove it")
+		case strings.EqualFold(h.Name, "Host") && !hostHeader.MatchString(h.Value):
+			f.Add(field+".value", "", "%s is not a host; write it like api.example or api.example:8080", ref.Quote(h.Value))
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package upstream
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// view is a workload that an adapter is filling in. A field that is missing is never a fault: it may be a shape
+// that another release of the operator gives a meaning to.
+type view struct {
+	*workload.Workload
+	links []Link
+}
+
+// specOf decodes the part of a spec that an adapter reads. It fails if one of those fields has another type.
+func specOf[Spec any](u *unstructured.Unstructured) (*Spec, bool) {
+	spec := new(Spec)
+	raw, err := json.Marshal(u.Object["spec"])
+	return spec, err == nil && workload.Unmarshal(raw, spec) == nil
+}
+
+// reading makes an adapter's read of a function of the decoded spec.
+func reading[Spec any](read func(*view, *Spec)) func(*view, *unstructured.Unstructured) bool {
+	return func(v *view, u *unstructured.Unstructured) bool {
+		spec, ok := specOf[Spec](u)
+		if ok {
+			read(v, spec)
+		}
+		return ok
+	}
+}
+
+// broken records a fault. Its subject has no list index, so that it survives an UPDATE that reorders lists.
+func (v *view) broken(field, subject, format string, args ...any) {
+	v.Faults = append(v.Faults, workload.Fault{Rule: "spec-broken", Field: field, Subject: subject, Message: fmt.Sprintf(format, args...)})
+}
+
+// names reports whether a reference can name an object, and records a fault if it never will.
+func (v *view) names(field string, r ref.Ref) bool {
+	switch {
+	case r.Name == "":
+	case !isName(r.Name):
+		v.broken(field, "name "+r.String(), "no object can be named %s; use lower-case letters, digits, '-' and '.'", ref.Quote(r.Name))
+	case r.Namespace != v.Ref.Namespace && !isLabel(r.Namespace):
+		v.broken(field, "namespace "+r.Namespace, "no namespace can be named %s; correct it", ref.Quote(r.Namespace))
+	default:
+		return true
+	}
+	return false
+}
+
+func (v *view) after(field string, r ref.Ref) {
+	if v.names(field, r) && !workload.Has(v.After, r) {
+		v.After = append(v.After, workload.Dependency{Ref: r, Field: field})
+	}
+}
+
+func (v *view) uses(field string, r ref.Ref) {
+	if v.names(field, r) && !workload.Has(v.Uses, r) {
+		v.Uses = append(v.Uses, workload.Dependency{Ref: r, Field: field})
+	}
+}
+
+func (v *view) needs(field string, r ref.Ref, key string) {
+	if v.names(field, r) {
+		v.Sources = append(v.Sources, workload.Source{Ref: r, Key: key, Field: field})
+	}
+}
+
+// incomplete reports whether a mount lacks a field without which the mount rules would misread the Pod.
+func incomplete(pod *workload.Template) bool {
+	for c := range pod.AllContainers() {
+		if slices.ContainsFunc(c.VolumeMounts, func(m workload.Mount) bool { return m.Name == "" || m.MountPath == "" }) {
+			return true
+		}
+	}
+	return false
+}
+
+func isName(name string) bool  { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+func isLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
+
+// suggest ends a message about a name that is not among the names.
+func suggest(name string, names []string) string {
+	const mostCompared = 100
+	if nearest := ref.Nearest(name, names[:min(len(names), mostCompared)]); nearest != "" {
+		return "add it, or write " + ref.Plain(nearest)
+	}
+	return "add it, or correct the name"
+}
+
+// firsts remembers the field at which each value was first seen.
+type firsts map[string]string
+
+// repeat returns the field that had the value before this one, or "". The empty value never repeats.
+func (f firsts) repeat(value, field string) string {
+	first := f[value]
+	if first == "" && value != "" {
+		f[value] = field
+	}
+	return first
+}

@@ -1,0 +1,83 @@
+package kinds
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// DecodeView returns the view of an object's JSON, or nil for a kind or shape that Sluice does not judge.
+func DecodeView(id ref.Kind, namespace string, raw []byte) (w *workload.Workload, err error) {
+	switch k := Of(id); {
+	case k.decode != nil:
+		w, err = k.decode(k, namespace, raw)
+	case k.view != nil:
+		var object metav1.Object
+		if object, err = k.unmarshal(raw, workload.Lenient); err == nil {
+			object.SetNamespace(namespace)
+			w = k.view(k, object)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("decode %s: %w", id, err)
+	}
+	return w, nil
+}
+
+// View returns the view of one of Sluice's objects or another operator's, and nil for any other.
+func View(object metav1.Object) *workload.Workload {
+	if k := For(object); k.view != nil {
+		return k.view(k, object)
+	}
+	return nil
+}
+
+// viewing returns the view function of one of Sluice's own kinds. Fill adds what the spec says.
+func viewing[T metav1.Object](fill func(*workload.Workload, T)) func(*Kind, T) *workload.Workload {
+	return func(k *Kind, object T) *workload.Workload {
+		w := workload.New(k.ID, k.Traits, object)
+		w.Object = object
+		fill(w, object)
+		return w
+	}
+}
+
+// objectMeta is the part of an object's metadata that the rules read.
+type objectMeta struct {
+	Name              string                  `json:"name"`
+	UID               types.UID               `json:"uid"`
+	ResourceVersion   string                  `json:"resourceVersion"`
+	Labels            map[string]string       `json:"labels"`
+	Annotations       map[string]string       `json:"annotations"`
+	OwnerReferences   []metav1.OwnerReference `json:"ownerReferences"`
+	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
+}
+
+// decoding returns the decode function of a kind that takes annotations. Spec has only the fields that fill reads, which
+// keeps a review cheap. Fill adds the templates.
+func decoding[Spec any](fill func(*workload.Workload, *Spec)) func(*Kind, string, []byte) (*workload.Workload, error) {
+	return func(k *Kind, namespace string, raw []byte) (*workload.Workload, error) {
+		var object struct {
+			Metadata objectMeta `json:"metadata"`
+			Spec     Spec       `json:"spec"`
+		}
+		if err := workload.Unmarshal(raw, &object); err != nil {
+			return nil, err
+		}
+		m := &object.Metadata
+		w := workload.New(k.ID, k.Traits, &metav1.ObjectMeta{
+			Namespace: namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, Labels: m.Labels,
+			Annotations: m.Annotations, OwnerReferences: m.OwnerReferences, DeletionTimestamp: m.DeletionTimestamp,
+		})
+		fill(w, &object.Spec)
+		w.Needs, w.Faults = workload.ParseNeeds(namespace, w.Levels...)
+		for _, t := range w.Templates {
+			t.Needs = w.Needs
+		}
+		return w, nil
+	}
+}

@@ -1,0 +1,165 @@
+package validate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+)
+
+// The names of the rules.
+const (
+	Invalid           = "invalid"
+	MountRepeated     = "mount-repeated"
+	MountBroken       = "mount-broken"
+	MountHidesFile    = "mount-hides-file"
+	ReferenceMissing  = "reference-missing"
+	DependencyCycle   = "dependency-cycle"
+	DependencyMissing = "dependency-missing"
+	DependencyFailed  = "dependency-failed"
+	DatasetMissing    = "dataset-missing"
+	DatasetLocked     = "dataset-locked"
+	DatasetUndeclared = "dataset-undeclared"
+	HoldRisk          = "hold-risk"
+	HelmRisk          = "helm-risk"
+	RestartIgnored    = "restart-ignored"
+	SpecBroken        = "spec-broken"
+	Unchecked         = "unchecked"
+)
+
+// Rule is one thing that Sluice looks for.
+type Rule struct {
+	Name    string
+	Summary string
+	// Level is the highest that one of its findings has.
+	Level Level
+
+	checks []check
+	// late is true for a rule that runs after all the others.
+	late bool
+}
+
+// check returns the findings of one aspect of a rule. The faults that name the rule need none.
+type check func(in *input) []Finding
+
+// RuleList is a list of rules.
+type RuleList []Rule
+
+// Rules lists every rule, in the order in which findings are reported. A test holds docs/rules.md to it.
+var Rules = RuleList{
+	{
+		Name: Invalid, Level: Error, Summary: "A reference, annotation or field that Sluice cannot act on",
+		checks: []check{invalid, invalidDataset, invalidOperation, invalidCheckURL, forEachPool(invalidClaimChange)},
+	},
+	{
+		Name: MountRepeated, Level: Error, Summary: "Two mounts of one container at one path",
+		checks: []check{mountRepeated},
+	},
+	{
+		Name: MountBroken, Level: Error, Summary: "Mounts with which the container cannot start, or that turn a file into a directory",
+		checks: []check{mountBroken},
+	},
+	{
+		Name: MountHidesFile, Level: Warning, Summary: "A mount, item or projected source that hides a key",
+		checks: []check{mountHidesFile},
+	},
+	{
+		Name: ReferenceMissing, Level: Absent, Summary: "A ConfigMap, Secret, key or claim that is absent and not optional",
+		checks: []check{triggerMissing(ref.ConfigMap), forEachPool(configFileMissing), referenceMissing},
+	},
+	{
+		Name: DependencyCycle, Level: Error, Summary: "Objects that wait for each other",
+		checks: []check{triggerCycle, ifForeign(innerCycles), forEachPool(poolCycles), dependencyCycle},
+		late:   true, // its walk may use up the look-ups that a review is allowed
+	},
+	{
+		Name: DependencyMissing, Level: Absent, Summary: "A dependency that does not exist",
+		checks: []check{triggerMissing(ref.Operation), dependencyMissing},
+	},
+	{
+		Name: DependencyFailed, Level: Warning, Summary: "A dependency that has failed for good",
+		checks: []check{dependencyFailed},
+	},
+	{
+		Name: DatasetMissing, Level: Absent, Summary: "A Dataset that does not exist",
+		checks: []check{triggerMissing(ref.Dataset), datasetMissing},
+	},
+	{
+		Name: DatasetLocked, Level: Error, Summary: "A Dataset that has a conflicting holder or a manual lock",
+		checks: []check{datasetLocked, ifForeign(overlaps)},
+	},
+	{
+		Name: DatasetUndeclared, Level: Error, Summary: "A mount of a Dataset's claim that no lock covers",
+		checks: []check{datasetUndeclared},
+	},
+	{
+		Name: HoldRisk, Level: Warning, Summary: "A setting with which holding the Pods can hurt",
+		checks: []check{poolsContend, holdRisk, ifForeign(neverHeld)},
+	},
+	{
+		Name: HelmRisk, Level: Warning, Summary: "An Operation that Helm will not wait for, or whose teardown helm uninstall will break",
+		checks: []check{helmHook, helmTeardown},
+	},
+	{
+		Name: RestartIgnored, Level: Warning, Summary: "A ConfigMap of a pool that restartOnConfigChange does not follow",
+		checks: []check{restartIgnored},
+	},
+	{
+		Name: SpecBroken, Level: Error, Summary: "A fault within an object of another operator",
+	},
+	{
+		Name: Unchecked, Level: Warning, Summary: "A look-up that failed, so that something was not checked",
+		checks: []check{unchecked},
+		late:   true, // it reports the look-ups of all the others
+	},
+}
+
+// Names returns the names of the rules, in their order.
+func (l RuleList) Names() []string {
+	names := make([]string, len(l))
+	for i, rule := range l {
+		names[i] = rule.Name
+	}
+	return names
+}
+
+// Index returns the position of a rule, or -1.
+func (l RuleList) Index(name string) int {
+	return slices.IndexFunc(l, func(rule Rule) bool { return rule.Name == name })
+}
+
+// run returns the findings of the rules that are on, in a stable order, and one for each rule and subject.
+func run(in *input, on func(rule string) bool) (found []Finding) {
+	in.rules = Rules
+	for _, late := range []bool{false, true} {
+		for i := range Rules {
+			if rule := &Rules[i]; rule.late == late && on(rule.Name) {
+				found = append(found, rule.apply(in)...)
+			}
+		}
+	}
+	return distinct(found)
+}
+
+func distinct(found []Finding) []Finding {
+	slices.SortStableFunc(found, compare)
+	return slices.CompactFunc(found, func(a, b Finding) bool { return compare(a, b) == 0 })
+}
+
+func (r *Rule) apply(in *input) []Finding {
+	found := findingsOf(in.Faults, r.Name)
+	for _, check := range r.checks {
+		found = append(found, check(in)...)
+	}
+	for i := range found {
+		found[i].Rule = r.Name
+	}
+	return found
+}
+
+func compare(a, b Finding) int {
+	if a.Rule != b.Rule {
+		return cmp.Compare(Rules.Index(a.Rule), Rules.Index(b.Rule))
+	}
+	return cmp.Compare(a.Subject, b.Subject)
+}

@@ -1,0 +1,94 @@
+package workload
+
+// Template is one of an object's pod templates. A Pod's only Template is its own spec.
+type Template struct {
+	PodSpec
+	// Field is the path of the pod spec, such as spec.template.spec.
+	Field string
+	// Scope names this template when the object has several, such as "pool fe ". Field is no use for that: it holds a
+	// list index, which changes when an UPDATE reorders the list.
+	Scope string
+	// Role is that of the workload that runs these Pods: a pool's Pods are LongRunning, and an Operation's are Batch.
+	Role Role
+	// Teardown is true if the Pods run when their Operation is deleted.
+	Teardown bool
+	// Labels are those of the Pods.
+	Labels map[string]string
+	// ClaimTemplates are the names of claim templates, which replace volumes of the same name.
+	ClaimTemplates []string
+	// Needs is what these Pods are held for.
+	Needs Needs
+	// Timing has the settings with which holding these Pods can hurt.
+	Timing Timing
+}
+
+// Timing has the path of each setting that makes a hold costly, or "" where the object does not have it.
+type Timing struct {
+	// Deadline is an activeDeadlineSeconds that runs while Pods are held.
+	Deadline string
+	// StopsAll is a strategy that stops old Pods before it starts any new one.
+	StopsAll string
+	// StopsOne is a rolling update that stops each Pod before it starts that Pod's replacement.
+	StopsOne string
+	// PilesUp is a concurrencyPolicy that lets held Jobs accumulate.
+	PilesUp string
+}
+
+// templateMeta is the part of a template's metadata that Sluice reads.
+type templateMeta struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+// PodTemplateSpec is the part of a pod template's JSON that Sluice reads.
+type PodTemplateSpec struct {
+	Metadata *templateMeta `json:"metadata"`
+	Spec     PodSpec       `json:"spec"`
+}
+
+// JobSpec is the part of a Job's spec that Sluice reads.
+type JobSpec struct {
+	ActiveDeadlineSeconds *int64          `json:"activeDeadlineSeconds"`
+	Template              PodTemplateSpec `json:"template"`
+}
+
+// JobTemplateSpec is the part of a job template's JSON that Sluice reads.
+type JobTemplateSpec struct {
+	Metadata *templateMeta `json:"metadata"`
+	Spec     JobSpec       `json:"spec"`
+}
+
+// AddPodTemplate adds the pod template at field, and its metadata.
+func (w *Workload) AddPodTemplate(field string, spec *PodTemplateSpec) *Template {
+	w.addLevel(field, spec.Metadata)
+	t := &Template{PodSpec: spec.Spec, Field: field + ".spec", Role: w.Role}
+	if spec.Metadata != nil {
+		t.Labels = spec.Metadata.Labels
+	}
+	w.Templates = append(w.Templates, t)
+	return t
+}
+
+// AddJobSpec adds the pod template of the Job spec at field.
+func (w *Workload) AddJobSpec(field string, spec *JobSpec) *Template {
+	t := w.AddPodTemplate(field+".template", &spec.Template)
+	t.Role = Batch
+	if spec.ActiveDeadlineSeconds != nil {
+		t.Timing.Deadline = field + ".activeDeadlineSeconds"
+	}
+	return t
+}
+
+// AddJobTemplate adds the metadata of the job template at field, and its pod template.
+func (w *Workload) AddJobTemplate(field string, spec *JobTemplateSpec) *Template {
+	w.addLevel(field, spec.Metadata)
+	return w.AddJobSpec(field+".spec", &spec.Spec)
+}
+
+func (w *Workload) addLevel(field string, meta *templateMeta) {
+	level := Level{Field: field + ".metadata", Absent: meta == nil}
+	if meta != nil {
+		level.Annotations = meta.Annotations
+	}
+	w.Levels = append(w.Levels, level)
+}
