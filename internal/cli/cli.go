@@ -14,8 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/sluice-gate/sluice/internal/cli/text"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // The exit codes.
@@ -74,10 +73,10 @@ func (a *app) root() *cobra.Command {
 			for _, command := range cmd.Commands() {
 				names = append(names, command.Name())
 			}
-			if nearest := ref.Nearest(args[0], names); nearest != "" {
-				return fmt.Errorf("%s is not a command; write %s", ref.Quote(args[0]), nearest)
+			if nearest := text.Nearest(args[0], names); nearest != "" {
+				return fmt.Errorf("%s is not a command; write %s", text.Quote(args[0]), nearest)
 			}
-			return fmt.Errorf("%s is not a command; see kubectl sluice --help", ref.Quote(args[0]))
+			return fmt.Errorf("%s is not a command; see kubectl sluice --help", text.Quote(args[0]))
 		},
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl sluice"},
 		SilenceErrors: true,
@@ -137,7 +136,7 @@ func outputFlag[Format any](cmd *cobra.Command, formats map[string]Format, fallb
 	return func() (Format, error) {
 		format, ok := formats[*name]
 		if !ok {
-			return format, fmt.Errorf("%s is not a format; use one of %s", ref.Quote(*name), strings.Join(names, ", "))
+			return format, fmt.Errorf("%s is not a format; use one of %s", text.Quote(*name), strings.Join(names, ", "))
 		}
 		return format, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 const datasetArgument = "the name of a Dataset"
@@ -47,7 +48,7 @@ Readers pass, and a writer that already has the lock goes on.`,
 					return fmt.Errorf("it %s; add --overwrite to replace that lock", lock.DescribeManualLock(dataset))
 				}
 				if i := slices.IndexFunc(had.Except, func(name string) bool { return !slices.Contains(want.Except, name) }); i >= 0 {
-					return fmt.Errorf("its lock lets %s write; repeat that with --except, or add --overwrite to drop it", ref.Plain(had.Except[i]))
+					return fmt.Errorf("its lock lets %s write; repeat that with --except, or add --overwrite to drop it", text.Safe(had.Except[i]))
 				}
 			}
 			dataset.Spec.ManualLock = want.DeepCopy()
@@ -86,7 +87,7 @@ func (a *app) unlock() *cobra.Command {
 			case had == nil:
 				a.say("dataset/%s has no manual lock", dataset.Name)
 			default:
-				a.say("dataset/%s unlocked (the reason was %s)", dataset.Name, ref.Quote(had.Reason))
+				a.say("dataset/%s unlocked (the reason was %s)", dataset.Name, text.Quote(had.Reason))
 			}
 			return nil
 		},

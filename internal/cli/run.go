@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 func (a *app) run() *cobra.Command {
@@ -75,7 +76,7 @@ func parseOperation(name string) (ref.Ref, error) {
 	}
 	r, err := ref.Parse("", name)
 	if err == nil && r.Kind != ref.Operation {
-		err = fmt.Errorf("%s is not an Operation; write name or operation/name", ref.Quote(name))
+		err = fmt.Errorf("%s is not an Operation; write name or operation/name", text.Quote(name))
 	}
 	return r.Object(), err
 }

@@ -11,6 +11,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -56,12 +57,12 @@ func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 }
 
 // skipPodSpecs spares decoding the larger part of a workload, which Trim would drop.
-var skipPodSpecs = json.JoinOptions(workload.Lenient,
+var skipPodSpecs = json.JoinOptions(rawjson.Lenient,
 	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *corev1.PodSpec) error { return d.SkipValue() })))
 
 // DecodeTrimmed returns some JSON as the caches would hold it. A workload comes without its template's pod spec.
 func DecodeTrimmed(id ref.Kind, raw []byte) (metav1.Object, error) {
-	k, options := Of(id), workload.Lenient
+	k, options := Of(id), rawjson.Lenient
 	if k.TakesAnnotations() && k.Role != workload.SinglePod {
 		options = skipPodSpecs
 	}

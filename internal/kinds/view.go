@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -17,7 +18,7 @@ func DecodeView(id ref.Kind, namespace string, raw []byte) (w *workload.Workload
 		w, err = k.decode(k, namespace, raw)
 	case k.view != nil:
 		var object metav1.Object
-		if object, err = k.unmarshal(raw, workload.Lenient); err == nil {
+		if object, err = k.unmarshal(raw, rawjson.Lenient); err == nil {
 			object.SetNamespace(namespace)
 			w = k.view(k, object)
 		}
@@ -65,7 +66,7 @@ func decoding[Spec any](fill func(*workload.Workload, *Spec)) func(*Kind, string
 			Metadata objectMeta `json:"metadata"`
 			Spec     Spec       `json:"spec"`
 		}
-		if err := workload.Unmarshal(raw, &object); err != nil {
+		if err := rawjson.Unmarshal(raw, &object); err != nil {
 			return nil, err
 		}
 		m := &object.Metadata

@@ -3,9 +3,6 @@ package lock
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -82,18 +79,13 @@ func WaitsWithoutPods(s snapshot.Snapshot, r ref.Ref, holds []Hold) (on []ref.Re
 	if answer != snapshot.Found || target.State.Phase != snapshot.Waiting {
 		return nil
 	}
-	if service, ok := target.Raw.(*corev1.Service); ok && len(service.Spec.Selector) > 0 {
-		selector := labels.ValidatedSetSelector(service.Spec.Selector)
-		for _, h := range holds {
-			if selector.Matches(labels.Set(h.Labels)) {
-				on = append(on, h.HolderRef())
-			}
+	for _, h := range holds {
+		if target.Selects(h.Labels) {
+			on = append(on, h.HolderRef())
 		}
 	}
-	for _, dep := range target.After {
-		if ready.Dependency(s, dep.Ref, nil).Phase != snapshot.Ready {
-			on = append(on, dep.Ref.Object())
-		}
+	for _, unmet := range ready.AllUnmet(s, target.After, nil) {
+		on = append(on, unmet.Ref.Object())
 	}
 	return slices.Compact(on)
 }

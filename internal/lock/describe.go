@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // HolderRef returns a reference to a holder of a Dataset in the given namespace.
@@ -40,14 +41,14 @@ func Barred(dataset *v1alpha1.Dataset, names []ref.Ref) bool {
 
 // DescribeManualLock says why and since when, as in `is locked by hand ("audit") since ...`.
 func DescribeManualLock(dataset *v1alpha1.Dataset) string {
-	text := "is locked by hand"
+	line := "is locked by hand"
 	if reason := dataset.Spec.ManualLock.Reason; reason != "" {
-		text += " (" + ref.Quote(reason) + ")"
+		line += " (" + text.Quote(reason) + ")"
 	}
 	if at := dataset.Status.ManualLockSince; at != nil {
-		text += since(*at)
+		line += since(*at)
 	}
-	return text
+	return line
 }
 
 // DescribeHolders says who, why and since when, as in "is being written by job/load since ...".

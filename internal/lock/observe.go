@@ -7,11 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/affinity"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // Wait is one reason why a Pod is held.
@@ -26,6 +26,8 @@ type Wait struct {
 	Stuck bool
 	// Imminent is true for a lock that is the Pod's to take, but not written yet.
 	Imminent bool
+	// ManualLock is true if the Dataset's manual lock keeps the Pod out.
+	ManualLock bool
 }
 
 // String spells the wait, as in "job/migrate has not completed".
@@ -87,9 +89,9 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []ready.Sighting) {
 		p.Clearance.remember(s, witnessed, p.After)
 		p.waitsForTargets = !slices.ContainsFunc(datasets, p.Granted)
 	}
-	for _, dep := range p.After {
-		if p.waitsForTargets {
-			p.awaitTarget(s, dep.Ref)
+	if p.waitsForTargets {
+		for _, unmet := range ready.AllUnmet(s, p.After, p.Clearance.Spec.Succeeded) {
+			p.Blockers = append(p.Blockers, waitFor(s, unmet))
 		}
 	}
 	for _, want := range p.Locks() {
@@ -106,10 +108,10 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []ready.Sighting) {
 	}
 	placed := p.Placed()
 	late := slices.DeleteFunc(datasets, func(d *v1alpha1.Dataset) bool { return slices.Contains(placed, d.Name) })
-	p.Placement = workload.Locate(p.Spec.Affinity, late, true)
+	p.Placement = affinity.Locate(p.Spec.Affinity, late, true)
 	for _, name := range p.Placement.Unplaced {
 		wayOut := "delete the Pod, so that a new one gets it at creation"
-		if len(workload.Locate(p.Spec.Affinity, late, false).Unplaced) > 0 {
+		if len(affinity.Locate(p.Spec.Affinity, late, false).Unplaced) > 0 {
 			wayOut = "give the Pod or its Datasets fewer terms"
 		}
 		p.Blockers = append(p.Blockers, Wait{
@@ -119,17 +121,14 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []ready.Sighting) {
 	}
 }
 
-func (p *Pod) awaitTarget(s snapshot.Snapshot, r ref.Ref) {
-	state := ready.Dependency(s, r, p.Clearance.Spec.Succeeded)
-	if state.Phase == snapshot.Ready {
-		return
-	}
-	wait := Wait{Target: r, Reason: state.Reason, Stuck: state.Phase == snapshot.Failed || state.WayOut != ""}
+func waitFor(s snapshot.Snapshot, unmet ready.Unmet) Wait {
+	r := unmet.Ref
+	wait := Wait{Target: r, Reason: unmet.Reason, Stuck: unmet.Phase == snapshot.Failed || unmet.WayOut != ""}
 	// A target at another version will be replaced, so what it waits for is beside the point.
 	if target, answer := s.Get(r); answer == snapshot.Found && (r.Version == "" || r.Version == target.Version) {
 		wait.On = []ref.Ref{r.Object()}
 	}
-	p.Blockers = append(p.Blockers, wait)
+	return wait
 }
 
 // closed says why a Dataset does not take the Pod, whoever else holds it. The Reason is "" if it does.
@@ -140,7 +139,7 @@ func (p *Pod) closed(dataset *v1alpha1.Dataset, has v1alpha1.Access) Wait {
 	case has == "" && dataset.DeletionTimestamp != nil && !p.teardown():
 		wait.Reason, wait.Stuck = "is being deleted, and takes no new holders", true
 	case has != v1alpha1.Write && p.Access(dataset.Name) == v1alpha1.Write && Barred(dataset, p.Names):
-		wait.Reason = DescribeManualLock(dataset)
+		wait.Reason, wait.ManualLock = DescribeManualLock(dataset), true
 	}
 	return wait
 }

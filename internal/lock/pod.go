@@ -11,9 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/affinity"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -32,7 +34,7 @@ type Pod struct {
 	// Blockers keep a gated Pod out of every queue.
 	Blockers []Wait
 	// Placement is the affinity of the Datasets that came after a gated Pod did.
-	Placement workload.Placement
+	Placement affinity.Placement
 
 	// owner is the workload that a Clearance belongs to, and revision what is released as one.
 	owner    metav1.OwnerReference
@@ -107,7 +109,7 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 		p.Names = append(p.Names, ref.To(ref.Operation, raw.Namespace, raw.Annotations[v1alpha1.AnnotationTeardownOf]))
 	}
 	// The digest keeps one Pod, whose list was edited by hand, from clearing the others.
-	p.revision = revision + "/" + ref.Digest(raw.Annotations[v1alpha1.AnnotationAfter])
+	p.revision = revision + "/" + text.Digest(raw.Annotations[v1alpha1.AnnotationAfter])
 	return p
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -127,7 +128,7 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 		s.Fail(awaited{fmt.Errorf("%s %s", r, why)})
 		return answer{why: why, fresh: true}
 	case err != nil:
-		s.Fail(fmt.Errorf("%s could not be looked up: %w", ref.Plain(r.String()), err))
+		s.Fail(fmt.Errorf("%s could not be looked up: %w", text.Safe(r.String()), err))
 		return answer{fresh: true}
 	case raw == nil:
 		return answer{Answer: snapshot.Absent, fresh: fresh}
@@ -191,6 +192,14 @@ func (s *Snapshot) Confirm(refs ...ref.Ref) (changed bool) {
 		changed = changed || differs || err != nil
 	}
 	return changed
+}
+
+// Settle calls decide until the API server has confirmed all the objects that it returns, which are those that its decision
+// rests on. Each round reads an object that no earlier one has, so the rounds end.
+func (s *Snapshot) Settle(decide func() (basis []ref.Ref)) {
+	for again := true; again; {
+		again = s.Confirm(decide()...)
+	}
 }
 
 // Why implements snapshot.Snapshot.

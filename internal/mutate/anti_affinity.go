@@ -3,6 +3,7 @@ package mutate
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/internal/affinity"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -13,7 +14,7 @@ func antiAffinity(r Request) Patch {
 	if !w.Spread || w.Selector == nil || !w.WantsSpread() {
 		return nil
 	}
-	pod, term := w.Templates[0], workload.SpreadTerm(w.Selector)
+	pod, term := w.Templates[0], affinity.SpreadTerm(w.Selector)
 	has, own := spreadRules(pod, term)
 	wanted := r.Spread && w.Controller == nil && !own
 	if r.Old != nil {
@@ -46,7 +47,7 @@ func spreadRules(pod *workload.Template, term corev1.WeightedPodAffinityTerm) (h
 	}
 	if a := pod.Affinity.PodAntiAffinity; a != nil {
 		rules += len(a.RequiredDuringSchedulingIgnoredDuringExecution) + len(a.PreferredDuringSchedulingIgnoredDuringExecution)
-		if hasTerm = workload.Contains(a.PreferredDuringSchedulingIgnoredDuringExecution, term); hasTerm {
+		if hasTerm = affinity.Contains(a.PreferredDuringSchedulingIgnoredDuringExecution, term); hasTerm {
 			rules--
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -40,7 +40,7 @@ func copyAnnotations(r Request) Patch {
 			if digests == nil {
 				digests = map[string]string{}
 			}
-			set[key], digests[key] = value, ref.Digest(value)
+			set[key], digests[key] = value, text.Digest(value)
 		case outer == nil && changed:
 			if now.copied(key) && !declares(r, now.template, key) {
 				remove = append(remove, key)
@@ -141,7 +141,7 @@ func formatDigests(digests map[string]string) string {
 // copied reports whether the template's value for the key is one that Sluice put there.
 func (l levels) copied(key string) bool {
 	value, ok := l.template.Annotations[key]
-	return ok && l.digests[key] == ref.Digest(value)
+	return ok && l.digests[key] == text.Digest(value)
 }
 
 // rolledBack reports whether the request brings back the template of an earlier revision. Such a template has other digests than the

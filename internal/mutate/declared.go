@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -24,12 +25,16 @@ func declares(r Request, template workload.Level, key string) bool {
 			} `json:"managedFields"`
 		} `json:"metadata"`
 	}
-	if workload.Unmarshal(r.Raw, &object) != nil {
+	if rawjson.Unmarshal(r.Raw, &object) != nil {
 		return false
+	}
+	managed := make([]string, len(path))
+	for i, name := range path {
+		managed[i] = "f:" + name
 	}
 	for _, manager := range object.Metadata.ManagedFields {
 		// Only a server-side apply counts. A rollback is an Update, and owns the fields that it restores without declaring them.
-		if manager.Operation == "Apply" && descend(manager.FieldsV1, "f:", path) != nil {
+		if manager.Operation == "Apply" && rawjson.At[any](manager.FieldsV1, managed...) != nil {
 			return true
 		}
 	}
@@ -39,17 +44,8 @@ func declares(r Request, template workload.Level, key string) bool {
 // valueAt returns the value at a path in a JSON document, or nil if there is none.
 func valueAt(document []byte, path []string) any {
 	var tree any
-	if workload.Unmarshal(document, &tree) != nil {
+	if rawjson.Unmarshal(document, &tree) != nil {
 		return nil
 	}
-	return descend(tree, "", path)
-}
-
-// descend follows a path through nested objects whose keys all start with prefix.
-func descend(tree any, prefix string, path []string) any {
-	for _, name := range path {
-		fields, _ := tree.(map[string]any)
-		tree = fields[prefix+name]
-	}
-	return tree
+	return rawjson.At[any](tree, path...)
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/affinity"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -26,7 +27,7 @@ func hold(r Request, s snapshot.Snapshot) Patch {
 		return nil
 	}
 	pod := w.Templates[0]
-	placement := workload.Locate(pod.Affinity, snapshot.Datasets(s, w.Needs), false)
+	placement := affinity.Locate(pod.Affinity, snapshot.Datasets(s, w.Needs), false)
 	record := map[string]string{}
 	if len(placement.Placed) > 0 {
 		record[v1alpha1.AnnotationPlaced] = strings.Join(placement.Placed, ",")

@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/affinity"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -54,7 +55,7 @@ func extends(placed, own *corev1.NodeAffinity) bool {
 	if own == nil {
 		return true
 	}
-	terms, ownTerms := workload.RequiredTerms(placed), workload.RequiredTerms(own)
+	terms, ownTerms := affinity.RequiredTerms(placed), affinity.RequiredTerms(own)
 	return len(terms) >= len(ownTerms) &&
 		hasPrefix(placed.PreferredDuringSchedulingIgnoredDuringExecution, own.PreferredDuringSchedulingIgnoredDuringExecution) &&
 		slices.EqualFunc(terms[:len(ownTerms)], ownTerms, func(term, own corev1.NodeSelectorTerm) bool {

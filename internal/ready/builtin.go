@@ -14,30 +14,30 @@ import (
 func Job(job *batchv1.Job) snapshot.State {
 	for _, c := range job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete {
-			return isReady
+			return snapshot.IsReady
 		}
 		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobFailed {
 			return failed(c.Reason, c.Message)
 		}
 	}
 	if ptr.Deref(job.Spec.Suspend, false) {
-		return waiting("is suspended")
+		return snapshot.Waits("is suspended")
 	}
 	if ptr.Deref(job.Spec.Parallelism, 1) == 0 {
 		return stuck("has a parallelism of 0", "raise spec.parallelism of job/"+job.Name)
 	}
-	return waiting("has not completed")
+	return snapshot.Waits("has not completed")
 }
 
 // CronJob is ready once one of its Jobs has succeeded.
 func CronJob(job *batchv1.CronJob) snapshot.State {
 	switch {
 	case job.Status.LastSuccessfulTime != nil:
-		return isReady
+		return snapshot.IsReady
 	case ptr.Deref(job.Spec.Suspend, false) && len(job.Status.Active) == 0:
 		return stuck("is suspended, and has not succeeded yet", "set spec.suspend of cronjob/"+job.Name+" to false")
 	}
-	return waiting("has not succeeded yet")
+	return snapshot.Waits("has not succeeded yet")
 }
 
 // rollout is what the statuses of a Deployment, a StatefulSet and a DaemonSet have in common.
@@ -54,19 +54,19 @@ func (r rollout) state() snapshot.State {
 	rolling := r.updated < r.toUpdate || r.total > r.desired
 	switch {
 	case !r.observed:
-		return waiting(staleStatus)
+		return snapshot.Waits(staleStatus)
 	case r.desired == 0:
-		return waiting("is scaled to zero")
+		return snapshot.Waits("is scaled to zero")
 	case !rolling && r.available >= r.desired:
-		return isReady
+		return snapshot.IsReady
 	case r.obstacle != snapshot.State{}:
 		return r.obstacle
 	case rolling:
-		return waiting("is rolling out")
+		return snapshot.Waits("is rolling out")
 	case r.available == 0:
-		return waiting("has no available Pod")
+		return snapshot.Waits("has no available Pod")
 	}
-	return waiting("has Pods that are not available")
+	return snapshot.Waits("has Pods that are not available")
 }
 
 // Deployment is ready when its rollout is complete, and all its Pods are available.
@@ -150,30 +150,30 @@ func Pod(pod *corev1.Pod) snapshot.State {
 		return failed(pod.Status.Reason, pod.Status.Message)
 	}
 	if pod.Status.Phase == corev1.PodSucceeded {
-		return isReady
+		return snapshot.IsReady
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
-			return isReady
+			return snapshot.IsReady
 		}
 	}
 	if trouble := TroubleOf(pod); trouble.Class != NoTrouble && trouble.Class != Gated && trouble.Class != Starting {
-		return waiting("%s", trouble)
+		return snapshot.Waits("%s", trouble)
 	}
-	return waiting("is not ready")
+	return snapshot.Waits("is not ready")
 }
 
 // Claim counts one that binds on its first consumer as ready, since the held Pod may be that consumer.
 func Claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 	if c.Status.Phase == corev1.ClaimBound {
-		return isReady
+		return snapshot.IsReady
 	}
 	if c.Status.Phase == corev1.ClaimLost {
 		return stuck("has lost its volume", "restore the PersistentVolume, or delete the claim and create it again")
 	}
 	class := ptr.Deref(c.Spec.StorageClassName, "")
 	if c.Spec.VolumeName == "" && class != "" && related.BindsOnFirstConsumer(class) {
-		return isReady
+		return snapshot.IsReady
 	}
-	return waiting("is not bound")
+	return snapshot.Waits("is not bound")
 }

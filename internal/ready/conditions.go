@@ -8,25 +8,25 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // conditions is ready when the status is current and each of the given conditions is True.
 func conditions(object metav1.Object, status v1alpha1.CommonStatus, types ...string) snapshot.State {
 	if status.ObservedGeneration < object.GetGeneration() {
-		return waiting(staleStatus)
+		return snapshot.Waits(staleStatus)
 	}
 	for _, name := range types {
 		c := meta.FindStatusCondition(status.Conditions, name)
 		if c == nil {
-			return waiting("has no %s condition", name)
+			return snapshot.Waits("has no %s condition", name)
 		}
 		if c.Status != metav1.ConditionTrue {
-			return waiting("is not %s%s", strings.ToLower(name), detail(c.Reason, ""))
+			return snapshot.Waits("is not %s%s", strings.ToLower(name), detail(c.Reason, ""))
 		}
 	}
-	return isReady
+	return snapshot.IsReady
 }
 
 // Dataset is ready when its Ready condition says so.
@@ -66,8 +66,8 @@ func detail(reason, message string) string {
 	if reason != "" && message != "" {
 		reason += ": "
 	}
-	if text := reason + message; text != "" {
-		return " (" + ref.Plain(text) + ")"
+	if line := reason + message; line != "" {
+		return " (" + text.Safe(line) + ")"
 	}
 	return ""
 }

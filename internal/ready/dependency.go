@@ -19,17 +19,17 @@ func Dependency(s snapshot.Snapshot, r ref.Ref, seen []v1alpha1.Success) snapsho
 	success := remembered(seen, r)
 	switch {
 	case answer == snapshot.Unknown:
-		return waiting("%s", cmp.Or(s.Why(r), "could not be looked up"))
+		return snapshot.Waits("%s", cmp.Or(s.Why(r), "could not be looked up"))
 	case answer == snapshot.Absent && success != nil:
-		return isReady
+		return snapshot.IsReady
 	case answer == snapshot.Absent:
-		return waiting("%s", cmp.Or(s.Why(r), "does not exist"))
+		return snapshot.Waits("%s", cmp.Or(s.Why(r), "does not exist"))
 	case target.Deleting() && success != nil && success.UID == target.UID():
-		return isReady
+		return snapshot.IsReady
 	case r.Version != "" && target.Version == "":
-		return waiting("has no %s label", v1alpha1.LabelVersion)
+		return snapshot.Waits("has no %s label", v1alpha1.LabelVersion)
 	case r.Version != "" && target.Version != r.Version:
-		return waiting("is at version %s", target.Version)
+		return snapshot.Waits("is at version %s", target.Version)
 	}
 	return target.State
 }

@@ -13,28 +13,28 @@ func Operation(op *v1alpha1.Operation) snapshot.State {
 	status := &op.Status
 	switch {
 	case status.ObservedGeneration < op.Generation:
-		return waiting(staleStatus)
+		return snapshot.Waits(staleStatus)
 	case status.Underway():
 		return runInProgress(status)
 	case status.Active():
-		return waiting("has a run that has not started")
+		return snapshot.Waits("has a run that has not started")
 	// The annotation changes no generation, so a current status may not know of it.
 	case op.RunRequested() || status.Triggered != "" || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling):
 		if op.Spec.Suspend {
-			return waiting("is suspended, with a run due")
+			return snapshot.Waits("is suspended, with a run due")
 		}
-		return waiting("has a run due")
+		return snapshot.Waits("has a run due")
 	case status.Phase == v1alpha1.OperationComplete:
 		return conditions(op, status.CommonStatus, v1alpha1.ConditionReady)
 	case status.Phase != v1alpha1.OperationFailed:
-		return waiting("has not run yet")
+		return snapshot.Waits("has not run yet")
 	}
 	var reason, message string
 	if c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionFailed); c != nil {
 		reason, message = c.Reason, c.Message
 	}
 	if op.Spec.Repeats() {
-		return waiting("failed in its latest run%s", detail(reason, message))
+		return snapshot.Waits("failed in its latest run%s", detail(reason, message))
 	}
 	return failed(reason, message)
 }
@@ -43,11 +43,11 @@ func Operation(op *v1alpha1.Operation) snapshot.State {
 func runInProgress(status *v1alpha1.OperationStatus) snapshot.State {
 	switch c := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 	case c == nil || c.Reason == v1alpha1.ReasonRunning:
-		return waiting("is running")
+		return snapshot.Waits("is running")
 	// The message is left out: it describes the lock's queue, in which the dependant itself may wait.
 	case c.Reason == v1alpha1.ReasonWaitingForLock:
-		return waiting("has a run that waits for a lock")
+		return snapshot.Waits("has a run that waits for a lock")
 	default:
-		return waiting("has a run that waits%s", detail(c.Reason, c.Message))
+		return snapshot.Waits("has a run that waits%s", detail(c.Reason, c.Message))
 	}
 }

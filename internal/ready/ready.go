@@ -2,8 +2,6 @@
 package ready
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
@@ -18,13 +16,7 @@ type Related interface {
 	BindsOnFirstConsumer(class string) bool
 }
 
-var isReady = snapshot.State{Phase: snapshot.Ready}
-
 const staleStatus = "has a status from before its last change"
-
-func waiting(format string, args ...any) snapshot.State {
-	return snapshot.State{Phase: snapshot.Waiting, Reason: fmt.Sprintf(format, args...)}
-}
 
 // stuck is the state of a target that stays as it is until the user acts.
 func stuck(reason, wayOut string) snapshot.State {

@@ -13,15 +13,15 @@ import (
 // Service is ready when a client that connects to it reaches a ready Pod.
 func Service(s *corev1.Service, related Related) snapshot.State {
 	if s.Spec.Type == corev1.ServiceTypeExternalName {
-		return isReady
+		return snapshot.IsReady
 	}
-	state := waiting("has no ready endpoint")
+	state := snapshot.Waits("has no ready endpoint")
 	for _, slice := range related.EndpointSlices(s) {
 		if !slices.ContainsFunc(slice.Endpoints, Serves) {
 			continue
 		}
 		if reachable(s, slice) {
-			return isReady
+			return snapshot.IsReady
 		}
 		state = stuck("has ready endpoints, but none on any of its ports",
 			"make the targetPort of service/"+s.Name+" name a port of its Pods; in a hand-written EndpointSlice, use the Service's port names")

@@ -12,11 +12,11 @@ func StatusCheck(check *v1alpha1.StatusCheck) snapshot.State {
 	case check.Status.Phase == v1alpha1.CheckFailed:
 		return failed(reason, message)
 	case check.Status.Phase == "":
-		return waiting("has not been probed yet")
+		return snapshot.Waits("has not been probed yet")
 	case conditions(check, check.Status.CommonStatus, v1alpha1.ConditionReady).Phase == snapshot.Ready:
-		return isReady
+		return snapshot.IsReady
 	case check.Spec.Mode == v1alpha1.CheckContinuous:
-		return waiting("is not succeeding%s", detail("", message))
+		return snapshot.Waits("is not succeeding%s", detail("", message))
 	}
-	return waiting("has not passed yet%s", detail("", message))
+	return snapshot.Waits("has not passed yet%s", detail("", message))
 }

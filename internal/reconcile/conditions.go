@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Summary is the one of Ready, Reconciling and Stalled that is True, and why.
@@ -48,7 +48,7 @@ func SetCondition(status *v1alpha1.CommonStatus, now time.Time, name string, val
 	const maxMessage = 4096
 	condition := metav1.Condition{
 		Type: name, Status: metav1.ConditionFalse, ObservedGeneration: status.ObservedGeneration,
-		LastTransitionTime: Time(now), Reason: reason, Message: ref.Cut(message, maxMessage),
+		LastTransitionTime: Time(now), Reason: reason, Message: text.Cut(message, maxMessage),
 	}
 	if value {
 		condition.Status = metav1.ConditionTrue

@@ -12,8 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -42,7 +44,7 @@ func (p PodReferences) MissingAccount(namespace string, spec *corev1.PodSpec) []
 	if name == "" || p.AccountAbsent == nil || !p.AccountAbsent(namespace, name) {
 		return nil
 	}
-	return []string{"serviceaccount/" + ref.Plain(name) + " does not exist; create it, or remove the reference"}
+	return []string{"serviceaccount/" + text.Safe(name) + " does not exist; create it, or remove the reference"}
 }
 
 // Missing returns a sentence, with the way out, for each ConfigMap, Secret, key and claim that a pod spec needs and cannot have.
@@ -51,7 +53,7 @@ func (p PodReferences) Missing(
 	s snapshot.Snapshot, namespace string, spec *corev1.PodSpec, claimTemplates ...string,
 ) (missing []string, hint string) {
 	pod := &workload.Template{ClaimTemplates: claimTemplates}
-	if raw, err := json.Marshal(spec); err != nil || workload.Unmarshal(raw, &pod.PodSpec) != nil {
+	if raw, err := json.Marshal(spec); err != nil || rawjson.Unmarshal(raw, &pod.PodSpec) != nil {
 		return nil, ""
 	}
 	seen := &referenceRecorder{Snapshot: s, readsSecrets: p.ReadsSecrets}
@@ -76,7 +78,7 @@ type referenceRecorder struct {
 
 func (r *referenceRecorder) Get(target ref.Ref) (*snapshot.Object, snapshot.Answer) {
 	note := func(names *[]string) {
-		if name := ref.Plain(target.String()); !slices.Contains(*names, name) {
+		if name := text.Safe(target.String()); !slices.Contains(*names, name) {
 			*names = append(*names, name)
 		}
 	}

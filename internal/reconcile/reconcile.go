@@ -23,7 +23,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -86,7 +86,7 @@ func (e Env) Emit(about, related runtime.Object, event Event) {
 	if event.Warning {
 		kind = corev1.EventTypeWarning
 	}
-	e.Recorder.Eventf(about, related, kind, event.Reason, event.Reason, "%s", ref.Cut(event.Message, maxNote))
+	e.Recorder.Eventf(about, related, kind, event.Reason, event.Reason, "%s", text.Cut(event.Message, maxNote))
 }
 
 // Done ends a pass. A conflict or a vanished object is no failure: it means that a watch event is on its way, and another

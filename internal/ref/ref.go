@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // MaxEntries is the most entries that a list may have.
@@ -74,39 +77,39 @@ func Split(list string) ([]string, error) {
 }
 
 // Parse reads kind[.group]/name[@version]. An error names the cause and the way out.
-func Parse(namespace, text string) (Ref, error) {
-	spelling, rest, ok := strings.Cut(text, "/")
+func Parse(namespace, written string) (Ref, error) {
+	spelling, rest, ok := strings.Cut(written, "/")
 	if !ok || spelling == "" {
-		return Ref{}, fmt.Errorf("%s has no kind; write kind/name, as in job/migrate", Quote(text))
+		return Ref{}, fmt.Errorf("%s has no kind; write kind/name, as in job/migrate", text.Quote(written))
 	}
 	if strings.Contains(rest, "/") {
-		return Ref{}, fmt.Errorf("%s has more than one slash; write kind/name, for an object of the same namespace", Quote(text))
+		return Ref{}, fmt.Errorf("%s has more than one slash; write kind/name, for an object of the same namespace", text.Quote(written))
 	}
 	kind, err := ParseKind(spelling)
 	if err != nil {
-		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+		return Ref{}, fmt.Errorf("%s: %w", text.Quote(written), err)
 	}
 	name, version, versioned := strings.Cut(rest, "@")
 	if err := checkName(name); err != nil {
-		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+		return Ref{}, fmt.Errorf("%s: %w", text.Quote(written), err)
 	}
 	if versioned && (version == "" || len(validation.IsValidLabelValue(version)) > 0) {
-		return Ref{}, fmt.Errorf("%s: the version must be a label value; use 1 to 63 letters, digits, '-', '_' and '.'", Quote(text))
+		return Ref{}, fmt.Errorf("%s: the version must be a label value; use 1 to 63 letters, digits, '-', '_' and '.'", text.Quote(written))
 	}
 	return Ref{Kind: kind, Namespace: namespace, Name: name, Version: version}, nil
 }
 
 // ParseDataset reads name or dataset/name.
-func ParseDataset(namespace, text string) (Ref, error) {
-	name := text
-	if spelling, rest, ok := strings.Cut(text, "/"); ok {
+func ParseDataset(namespace, written string) (Ref, error) {
+	name := written
+	if spelling, rest, ok := strings.Cut(written, "/"); ok {
 		if bySpelling[strings.ToLower(spelling)] != Dataset {
-			return Ref{}, fmt.Errorf("%s is not a Dataset; write name or dataset/name", Quote(text))
+			return Ref{}, fmt.Errorf("%s is not a Dataset; write name or dataset/name", text.Quote(written))
 		}
 		name = rest
 	}
 	if err := checkName(name); err != nil {
-		return Ref{}, fmt.Errorf("%s: %w", Quote(text), err)
+		return Ref{}, fmt.Errorf("%s: %w", text.Quote(written), err)
 	}
 	return To(Dataset, namespace, name), nil
 }
@@ -120,7 +123,7 @@ func ParseKind(spelling string) (Kind, error) {
 	name, group, _ := strings.Cut(spelling, ".")
 	// Only the built-in groups have no dot, and none of their other kinds has a Ready condition.
 	if !strings.Contains(group, ".") || group == Dataset.Group {
-		if nearest := Nearest(spelling, slices.Sorted(maps.Keys(bySpelling))); nearest != "" {
+		if nearest := text.Nearest(spelling, slices.Sorted(maps.Keys(bySpelling))); nearest != "" {
 			return Kind{}, fmt.Errorf("the kind is unknown; write %s, or kind.group for a custom kind", nearest)
 		}
 		return Kind{}, errors.New("the kind is not one that Sluice can wait for; a custom kind needs its group, as in kind.example.com/name")
@@ -136,4 +139,19 @@ func checkName(name string) error {
 		return errors.New("no object can have this name; use 1 to 253 lower-case letters, digits, '-' and '.'")
 	}
 	return nil
+}
+
+// Path formats a chain of references as "a -> b -> a", leaving out the middle of a long one.
+func Path(refs []Ref) string {
+	const head, tail = 8, 4
+	var steps []string
+	for i, r := range refs {
+		switch {
+		case len(refs) <= head+tail+1 || i < head || i >= len(refs)-tail:
+			steps = append(steps, r.From(refs[0].Namespace))
+		case i == head:
+			steps = append(steps, "("+strconv.Itoa(len(refs)-head-tail)+" more)")
+		}
+	}
+	return strings.Join(steps, " -> ")
 }

@@ -63,14 +63,3 @@ func TestSplitTakesAtMost64Entries(t *testing.T) {
 		t.Error("65 entries were accepted")
 	}
 }
-
-func TestUsersTextStaysOnOneShortLine(t *testing.T) {
-	for text, want := range map[string]string{
-		"/etc/app": "/etc/app", "a\nb": `"a\nb"`, "\x1b[2J": `"\x1b[2J"`, "": `""`,
-		strings.Repeat("é", 200): `"` + strings.Repeat("é", 126) + `..."`,
-	} {
-		if got := ref.Plain(text); got != want {
-			t.Errorf("Plain(%q) = %s, want %s", text, got, want)
-		}
-	}
-}

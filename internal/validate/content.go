@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -46,9 +47,9 @@ type file struct {
 // String names where the file comes from, for a message.
 func (f *file) String() string {
 	if f.key == "" {
-		return "the file " + ref.Plain(f.path)
+		return "the file " + text.Safe(f.path)
 	}
-	return "key " + ref.Plain(f.key) + " of " + ref.Plain(f.source.Ref.String())
+	return "key " + text.Safe(f.key) + " of " + text.Safe(f.source.Ref.String())
 }
 
 // content is what Sluice knows of the files that the kubelet will write into a generated volume.

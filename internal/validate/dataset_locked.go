@@ -22,7 +22,7 @@ func datasetLocked(in *input) (out []Finding) {
 		}
 		if level, message := in.lockedOut(dataset, want); message != "" {
 			out = append(out, Finding{
-				Rule: DatasetLocked, Level: level, Field: want.Field, Subject: fmt.Sprint(want.Ref, " ", want.Access),
+				Level: level, Field: want.Field, Subject: fmt.Sprint(want.Ref, " ", want.Access),
 				Message: want.Ref.String() + " " + message, Basis: []ref.Ref{want.Ref},
 			})
 		}

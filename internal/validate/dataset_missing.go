@@ -17,7 +17,7 @@ func datasetMissing(in *input) (out []Finding) {
 				effect = "so the teardown would run without a lock"
 			}
 			out = append(out, Finding{
-				Rule: DatasetMissing, Level: Absent, Field: dep.Field, Subject: subject,
+				Level: Absent, Field: dep.Field, Subject: subject,
 				Message: subject + " does not exist, " + effect + "; create it, or remove the reference",
 			})
 		}

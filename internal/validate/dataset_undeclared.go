@@ -32,7 +32,7 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 	r := ref.To(ref.Dataset, dataset.Namespace, dataset.Name)
 	writes := v.writable && !v.PersistentVolumeClaim.ReadOnly
 	f := Finding{
-		Rule: DatasetUndeclared, Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: v.pod.Scope + r.String(), Basis: []ref.Ref{r},
+		Field: v.pod.VolumeField(v.index, "persistentVolumeClaim.claimName"), Subject: v.pod.Scope + r.String(), Basis: []ref.Ref{r},
 	}
 	switch access := v.pod.Needs.Access(dataset.Name); {
 	case access == "":

@@ -6,6 +6,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -17,11 +18,14 @@ func dependencyCycle(in *input) (out []Finding) {
 	if len(in.After) == 0 || in.acyclic || in.Stored && finished(in.snap, in.Ref) {
 		return nil
 	}
-	edges := in.nodes(in.After)
-	certain := graph.Cycles(in.Ref, edges, in.dependenciesOf)
-	likely := graph.Cycles(in.Ref, edges, func(r ref.Ref) []ref.Ref { return append(in.dependenciesOf(r), in.backendsOf(r)...) })
+	walk := ready.Walk{Snapshot: in.snap, Node: ready.BackTo(in.Ref), Through: func(target *snapshot.Object) bool {
+		return !target.Deleting() && !finished(in.snap, target.Ref)
+	}}
+	edges := walk.Nodes(in.After)
+	certain := graph.Cycles(in.Ref, edges, walk.Next)
+	likely := graph.Cycles(in.Ref, edges, func(r ref.Ref) []ref.Ref { return append(walk.Next(r), in.backendsOf(r)...) })
 	for i, dep := range in.After {
-		f := Finding{Rule: DependencyCycle, Level: Error, Field: dep.Field, Subject: dep.Ref.Object().From(in.Ref.Namespace)}
+		f := Finding{Level: Error, Field: dep.Field, Subject: dep.Ref.Object().From(in.Ref.Namespace)}
 		switch path := certain[edges[i]]; {
 		case len(path) == 2:
 			f.Message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
@@ -39,27 +43,6 @@ func dependencyCycle(in *input) (out []Finding) {
 		out = append(out, f)
 	}
 	return out
-}
-
-// nodes returns the references of some dependencies. One that names the reviewed workload, whatever its version and
-// however it writes the kind, becomes that workload's own reference.
-func (in *input) nodes(deps []workload.Dependency) []ref.Ref {
-	refs := make([]ref.Ref, len(deps))
-	for i, dep := range deps {
-		if refs[i] = dep.Ref; dep.Ref.Name == in.Ref.Name && dep.Ref.Namespace == in.Ref.Namespace && dep.Ref.Kind.Spells(in.Ref.Kind) {
-			refs[i] = in.Ref
-		}
-	}
-	return refs
-}
-
-func (in *input) dependenciesOf(r ref.Ref) []ref.Ref {
-	// A target that is terminating, or at another version, will be replaced by one whose dependencies are unknown.
-	target, answer := in.snap.Get(r)
-	if answer != snapshot.Found || target.Deleting() || r.Version != "" && r.Version != target.Version || finished(in.snap, r) {
-		return nil
-	}
-	return in.nodes(target.After)
 }
 
 // backendsOf returns the one workload that can make a Service ready. Any one of several would do, so a Service that

@@ -13,7 +13,7 @@ func dependencyFailed(in *input) (out []Finding) {
 		if state := ready.Dependency(in.snap, dep.Ref, nil); state.Phase == snapshot.Failed {
 			subject := dep.Ref.Object().From(in.Ref.Namespace)
 			out = append(out, Finding{
-				Rule: DependencyFailed, Field: dep.Field, Subject: subject,
+				Field: dep.Field, Subject: subject,
 				Message: fmt.Sprintf("%s %s, and is waited for; run it again, or remove the reference", subject, state.Reason),
 			})
 		}

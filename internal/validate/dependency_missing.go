@@ -21,7 +21,7 @@ func dependencyMissing(in *input) (out []Finding) {
 		}
 		subject := dep.Ref.Object().From(in.Ref.Namespace)
 		out = append(out, Finding{
-			Rule: DependencyMissing, Level: Absent, Field: dep.Field, Subject: subject,
+			Level: Absent, Field: dep.Field, Subject: subject,
 			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject, cmp.Or(in.snap.Why(dep.Ref), "does not exist")),
 		})
 	}

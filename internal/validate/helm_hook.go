@@ -15,7 +15,7 @@ func helmHook(in *input) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Rule: HelmRisk, Field: in.Levels[0].AnnotationField(workload.HelmHook), Subject: "hook",
+		Field: in.Levels[0].AnnotationField(workload.HelmHook), Subject: "hook",
 		Message: "Helm does not wait for a hook that is an Operation, so it goes on at once and reports success even if the run fails; " +
 			"make the hook a Job, or remove this annotation and hold the workloads with " + v1alpha1.AnnotationAfter,
 	}}

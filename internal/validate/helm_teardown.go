@@ -39,7 +39,7 @@ func uninstalledFirst(r workload.Reference) Finding {
 		keep = "it, its Roles and its RoleBindings"
 	}
 	return Finding{
-		Rule: HelmRisk, Field: r.Field(), Subject: "teardown needs " + r.Ref.String(), Basis: []ref.Ref{r.Ref},
+		Field: r.Field(), Subject: "teardown needs " + r.Ref.String(), Basis: []ref.Ref{r.Ref},
 		Message: fmt.Sprintf("helm uninstall deletes %s before this Operation, so the teardown could not start; "+
 			"annotate %s with %s: keep, or delete the Operation before you uninstall", r.Ref, keep, workload.HelmResourcePolicy),
 	}

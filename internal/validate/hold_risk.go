@@ -21,7 +21,7 @@ func holdRisk(in *input) []Finding {
 }
 
 func risk(field, subject, message string) Finding {
-	return Finding{Rule: HoldRisk, Field: field, Subject: subject, Message: message}
+	return Finding{Field: field, Subject: subject, Message: message}
 }
 
 // riskyTiming finds the settings of a held workload that do not allow for the wait.

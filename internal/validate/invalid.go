@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -71,11 +72,11 @@ func (in *input) annotationProblems(key, value string, onSluiceKind bool) map[st
 		return unknownRules(value, in.rules.Names())
 	case key == v1alpha1.AnnotationSpread || key == v1alpha1.AnnotationSkipTeardown:
 		if value != "true" && value != "false" {
-			return whole(ref.Quote(value) + ` is not a choice; write "true" or "false"`)
+			return whole(text.Quote(value) + ` is not a choice; write "true" or "false"`)
 		}
 	case key == v1alpha1.AnnotationWhenLocked:
 		if policy := v1alpha1.Policy(value); policy != v1alpha1.PolicyQueue && policy != v1alpha1.PolicyDeny {
-			return whole(ref.Quote(value) + " is not a choice; write Queue or Deny")
+			return whole(text.Quote(value) + " is not a choice; write Queue or Deny")
 		}
 	case onSluiceKind && slices.Contains(workload.HoldAnnotations, key):
 		return whole("this annotation has no effect on Sluice's own kinds; remove it, and use the spec's field if it has one")
@@ -90,7 +91,7 @@ func renameOrRemove(key string) string {
 	for i, known := range userAnnotations {
 		names[i] = strings.TrimPrefix(known, v1alpha1.Prefix)
 	}
-	if nearest := ref.Nearest(strings.TrimPrefix(key, v1alpha1.Prefix), names); nearest != "" {
+	if nearest := text.Nearest(strings.TrimPrefix(key, v1alpha1.Prefix), names); nearest != "" {
 		return "rename it to " + v1alpha1.Prefix + nearest
 	}
 	return "remove it"
@@ -107,10 +108,10 @@ func unknownRules(list string, known []string) map[string]string {
 			continue
 		}
 		wayOut := "remove it"
-		if nearest := ref.Nearest(name, known); nearest != "" {
+		if nearest := text.Nearest(name, known); nearest != "" {
 			wayOut = "write " + nearest
 		}
-		problems[name] = fmt.Sprintf("Sluice has no rule %s; %s", ref.Quote(name), wayOut)
+		problems[name] = fmt.Sprintf("Sluice has no rule %s; %s", text.Quote(name), wayOut)
 	}
 	return problems
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -44,7 +45,7 @@ func invalidClaim(in *input, claim string) []Finding {
 		return nil
 	}
 	if len(validation.IsDNS1123Subdomain(claim)) > 0 {
-		return []Finding{invalidAt(field, field, ref.Quote(claim)+" cannot be a claim's name; use lower-case letters, digits, '-' and '.'")}
+		return []Finding{invalidAt(field, field, text.Quote(claim)+" cannot be a claim's name; use lower-case letters, digits, '-' and '.'")}
 	}
 	for _, other := range snapshot.DatasetsOf(in.snap, ref.To(ref.Claim, in.Ref.Namespace, claim)) {
 		if r := ref.To(ref.Dataset, other.Namespace, other.Name); r != in.Ref {
@@ -93,7 +94,7 @@ func termProblem(term corev1.NodeSelectorTerm) string {
 		}
 	}
 	if _, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}); err != nil {
-		return ref.Cut(strings.ReplaceAll(err.Error(), "nodeSelectorTerms[0].", ""), 400)
+		return text.Cut(strings.ReplaceAll(err.Error(), "nodeSelectorTerms[0].", ""), 400)
 	}
 	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -22,12 +23,12 @@ const (
 )
 
 // ParseMode reads a mode's name.
-func ParseMode(text string) (Mode, error) {
-	switch mode := Mode(text); mode {
+func ParseMode(written string) (Mode, error) {
+	switch mode := Mode(written); mode {
 	case Disabled, Warn, Enforce, Strict:
 		return mode, nil
 	}
-	return "", fmt.Errorf("%s is not a mode; use disabled, warn, enforce or strict", ref.Quote(text))
+	return "", fmt.Errorf("%s is not a mode; use disabled, warn, enforce or strict", text.Quote(written))
 }
 
 // ModeOf returns the mode that a namespace's labels ask for. If the label is wrong, it returns the fallback and a warning.

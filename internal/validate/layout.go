@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -203,13 +203,13 @@ func (m *mount) field(name string) string {
 // String names what is mounted, for a message.
 func (m *mount) String() string {
 	if sub := cmp.Or(m.SubPath, m.SubPathExpr); sub != "" {
-		return ref.Quote(m.Name) + " (subPath " + ref.Plain(sub) + ")"
+		return text.Quote(m.Name) + " (subPath " + text.Safe(sub) + ")"
 	}
 	// Sluice or another operator adds this volume, so the user knows only the name of its ConfigMap.
 	if v := m.volume; v != nil && v.Field != "" && v.ConfigMap != nil {
-		return ref.Quote(v.ConfigMap.Name)
+		return text.Quote(v.ConfigMap.Name)
 	}
-	return ref.Quote(m.Name)
+	return text.Quote(m.Name)
 }
 
 func absolute(p string) string {

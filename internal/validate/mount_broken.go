@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -27,7 +27,7 @@ func mountBroken(in *input) (out []Finding) {
 				blamed = m.parent
 			}
 			out = append(out, Finding{
-				Rule: MountBroken, Level: Error, Field: blamed.field("mountPath"), Subject: blamed.subject(), Message: message, Basis: m.basis(),
+				Level: Error, Field: blamed.field("mountPath"), Subject: blamed.subject(), Message: message, Basis: m.basis(),
 			})
 		}
 		for i := range l.volumes {
@@ -41,7 +41,7 @@ func mountBroken(in *input) (out []Finding) {
 func (m *mount) whyBroken() string {
 	const cannotStart = ", so the container cannot start; "
 	const merge = "merge both in one projected volume, or use another path"
-	at := ref.Plain(m.at)
+	at := text.Safe(m.at)
 	switch {
 	case m.ambiguous:
 		return ""
@@ -49,11 +49,11 @@ func (m *mount) whyBroken() string {
 		return fmt.Sprintf("the runtime does not let %s take the place of %s%smount it at another path", m, at, cannotStart)
 	case m.turnsIntoDirectory():
 		return fmt.Sprintf("another mount's mount point takes the place of this file in volume %s, so %s would be a directory; "+
-			"remove that mount or this one, or take the file from a second volume", ref.Quote(m.Name), at)
+			"remove that mount or this one, or take the file from a second volume", text.Quote(m.Name), at)
 	case m.parent == nil || m.hasMountPoint():
 		return ""
 	}
-	p, parentAt := m.parent, ref.Plain(m.parent.at)
+	p, parentAt := m.parent, text.Safe(m.parent.at)
 	switch {
 	case m.Mount == nil:
 		return fmt.Sprintf("%s at %s leaves the runtime no place for %s%smount a directory below it, or single files with subPath",
@@ -120,9 +120,9 @@ func fileAndDirectory(v *volume) (out []Finding) {
 	for dir, below := range c.dirs {
 		if f := c.files[dir]; f != nil {
 			out = append(out, Finding{
-				Rule: MountBroken, Level: Error, Field: v.pod.VolumeField(v.index, below.source.Field), Subject: v.subject(dir), Basis: c.basis,
+				Level: Error, Field: v.pod.VolumeField(v.index, below.source.Field), Subject: v.subject(dir), Basis: c.basis,
 				Message: fmt.Sprintf("%s would be both a file and the directory of %s, so the volume cannot be set up; give one of them another path",
-					ref.Plain(dir), ref.Plain(below.path)),
+					text.Safe(dir), text.Safe(below.path)),
 			})
 		}
 	}

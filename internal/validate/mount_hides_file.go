@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // mountHidesFile finds a key that a container never sees, because of a nested mount, a repeated item or a later source.
@@ -13,8 +13,8 @@ func mountHidesFile(in *input) (out []Finding) {
 		for _, m := range l.mounts {
 			if f := m.hiddenFile(); f != nil {
 				out = append(out, Finding{
-					Rule: MountHidesFile, Field: m.field("mountPath"), Subject: m.subject(),
-					Message: fmt.Sprintf("%s at %s hides %s; use another path", m, ref.Plain(m.at), f),
+					Field: m.field("mountPath"), Subject: m.subject(),
+					Message: fmt.Sprintf("%s at %s hides %s; use another path", m, text.Safe(m.at), f),
 				})
 			}
 		}
@@ -26,8 +26,8 @@ func mountHidesFile(in *input) (out []Finding) {
 			for _, pair := range v.content().overwritten {
 				lost, kept := pair[0], pair[1]
 				out = append(out, Finding{
-					Rule: MountHidesFile, Field: l.VolumeField(i, kept.source.Field), Subject: v.subject(kept.path),
-					Message: fmt.Sprintf("%s hides %s at %s; give one of them another path with items", kept, lost, ref.Plain(kept.path)),
+					Field: l.VolumeField(i, kept.source.Field), Subject: v.subject(kept.path),
+					Message: fmt.Sprintf("%s hides %s at %s; give one of them another path with items", kept, lost, text.Safe(kept.path)),
 				})
 			}
 		}

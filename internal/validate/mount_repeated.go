@@ -3,7 +3,7 @@ package validate
 import (
 	"fmt"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // mountRepeated finds two mounts of one container at one path. The API server compares the paths as strings, so it
@@ -15,14 +15,14 @@ func mountRepeated(in *input) (out []Finding) {
 				continue
 			}
 			message := fmt.Sprintf("%s would hide %s at %s; use another path, or merge both in one projected volume",
-				m, m.repeats, ref.Plain(m.at))
+				m, m.repeats, text.Safe(m.at))
 			if m.Field != "" { // Sluice or another operator adds this volume, so the user cannot merge it.
-				message = fmt.Sprintf("%s would hide %s at %s; give it another mountPath", m, m.repeats, ref.Plain(m.at))
+				message = fmt.Sprintf("%s would hide %s at %s; give it another mountPath", m, m.repeats, text.Safe(m.at))
 			}
 			if m.String() == m.repeats.String() {
-				message = fmt.Sprintf("%s is mounted twice at %s; remove one of the mounts", m, ref.Plain(m.at))
+				message = fmt.Sprintf("%s is mounted twice at %s; remove one of the mounts", m, text.Safe(m.at))
 			}
-			out = append(out, Finding{Rule: MountRepeated, Level: Error, Field: m.field("mountPath"), Subject: m.subject(), Message: message})
+			out = append(out, Finding{Level: Error, Field: m.field("mountPath"), Subject: m.subject(), Message: message})
 		}
 	}
 	return out

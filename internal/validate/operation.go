@@ -78,7 +78,7 @@ func triggerCycle(in *input) (out []Finding) {
 	for _, t := range triggers {
 		if path := cycles[t.Ref]; path != nil {
 			out = append(out, Finding{
-				Rule: DependencyCycle, Level: Error, Field: t.Field, Subject: "trigger " + t.Ref.String(), Basis: path[1 : len(path)-1],
+				Level: Error, Field: t.Field, Subject: "trigger " + t.Ref.String(), Basis: path[1 : len(path)-1],
 				Message: ref.Path(path) + " is a loop of triggers, so each run would start another; remove one of its triggers or writes",
 			})
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -52,7 +53,7 @@ func poolCycles(in *input, p pool.Pool) (out []Finding) {
 	for _, c := range p.OuterCycles(in.snap) {
 		if !slices.Contains(c.Path, in.Ref) {
 			basis := slices.DeleteFunc(c.Path, func(r ref.Ref) bool { return r.Kind == pool.Kind })
-			out = append(out, Finding{Rule: DependencyCycle, Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
+			out = append(out, Finding{Level: Error, Field: c.Field, Subject: c.Subject, Message: c.Message, Basis: basis})
 		}
 	}
 	return out
@@ -74,8 +75,8 @@ func poolsContend(in *input) (out []Finding) {
 			holders[want.Ref] = p.Name
 			if rival != "" {
 				out = append(out, Finding{
-					Rule: HoldRisk, Level: Warning, Field: want.Field, Subject: p.Scope() + "contends for " + want.Ref.String(),
-					Message: fmt.Sprintf("pool %s also locks %s, and a writer shares with no other pool, so one of the two stays held; take the lock in one pool only", ref.Plain(rival), want.Ref),
+					Level: Warning, Field: want.Field, Subject: p.Scope() + "contends for " + want.Ref.String(),
+					Message: fmt.Sprintf("pool %s also locks %s, and a writer shares with no other pool, so one of the two stays held; take the lock in one pool only", text.Safe(rival), want.Ref),
 				})
 			}
 		}
@@ -109,8 +110,8 @@ func configFileMissing(in *input, p pool.Pool) []Finding {
 		basis, present = append(basis, r), append(present, keys...)
 	}
 	return []Finding{{
-		Rule: ReferenceMissing, Level: Absent, Field: p.Field + ".configFile", Subject: p.Scope() + p.ConfigFile, Basis: basis,
-		Message: fmt.Sprintf("none of the pool's ConfigMaps has the key %s; %s", ref.Quote(p.ConfigFile), addOrCorrect(p.ConfigFile, present)),
+		Level: Absent, Field: p.Field + ".configFile", Subject: p.Scope() + p.ConfigFile, Basis: basis,
+		Message: fmt.Sprintf("none of the pool's ConfigMaps has the key %s; %s", text.Quote(p.ConfigFile), text.AddOrCorrect(p.ConfigFile, present)),
 	}}
 }
 
@@ -123,7 +124,7 @@ func claimsChanged(in *input, old, p pool.Pool) (out []Finding) {
 	}
 	for _, claim := range old.VolumeClaimTemplates {
 		if claimIndex(p, claim.Name) < 0 {
-			deny(field, claim.Name, "the claim template "+ref.Quote(claim.Name)+" cannot be removed from a pool"+wayOut)
+			deny(field, claim.Name, "the claim template "+text.Quote(claim.Name)+" cannot be removed from a pool"+wayOut)
 		}
 	}
 	for i, claim := range p.VolumeClaimTemplates {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -15,7 +16,7 @@ func binaryDataInEnv(in *input, r workload.Reference) []Finding {
 	if answer != snapshot.Found || len(configMap.BinaryKeys) == 0 {
 		return nil
 	}
-	f := Finding{Rule: ReferenceMissing, Subject: r.Ref.String() + " binaryData " + r.Key, Basis: []ref.Ref{r.Ref}}
+	f := Finding{Subject: r.Ref.String() + " binaryData " + r.Key, Basis: []ref.Ref{r.Ref}}
 	switch {
 	// One ConfigMap may well have settings for envFrom beside a binary file for a volume.
 	case r.Key == "" && len(configMap.BinaryKeys) == len(configMap.Keys):
@@ -27,7 +28,7 @@ func binaryDataInEnv(in *input, r workload.Reference) []Finding {
 			effect, f.Level, f.Subject = "the container cannot start", Absent, r.Ref.String()+" "+r.Key
 		}
 		f.Message = fmt.Sprintf("%s has the key %s in binaryData, which env does not read, so %s; move the key to data, or mount it as a file",
-			r.Ref, ref.Quote(r.Key), effect)
+			r.Ref, text.Quote(r.Key), effect)
 	default:
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -37,15 +38,15 @@ func unresolved(in *input, r workload.Reference) []Finding {
 			return found
 		}
 	}
-	f := Finding{Rule: ReferenceMissing, Level: Absent}
+	f := Finding{Level: Absent}
 	switch keys, answer := keysOf(in.snap, r.Ref); {
 	case answer == snapshot.Absent:
 		f.Subject = r.Ref.From(in.Ref.Namespace)
-		f.Message = ref.Plain(f.Subject) + " does not exist; create it, or remove the reference"
+		f.Message = text.Safe(f.Subject) + " does not exist; create it, or remove the reference"
 	case answer == snapshot.Found && r.Key != "" && !hasKey(keys, r.Key):
 		name := r.Ref.From(in.Ref.Namespace)
 		f.Subject, f.Basis = name+" "+r.Key, []ref.Ref{r.Ref}
-		f.Message = fmt.Sprintf("%s has no key %s; %s", name, ref.Quote(r.Key), addOrCorrect(r.Key, keys))
+		f.Message = fmt.Sprintf("%s has no key %s; %s", name, text.Quote(r.Key), text.AddOrCorrect(r.Key, keys))
 	default:
 		return nil
 	}
@@ -57,13 +58,4 @@ func unresolved(in *input, r workload.Reference) []Finding {
 func hasKey(keys []string, key string) bool {
 	_, ok := slices.BinarySearch(keys, key)
 	return ok
-}
-
-// addOrCorrect is the way out for an absent key or file. It suggests a similar name that is present, if there is one.
-func addOrCorrect(name string, present []string) string {
-	const mostCompared = 100
-	if nearest := ref.Nearest(name, present[:min(len(present), mostCompared)]); nearest != "" {
-		return "add it, or write " + ref.Plain(nearest)
-	}
-	return "add it, or correct the name"
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // subPathMissing finds a subPath that names no file of a generated volume. The kubelet then creates a directory of that
@@ -22,8 +22,8 @@ func subPathMissing(m *mount) []Finding {
 	if c.mayHave(sub) {
 		return nil
 	}
-	f := Finding{Rule: ReferenceMissing, Level: Absent, Field: m.field(field), Subject: v.subject(sub), Basis: c.basis}
-	effect := ref.Plain(m.at) + " would be an empty directory"
+	f := Finding{Level: Absent, Field: m.field(field), Subject: v.subject(sub), Basis: c.basis}
+	effect := text.Safe(m.at) + " would be an empty directory"
 	// Whoever wrote optional: true accepts that the file may be absent, so not even strict mode denies it.
 	if c.optional {
 		f.Level, effect = Warning, effect+", which optional does not prevent"
@@ -34,9 +34,9 @@ func subPathMissing(m *mount) []Finding {
 	if source := c.ofAbsent.sourceOf(sub); source != nil {
 		f.Subject = "optional " + source.Ref.String()
 		f.Message = fmt.Sprintf("%s does not exist, so %s; create it, or mount the volume without subPath",
-			ref.Plain(source.Ref.String()), effect)
+			text.Safe(source.Ref.String()), effect)
 	} else {
-		f.Message = fmt.Sprintf("volume %s has no file %s, so %s; %s", ref.Quote(v.Name), ref.Quote(sub), effect, addOrCorrect(sub, c.paths()))
+		f.Message = fmt.Sprintf("volume %s has no file %s, so %s; %s", text.Quote(v.Name), text.Quote(sub), effect, text.AddOrCorrect(sub, c.paths()))
 	}
 	return []Finding{f}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // restartIgnored finds a ConfigMap that a pool's own template uses, and that restartOnConfigChange does not follow: the
@@ -35,9 +36,9 @@ func restartIgnored(in *input) (out []Finding) {
 				continue
 			}
 			out = append(out, Finding{
-				Rule: RestartIgnored, Field: r.Field(), Subject: l.Scope + r.Ref.String(),
+				Field: r.Field(), Subject: l.Scope + r.Ref.String(),
 				Message: fmt.Sprintf("restartOnConfigChange follows only the pool's configMaps, so a change of %s rolls no Pod; "+
-					"list it in %s.configMaps, with a mountPath of its own", ref.Plain(r.Ref.String()), pools[i].Field),
+					"list it in %s.configMaps, with a mountPath of its own", text.Safe(r.Ref.String()), pools[i].Field),
 			})
 		}
 	}

@@ -3,7 +3,7 @@ package validate
 import (
 	"fmt"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // unchecked says, once, that some look-ups failed. It runs after every rule that makes them.
@@ -12,9 +12,9 @@ func unchecked(in *input) []Finding {
 	if len(failures) == 0 {
 		return nil
 	}
-	message := ref.Cut(failures[0], 400)
+	message := text.Cut(failures[0], 400)
 	if len(failures) > 1 {
 		message += fmt.Sprintf(" (and %d more)", len(failures)-1)
 	}
-	return []Finding{{Rule: Unchecked, Field: "metadata.name", Message: message + "; what depends on it was not checked, so try again"}}
+	return []Finding{{Field: "metadata.name", Message: message + "; what depends on it was not checked, so try again"}}
 }

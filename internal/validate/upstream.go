@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds/upstream"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -25,7 +25,7 @@ func ifForeign(c check) check {
 // overlaps finds an operation that would use another operator's dataset beside one that excludes it.
 func overlaps(in *input) (out []Finding) {
 	for _, o := range upstream.Overlaps(in.Workload, in.snap) {
-		f := Finding{Rule: DatasetLocked, Field: o.Dataset.Field, Subject: o.Dataset.Ref.String(), Message: o.Message, Basis: o.Basis}
+		f := Finding{Field: o.Dataset.Field, Subject: o.Dataset.Ref.String(), Message: o.Message, Basis: o.Basis}
 		if o.Deny {
 			f.Level = Error
 		}
@@ -76,11 +76,11 @@ func innerCycles(in *input) (out []Finding) {
 		_, next := edgesOf(links)
 		path := graph.Cycles(blamed.From, []string{blamed.To}, next)[blamed.To]
 		for i, name := range path {
-			path[i] = ref.Plain(name)
+			path[i] = text.Safe(name)
 		}
 		out = append(out, Finding{
-			Rule: DependencyCycle, Level: level, Field: blamed.Field, Subject: path[0] + " -> " + path[1],
-			Message: ref.Cut(strings.Join(path, " -> "), 1024) + " is a cycle, so none of them can finish; remove one of its references",
+			Level: level, Field: blamed.Field, Subject: path[0] + " -> " + path[1],
+			Message: text.Cut(strings.Join(path, " -> "), 1024) + " is a cycle, so none of them can finish; remove one of its references",
 		})
 	}
 	return out

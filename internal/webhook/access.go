@@ -9,9 +9,10 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // Whether a requester may read an object is cached briefly, so that a stream of applies costs few SubjectAccessReviews.
@@ -31,7 +32,7 @@ func (h *handler) reviewAccess(ctx context.Context, r review) (refused []validat
 			Namespace: r.Namespace, Verb: "create", Group: resource.Group, Resource: resource.Resource,
 		})
 		message := fmt.Sprintf("%s may not create %s in this namespace, which this %s would do for them; ask for that right",
-			ref.Plain(r.UserInfo.Username), resource, r.Kind.Kind)
+			text.Safe(r.UserInfo.Username), resource, r.Kind.Kind)
 		if err != nil {
 			message = fmt.Sprintf("the right to create %s could not be checked (%v); apply again", resource, err)
 		}
@@ -47,7 +48,7 @@ func sameSpec(a, b []byte) bool {
 	var x, y struct {
 		Spec any `json:"spec"`
 	}
-	return workload.Unmarshal(a, &x) == nil && workload.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+	return rawjson.Unmarshal(a, &x) == nil && rawjson.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 // allowRead reports whether the rules may look an object up for this requester. A finding must not reveal a Secret, or an

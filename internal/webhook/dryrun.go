@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -97,15 +97,15 @@ func refusals(draft workload.Draft, err error) (faults []workload.Fault) {
 	case apierrors.IsInvalid(err) && status.Details != nil:
 		for _, cause := range status.Details.Causes {
 			if cause.Field != "" {
-				add(cause.Field, "the API server refuses this: "+ref.Cut(cause.Message, 400)+"; correct it")
+				add(cause.Field, "the API server refuses this: "+text.Cut(cause.Message, 400)+"; correct it")
 			}
 		}
 	case apierrors.IsBadRequest(err) && strings.Contains(status.Message, "cannot be handled as"):
 		for _, match := range unknownField.FindAllStringSubmatch(status.Message, -1) {
-			add(ref.Plain(match[1]), "the API server has no such field; correct its spelling, or remove it")
+			add(text.Safe(match[1]), "the API server has no such field; correct its spelling, or remove it")
 		}
 		if len(faults) == 0 {
-			add("", "the API server cannot read this: "+ref.Cut(status.Message, 400)+"; correct it")
+			add("", "the API server cannot read this: "+text.Cut(status.Message, 400)+"; correct it")
 		}
 	}
 	return faults

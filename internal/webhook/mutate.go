@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/mutate"
-	"github.com/sluice-gate/sluice/internal/workload"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 )
 
 func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
@@ -25,7 +25,7 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 	mode, _ := h.mode(snap, req.Namespace) // The validating webhook warns of a wrong label.
 	request := mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw, Spread: mode.Enforces()}
 	var options metav1.UpdateOptions
-	if r.old != nil && workload.Unmarshal(req.Options.Raw, &options) == nil {
+	if r.old != nil && rawjson.Unmarshal(req.Options.Raw, &options) == nil {
 		request.FieldManager = options.FieldManager
 	}
 	return admission.Patched("", mutate.Defaults(request, snap)...)

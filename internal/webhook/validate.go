@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -102,7 +103,7 @@ func report(findings []validate.Finding, mode validate.Mode, effect string) (lin
 	for i, f := range findings {
 		findingsTotal.WithLabelValues(f.Rule, string(mode), effect).Inc()
 		if i < maxFindings {
-			lines = append(lines, strings.Map(printable, ref.Cut(f.String(), maxFindingBytes)))
+			lines = append(lines, strings.Map(printable, text.Cut(f.String(), maxFindingBytes)))
 		}
 	}
 	if more := len(findings) - maxFindings; more > 0 {

@@ -69,7 +69,12 @@ func Annotated(annotations map[string]string) bool {
 }
 
 // ParseNeeds reads the three annotations. Where several levels set one, the outermost wins.
-func ParseNeeds(namespace string, levels ...Level) (needs Needs, faults []Fault) {
+func ParseNeeds(namespace string, levels ...Level) (Needs, Faults) {
+	return ParseNeedsWith(ref.Parse, namespace, levels...)
+}
+
+// ParseNeedsWith is ParseNeeds with the caller's own parser for the entries of sluice.dev/after.
+func ParseNeedsWith(target func(namespace, entry string) (ref.Ref, error), namespace string, levels ...Level) (needs Needs, faults Faults) {
 	parse := func(key string, one func(namespace, text string) (ref.Ref, error)) (deps []Dependency) {
 		list, level := Outermost(levels, key)
 		if level == nil {
@@ -90,7 +95,7 @@ func ParseNeeds(namespace string, levels ...Level) (needs Needs, faults []Fault)
 		}
 		return deps
 	}
-	needs.After = parse(v1alpha1.AnnotationAfter, ref.Parse)
+	needs.After = parse(v1alpha1.AnnotationAfter, target)
 	needs.Reads = parse(v1alpha1.AnnotationReads, ref.ParseDataset)
 	needs.Writes = parse(v1alpha1.AnnotationWrites, ref.ParseDataset)
 	needs.Reads = slices.DeleteFunc(needs.Reads, func(d Dependency) bool { return Has(needs.Writes, d.Ref) })

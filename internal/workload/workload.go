@@ -7,7 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Workload is what Sluice reads of an object. Every Field is a path in the user's own object.
@@ -60,7 +62,7 @@ type Level struct {
 
 // AnnotationField is the path of one of the level's annotations.
 func (l Level) AnnotationField(key string) string {
-	return l.Field + ".annotations[" + ref.Plain(key) + "]"
+	return l.Field + ".annotations[" + text.Safe(key) + "]"
 }
 
 // Source is a ConfigMap or Secret, or one key of it, that must exist.
@@ -125,4 +127,10 @@ func (w *Workload) AllNeeds() Needs {
 		}
 	}
 	return all
+}
+
+// WantsSpread is false if the workload has turned the default anti-affinity off.
+func (w *Workload) WantsSpread() bool {
+	value, _ := w.Annotation(v1alpha1.AnnotationSpread)
+	return value != "false"
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -78,23 +79,20 @@ func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
 			roots = append(roots, item.Ref)
 		}
 	}
-	cyclic := graph.Cyclic(roots, func(r ref.Ref) (next []ref.Ref) {
-		var after []workload.Dependency
+	walk := ready.Walk{
+		Snapshot: s, Node: func(r ref.Ref) ref.Ref { return inventory.Identify(s, r) }, Through: func(*snapshot.Object) bool { return true },
+	}
+	cyclic := graph.Cyclic(roots, func(r ref.Ref) []ref.Ref {
 		if w := latest[r]; w != nil {
-			after = w.After
-		} else if object, answer := s.Get(r); answer == snapshot.Found {
-			after = object.After
-			// A Service waits for the workloads that it selects. Only those with dependencies can lead on.
-			if r.Kind == ref.Service {
-				return slices.DeleteFunc(slices.Clone(roots), func(root ref.Ref) bool {
-					return !slices.ContainsFunc(latest[root].Templates, func(pod *workload.Template) bool { return object.Selects(pod.Labels) })
-				})
-			}
+			return walk.Nodes(w.After)
 		}
-		for _, dep := range after {
-			next = append(next, inventory.Identify(s, dep.Ref))
+		// A Service waits for the workloads that it selects. Only those with dependencies can lead on.
+		if service, answer := s.Get(r); answer == snapshot.Found && r.Kind == ref.Service {
+			return slices.DeleteFunc(slices.Clone(roots), func(root ref.Ref) bool {
+				return !slices.ContainsFunc(latest[root].Templates, func(pod *workload.Template) bool { return service.Selects(pod.Labels) })
+			})
 		}
-		return next
+		return walk.Next(r)
 	})
 	acyclic := make(map[*workload.Workload]bool, len(roots))
 	for _, r := range roots {

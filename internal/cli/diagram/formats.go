@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sluice-gate/sluice/internal/cli/text"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Formats has the formatting function for each value of --output.

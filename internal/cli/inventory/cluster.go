@@ -15,6 +15,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -99,7 +100,7 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 		}
 		body, _ := result.Raw() // Its error has been checked above.
 		page := &metav1.List{}
-		err := workload.Unmarshal(body, page)
+		err := rawjson.Unmarshal(body, page)
 		count += len(page.Items)
 		return page, err
 	}}

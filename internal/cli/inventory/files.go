@@ -9,8 +9,8 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // FromFiles returns the Inventory of some files. An object that names no namespace is put in the given one.
@@ -59,7 +59,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 		BinaryData map[string]jsontext.Value `json:"binaryData"`
 		StringData map[string]jsontext.Value `json:"stringData"`
 	}
-	if err := workload.Unmarshal(raw, &object); err != nil {
+	if err := rawjson.Unmarshal(raw, &object); err != nil {
 		inv.static.AddJSON(r, raw) // A look-up then answers Unknown, and not Absent.
 		return err
 	}
@@ -71,7 +71,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 	}
 	meta := metav1.ObjectMeta{Namespace: r.Namespace, Name: r.Name, Labels: object.Metadata.Labels, Annotations: map[string]string{}}
 	for key, raw := range object.Metadata.Annotations {
-		if value := ""; workload.Unmarshal(raw, &value) == nil {
+		if value := ""; rawjson.Unmarshal(raw, &value) == nil {
 			meta.Annotations[key] = value
 		}
 	}

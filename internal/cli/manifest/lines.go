@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -177,8 +177,8 @@ func (f *Fields) path(pointer jsontext.Pointer) (path string) {
 		switch {
 		case err == nil && at != nil && cmp.Or(at.Alias, at).Kind == yaml.SequenceNode:
 			path = workload.Index(path, i)
-		case strings.ContainsAny(name, "./[]") || ref.Plain(name) != name:
-			path += "[" + ref.Plain(name) + "]"
+		case strings.ContainsAny(name, "./[]") || text.Safe(name) != name:
+			path += "[" + text.Safe(name) + "]"
 		default:
 			path += "." + name
 		}

@@ -17,8 +17,9 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/workload"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // The limits on input. They leave room for a List of all the objects of a cluster.
@@ -173,7 +174,7 @@ func (p *parser) value(v value, implied header, depth int) {
 		return
 	}
 	var h header
-	if v.json[0] != '{' || workload.Unmarshal(v.json, &h) != nil {
+	if v.json[0] != '{' || rawjson.Unmarshal(v.json, &h) != nil {
 		return
 	}
 	if h.APIVersion == nil && h.Kind == nil {
@@ -197,7 +198,7 @@ func (p *parser) value(v value, implied header, depth int) {
 		fail("the object has no kind; add one")
 	case known && h.Metadata != nil && (apiVersion == "" || err != nil || meant.GroupKind() != gk):
 		fail("no cluster has the kind %s with the apiVersion %s; write %s and %s",
-			ref.Quote(kind), ref.Quote(apiVersion), meant.Kind, meant.GroupVersion())
+			text.Quote(kind), text.Quote(apiVersion), meant.Kind, meant.GroupVersion())
 	case kind != "" && apiVersion != "" && err == nil:
 		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, source: v}, h.Metadata)
 	}
@@ -234,7 +235,7 @@ func (p *parser) object(o *Object, metadata []byte) {
 		Namespace    string `json:"namespace"`
 	}
 	if metadata != nil {
-		if err := workload.Unmarshal(metadata, &names); err != nil {
+		if err := rawjson.Unmarshal(metadata, &names); err != nil {
 			// No rule reads a built-in kind that Sluice does not know, so a mistake in one is not reported.
 			if kinds.Of(ref.KindOf(o.Kind)).Cached() || strings.Contains(o.Kind.Group, ".") {
 				p.Errors = append(p.Errors, o.explain("/metadata", err))
@@ -256,5 +257,5 @@ func (o *Object) explain(under jsontext.Pointer, err error) *Error {
 		return &Error{File: o.File, Line: fields.Line(""), Message: err.Error()}
 	}
 	field := fields.path(under + mismatch.JSONPointer)
-	return &Error{File: o.File, Line: fields.Line(field), Message: field + " " + workload.DescribeMismatch(mismatch)}
+	return &Error{File: o.File, Line: fields.Line(field), Message: field + " " + rawjson.DescribeMismatch(mismatch)}
 }

@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 var tooDeep = fmt.Sprintf("nested more than %d levels deep, or an alias contains itself", MaxDepth)
@@ -166,5 +166,5 @@ func describeSyntax(language, problem string) string {
 	case strings.HasPrefix(problem, "map merge requires"):
 		return "<< merges only mappings"
 	}
-	return "not valid " + language + ": " + ref.Cut(problem, 200)
+	return "not valid " + language + ": " + text.Cut(problem, 200)
 }

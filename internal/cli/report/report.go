@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"unicode/utf16"
 
-	"github.com/sluice-gate/sluice/internal/cli/text"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Level is a finding's severity.

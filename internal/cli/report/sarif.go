@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
-	"github.com/sluice-gate/sluice/internal/cli/text"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -30,7 +29,7 @@ func writeSARIF(to io.Writer, r *Report) error {
 		results = append(results, object{
 			"ruleId": f.Rule, "ruleIndex": validate.Rules.Index(f.Rule), "level": f.Level,
 			"message": message(f.Object + ": " + f.Field + ": " + f.Message), "locations": []object{location},
-			"partialFingerprints": object{"subject/v1": ref.Digest(name + " " + f.Subject)},
+			"partialFingerprints": object{"subject/v1": text.Digest(name + " " + f.Subject)},
 		})
 	}
 	for _, err := range r.Errors {

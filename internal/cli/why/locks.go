@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/cli/text"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -20,7 +20,7 @@ func (e *explainer) lockWait(step *text.Tree, w lock.Wait, dataset *v1alpha1.Dat
 		for _, holder := range w.On {
 			e.holder(step, holder)
 		}
-	case dataset.Spec.ManualLock != nil && w.Reason == lock.DescribeManualLock(dataset):
+	case w.ManualLock:
 		e.cause(step.Text, "when the reason for the lock has passed, run kubectl sluice unlock "+dataset.Name)
 	case dataset.DeletionTimestamp != nil:
 		e.cause(step.Text, "create "+w.Target.String()+" again when it has gone")

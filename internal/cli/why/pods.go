@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -51,7 +52,7 @@ func podTrouble(s snapshot.Snapshot, object *snapshot.Object, refusals []corev1.
 	}
 	if last != nil && !slices.ContainsFunc(pods, later) {
 		return fmt.Sprintf("%s/%s was refused at %s: %s", strings.ToLower(last.InvolvedObject.Kind), last.InvolvedObject.Name,
-				last.LastTimestamp.UTC().Format(time.RFC3339), ref.Cut(last.Message, 500)),
+				last.LastTimestamp.UTC().Format(time.RFC3339), text.Cut(last.Message, 500)),
 			"mend what the message names; the controller tries again by itself"
 	}
 	return "", ""
@@ -87,14 +88,14 @@ func troubleOf(pod *corev1.Pod) string {
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Reason == corev1.PodReasonUnschedulable {
-			return "cannot be scheduled: " + ref.Cut(c.Message, 300)
+			return "cannot be scheduled: " + text.Cut(c.Message, 300)
 		}
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := c.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
 			trouble := fmt.Sprintf("has its container %s in %s", c.Name, waiting.Reason)
 			if waiting.Message != "" {
-				trouble += ": " + ref.Cut(waiting.Message, 300)
+				trouble += ": " + text.Cut(waiting.Message, 300)
 			}
 			return trouble
 		}

@@ -14,11 +14,11 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
-	"github.com/sluice-gate/sluice/internal/cli/text"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -229,10 +229,8 @@ func (e *explainer) waitsWithoutPods(object *snapshot.Object) []ref.Ref {
 	if object.Role != workload.Foreign || object.State.Phase != snapshot.Waiting {
 		return on
 	}
-	for _, dep := range slices.Concat(object.After, object.Uses) {
-		if ready.Dependency(e.snap, dep.Ref, nil).Phase != snapshot.Ready {
-			on = append(on, dep.Ref)
-		}
+	for _, unmet := range ready.AllUnmet(e.snap, slices.Concat(object.After, object.Uses), nil) {
+		on = append(on, unmet.Ref)
 	}
 	return on
 }

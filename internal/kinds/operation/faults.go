@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds/statuscheck"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -35,7 +35,7 @@ func policyFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 			faults.Add("spec.triggers", "", "an OnEvent Operation needs a trigger; add a configmap, a dataset or an operation")
 		}
 	default:
-		faults.Add("spec.runPolicy", "", "%s is not a choice; write Once, Cron or OnEvent", ref.Quote(string(spec.RunPolicy)))
+		faults.Add("spec.runPolicy", "", "%s is not a choice; write Once, Cron or OnEvent", text.Quote(string(spec.RunPolicy)))
 		return faults
 	}
 	only := func(field string, set bool, policy v1alpha1.RunPolicy) {
@@ -60,7 +60,7 @@ func limitFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 	faults.AtLeast("spec.historyLimit", spec.HistoryLimit, 0)
 	faults.AtLeast("spec.ttlSecondsAfterFinished", spec.TTLSecondsAfterFinished, 0)
 	if spec.Scope != "" && len(validation.IsDNS1123Label(spec.Scope)) > 0 {
-		faults.Add("spec.scope", "", "%s cannot start a name; use up to 63 lower-case letters, digits and '-'", ref.Quote(spec.Scope))
+		faults.Add("spec.scope", "", "%s cannot start a name; use up to 63 lower-case letters, digits and '-'", text.Quote(spec.Scope))
 	}
 	return faults
 }
@@ -70,13 +70,13 @@ func placementFaults(p *v1alpha1.Placement) (faults workload.Faults) {
 		return nil
 	}
 	if p.Policy != "" && p.Policy != v1alpha1.PlacePrefer && p.Policy != v1alpha1.PlaceRequire {
-		faults.Add("spec.placement.policy", "", "%s is not a choice; write Prefer or Require", ref.Quote(string(p.Policy)))
+		faults.Add("spec.placement.policy", "", "%s is not a choice; write Prefer or Require", text.Quote(string(p.Policy)))
 	}
 	const keys = "spec.placement.topologyKeys"
 	for i, key := range p.TopologyKeys {
 		if len(validation.IsQualifiedName(key)) > 0 {
 			var own workload.Faults
-			own.Add("", "", "%s is not a label key; name a node label, such as topology.kubernetes.io/zone", ref.Quote(key))
+			own.Add("", "", "%s is not a label key; name a node label, such as topology.kubernetes.io/zone", text.Quote(key))
 			faults = append(faults, own.Within(workload.Index(keys, i), keys)...)
 		}
 	}
@@ -88,12 +88,12 @@ func checkFaults(checks []v1alpha1.OperationCheck) (faults workload.Faults) {
 		field, scope := workload.Index("spec.checks", i), "spec.checks "+check.Name
 		var name, onFailure workload.Faults
 		if len(validation.IsDNS1123Label(check.Name)) > 0 {
-			name.Add("", "", "%s cannot be part of a name; use 1 to 63 lower-case letters, digits and '-'", ref.Quote(check.Name))
+			name.Add("", "", "%s cannot be part of a name; use 1 to 63 lower-case letters, digits and '-'", text.Quote(check.Name))
 		} else if slices.ContainsFunc(checks[:i], func(other v1alpha1.OperationCheck) bool { return other.Name == check.Name }) {
 			name.Add("", "", "another check is named %s; rename one", check.Name)
 		}
 		if check.OnFailure != "" && check.OnFailure != v1alpha1.OnFailureAbort && check.OnFailure != v1alpha1.OnFailureRecord {
-			onFailure.Add("", "", "%s is not a choice; write Abort or Record", ref.Quote(string(check.OnFailure)))
+			onFailure.Add("", "", "%s is not a choice; write Abort or Record", text.Quote(string(check.OnFailure)))
 		}
 		faults = slices.Concat(faults, name.Within(field+".name", scope), onFailure.Within(field+".onFailure", scope),
 			statuscheck.Faults(&check.Spec).Within(field+".", scope+"."))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -67,14 +68,14 @@ func (r *references) add(deps []workload.Dependency, field, text string, parse p
 }
 
 // target applies the scope to a reference to an Operation.
-func (r *references) target(namespace, text string) (ref.Ref, error) {
+func (r *references) target(namespace, written string) (ref.Ref, error) {
 	const maxName = 253
-	target, err := ref.Parse(namespace, text)
+	target, err := ref.Parse(namespace, written)
 	if err != nil || target.Kind != ref.Operation || r.op.Spec.Scope == "" {
 		return target, err
 	}
 	if target.Name = r.op.Spec.Scope + "-" + target.Name; len(target.Name) > maxName {
-		return target, fmt.Errorf("%s: with the scope, the name has more than %d characters; shorten one of them", ref.Quote(text), maxName)
+		return target, fmt.Errorf("%s: with the scope, the name has more than %d characters; shorten one of them", text.Quote(written), maxName)
 	}
 	return target, nil
 }
@@ -87,20 +88,20 @@ func kindIn(text string) ref.Kind {
 	return kind
 }
 
-func (r *references) leader(namespace, text string) (ref.Ref, error) {
-	if kindIn(text) != ref.Operation {
-		return ref.Ref{}, fmt.Errorf("%s is not an Operation, and only those record where they ran; write operation/name", ref.Quote(text))
+func (r *references) leader(namespace, written string) (ref.Ref, error) {
+	if kindIn(written) != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s is not an Operation, and only those record where they ran; write operation/name", text.Quote(written))
 	}
-	return r.target(namespace, text)
+	return r.target(namespace, written)
 }
 
-func (r *references) trigger(namespace, text string) (ref.Ref, error) {
-	if kind := kindIn(text); kind != ref.ConfigMap && kind != ref.Dataset && kind != ref.Operation {
-		return ref.Ref{}, fmt.Errorf("%s cannot be a trigger; write configmap/name, dataset/name or operation/name", ref.Quote(text))
+func (r *references) trigger(namespace, written string) (ref.Ref, error) {
+	if kind := kindIn(written); kind != ref.ConfigMap && kind != ref.Dataset && kind != ref.Operation {
+		return ref.Ref{}, fmt.Errorf("%s cannot be a trigger; write configmap/name, dataset/name or operation/name", text.Quote(written))
 	}
-	target, err := r.target(namespace, text)
+	target, err := r.target(namespace, written)
 	if err == nil && target.Version != "" {
-		err = fmt.Errorf("%s: a trigger has no version; remove it", ref.Quote(text))
+		err = fmt.Errorf("%s: a trigger has no version; remove it", text.Quote(written))
 	}
 	return target, err
 }

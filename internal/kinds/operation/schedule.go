@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	_ "time/tzdata" // the image has no zone files
+	_ "time/tzdata"
 
 	"github.com/robfig/cron/v3"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -23,7 +23,7 @@ type Schedule struct {
 func ParseSchedule(spec *v1alpha1.OperationSpec) (_ *Schedule, faults workload.Faults) {
 	zone, err := time.LoadLocation(cmp.Or(spec.TimeZone, "UTC"))
 	if err != nil || strings.EqualFold(spec.TimeZone, "Local") {
-		faults.Add("spec.timeZone", "", "%s is not a time zone; use an IANA name such as Europe/Paris", ref.Quote(spec.TimeZone))
+		faults.Add("spec.timeZone", "", "%s is not a time zone; use an IANA name such as Europe/Paris", text.Quote(spec.TimeZone))
 	}
 	times, problem := parseTimes(spec.Schedule)
 	if problem != "" {
@@ -35,22 +35,22 @@ func ParseSchedule(spec *v1alpha1.OperationSpec) (_ *Schedule, faults workload.F
 	return &Schedule{times: times, zone: zone}, nil
 }
 
-func parseTimes(text string) (times cron.Schedule, problem string) {
+func parseTimes(written string) (times cron.Schedule, problem string) {
 	const example = `write five fields, as in "0 4 * * *"`
-	if text == "" {
+	if written == "" {
 		return nil, "a Cron Operation needs a schedule; " + example
 	}
 	// The parser would take the zone, and panics if nothing follows it.
-	if strings.Contains(text, "TZ") {
-		return nil, ref.Quote(text) + " sets a time zone; move that to spec.timeZone"
+	if strings.Contains(written, "TZ") {
+		return nil, text.Quote(written) + " sets a time zone; move that to spec.timeZone"
 	}
-	times, err := cron.ParseStandard(text)
+	times, err := cron.ParseStandard(written)
 	if err != nil {
-		return nil, ref.Quote(text) + " is not a schedule (" + ref.Plain(err.Error()) + "); " + example
+		return nil, text.Quote(written) + " is not a schedule (" + text.Safe(err.Error()) + "); " + example
 	}
 	// The search covers five years, and so a leap day.
 	if times.Next(time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return nil, ref.Quote(text) + " never fires, as there is no such date; correct it"
+		return nil, text.Quote(written) + " never fires, as there is no such date; correct it"
 	}
 	return times, ""
 }

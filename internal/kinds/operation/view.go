@@ -12,6 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -62,12 +63,12 @@ func addJob(w *workload.Workload, field string, raw *runtime.RawExtension) (pod 
 		return &workload.Template{}, needs
 	}
 	var draft map[string]any
-	err := cmp.Or(workload.Unmarshal(raw.Raw, template), kjson.Unmarshal(raw.Raw, &draft))
+	err := cmp.Or(rawjson.Unmarshal(raw.Raw, template), kjson.Unmarshal(raw.Raw, &draft))
 	if err == nil && draft == nil {
 		err = errors.New("it is empty")
 	}
 	if err != nil {
-		w.Faults.Add(field, "", "this is not a Job's metadata and spec (%s); correct it", workload.Explain(err))
+		w.Faults.Add(field, "", "this is not a Job's metadata and spec (%s); correct it", rawjson.Explain(err))
 		return &workload.Template{}, needs
 	}
 	draft["apiVersion"], draft["kind"] = batchv1.SchemeGroupVersion.String(), ref.Job.Name

@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Settings are what a pool's objects depend on beside its spec.
@@ -29,9 +31,9 @@ func (p Pool) Build(s Settings) ([]*unstructured.Unstructured, error) {
 		return nil, fmt.Errorf("%s.template is not a pod template: %w", p.Field, err)
 	}
 	for key, value := range p.Labels() {
-		template.child("metadata", "labels")[key] = value
+		template.Child("metadata", "labels")[key] = value
 	}
-	spec := template.child("spec")
+	spec := template.Child("spec")
 	p.mountConfigMaps(spec)
 	if s.Spread && !p.HasSpread(&typed.Spec) {
 		p.spread(spec)
@@ -49,7 +51,7 @@ func (p Pool) Build(s Settings) ([]*unstructured.Unstructured, error) {
 		restartOn += s.Content
 	}
 	if restartOn != "" {
-		template.child("metadata", "annotations")[v1alpha1.AnnotationConfigHash] = ref.Digest(restartOn)
+		template.Child("metadata", "annotations")[v1alpha1.AnnotationConfigHash] = text.Digest(restartOn)
 	}
 
 	service := corev1.ServiceSpec{Selector: p.Labels(), Ports: ports, SessionAffinity: corev1.ServiceAffinityClientIP}
@@ -59,13 +61,13 @@ func (p Pool) Build(s Settings) ([]*unstructured.Unstructured, error) {
 		service.ClusterIP = corev1.ClusterIPNone // the API server gives no address to a Service without ports
 	}
 	return []*unstructured.Unstructured{
-		p.object(p.Headless(), treeOf(&headless)),
-		p.object(p.Service(), treeOf(&service)),
+		p.object(p.Headless(), rawjson.Of(&headless)),
+		p.object(p.Service(), rawjson.Of(&service)),
 		p.object(p.StatefulSet(), p.statefulSetSpec(template)),
 	}, nil
 }
 
-func (p Pool) statefulSetSpec(template tree) map[string]any {
+func (p Pool) statefulSetSpec(template rawjson.Object) map[string]any {
 	spec := appsv1.StatefulSetSpec{
 		Replicas:    new(p.Desired()),
 		Selector:    p.Selector(),
@@ -82,7 +84,7 @@ func (p Pool) statefulSetSpec(template tree) map[string]any {
 	for _, claim := range p.VolumeClaimTemplates {
 		spec.VolumeClaimTemplates = append(spec.VolumeClaimTemplates, claimTemplate(claim))
 	}
-	t := treeOf(&spec)
+	t := rawjson.Of(&spec)
 	t["template"] = map[string]any(template)
 	return t
 }

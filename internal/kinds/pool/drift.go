@@ -15,7 +15,9 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // A built spec cannot be compared with a stored one, which the API server and other webhooks have added to. So each
@@ -45,11 +47,11 @@ func Correction(built *unstructured.Unstructured, stored metav1.Object) *unstruc
 	annotations[v1alpha1.AnnotationSpecHash] = asked
 	write.SetAnnotations(annotations)
 	if set, ok := stored.(*appsv1.StatefulSet); ok {
-		spec := tree(write.Object).child("spec")
+		spec := rawjson.Object(write.Object).Child("spec")
 		// These are immutable. More storage goes to the claims themselves.
-		spec["volumeClaimTemplates"] = treeOf(&set.Spec)["volumeClaimTemplates"]
+		spec["volumeClaimTemplates"] = rawjson.Of(&set.Spec)["volumeClaimTemplates"]
 		if at, ok := set.Spec.Template.Annotations[restartedAt]; ok {
-			if own := spec.child("template", "metadata", "annotations"); own[restartedAt] == nil {
+			if own := spec.Child("template", "metadata", "annotations"); own[restartedAt] == nil {
 				own[restartedAt] = at
 			}
 		}
@@ -66,7 +68,7 @@ func Seal(write, answer *unstructured.Unstructured) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(answer.Object, stored); err != nil {
 		return fmt.Errorf("read the answer: %w", err)
 	}
-	annotations := tree(write.Object).child("metadata", "annotations")
+	annotations := rawjson.Object(write.Object).Child("metadata", "annotations")
 	asked, _, _ := strings.Cut(write.GetAnnotations()[v1alpha1.AnnotationSpecHash], ".")
 	annotations[v1alpha1.AnnotationSpecHash] = asked + "." + storedDigest(stored)
 	return nil
@@ -80,11 +82,11 @@ func MustReplace(built *unstructured.Unstructured, stored metav1.Object) bool {
 }
 
 func askedDigest(built *unstructured.Unstructured) string {
-	spec := maps.Clone(tree(built.Object).child("spec"))
+	spec := maps.Clone(rawjson.Object(built.Object).Child("spec"))
 	delete(spec, "volumeClaimTemplates")
-	text, err := json.Marshal(spec)
+	encoded, err := json.Marshal(spec)
 	utilruntime.Must(err)
-	return ref.Digest(string(text))
+	return text.Digest(string(encoded))
 }
 
 // storedDigest goes by the protobuf form, in which an empty list and an absent one are the same, as they are in storage.
@@ -100,5 +102,5 @@ func storedDigest(stored metav1.Object) string {
 		wire, err = spec.Marshal()
 	}
 	utilruntime.Must(err)
-	return ref.Digest(string(wire))
+	return text.Digest(string(wire))
 }

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -31,15 +31,15 @@ func setFaults(pools []Pool) (faults workload.Faults) {
 	// A manifest may leave its name to generateName.
 	if name := pools[0].Set.Name; name != "" && len(validation.IsDNS1035Label(name[:min(len(name), maxFullName)]+"a")) > 0 {
 		faults.Add("metadata.name", "",
-			"%s cannot start the name of a Service; begin with a letter, and use lower-case letters, digits and '-'", ref.Quote(name))
+			"%s cannot start the name of a Service; begin with a letter, and use lower-case letters, digits and '-'", text.Quote(name))
 	}
 	for i, p := range pools {
 		if slices.ContainsFunc(pools[:i], func(other Pool) bool { return other.Name == p.Name }) {
-			faults.Add(p.Field+".name", p.Scope()+"repeated", "two pools are named %s; rename one", ref.Quote(p.Name))
+			faults.Add(p.Field+".name", p.Scope()+"repeated", "two pools are named %s; rename one", text.Quote(p.Name))
 		}
 		if j := slices.IndexFunc(pools, func(other Pool) bool { return other.Headless() == p.Service() }); j >= 0 {
 			faults.Add(p.Field+".name", p.Scope()+"clash", "%s is also the headless Service of pool %s; rename one of the pools",
-				ref.Plain(p.Service().String()), ref.Plain(pools[j].Name))
+				text.Safe(p.Service().String()), text.Safe(pools[j].Name))
 		}
 	}
 	return faults
@@ -49,9 +49,9 @@ func setFaults(pools []Pool) (faults workload.Faults) {
 func (p Pool) faults() (faults workload.Faults) {
 	if name := p.FullName(); len(name) > maxFullName {
 		faults.Add(".name", "name", "%s has %d characters, and a StatefulSet with more than %d can make no Pods; shorten the pool's name or the PoolSet's",
-			ref.Quote(name), len(name), maxFullName)
+			text.Quote(name), len(name), maxFullName)
 	} else if !isLabel(p.Name) {
-		faults.Add(".name", "name", "%s cannot end the name of a Service; use lower-case letters, digits and '-'", ref.Quote(p.Name))
+		faults.Add(".name", "name", "%s cannot end the name of a Service; use lower-case letters, digits and '-'", text.Quote(p.Name))
 	}
 	if p.Desired() < 0 {
 		faults.Add(".replicas", "replicas", "%d is negative; write 0 or more", p.Desired())
@@ -63,7 +63,7 @@ func (p Pool) configFaults() (faults workload.Faults) {
 	for i, c := range p.ConfigMaps {
 		field, subject := workload.Index(".configMaps", i)+".name", "configMap "+c.Name
 		if len(validation.IsDNS1123Subdomain(c.Name)) > 0 {
-			faults.Add(field, subject, "%s cannot be a ConfigMap's name; use lower-case letters, digits, '-' and '.'", ref.Quote(c.Name))
+			faults.Add(field, subject, "%s cannot be a ConfigMap's name; use lower-case letters, digits, '-' and '.'", text.Quote(c.Name))
 		} else if slices.ContainsFunc(p.ConfigMaps[:i], func(other v1alpha1.PoolConfigMap) bool { return other.Name == c.Name }) {
 			faults.Add(field, subject, "%s is listed twice; remove one", c.Name)
 		}
@@ -71,7 +71,7 @@ func (p Pool) configFaults() (faults workload.Faults) {
 	switch {
 	case p.ConfigFile == "":
 	case len(validation.IsConfigMapKey(p.ConfigFile)) > 0:
-		faults.Add(".configFile", "configFile", "%s cannot be a ConfigMap's key; write the file's name without a directory", ref.Quote(p.ConfigFile))
+		faults.Add(".configFile", "configFile", "%s cannot be a ConfigMap's key; write the file's name without a directory", text.Quote(p.ConfigFile))
 	case len(p.ConfigMaps) == 0:
 		faults.Add(".configFile", "configFile", "there is no ConfigMap to read %s from; list one under configMaps", p.ConfigFile)
 	}
@@ -84,15 +84,15 @@ func (p Pool) portFaults() (faults workload.Faults) {
 			faults.Add(workload.Index(".ports", i)+field, "port "+port.Name+field, format, args...)
 		}
 		if len(validation.IsValidPortName(port.Name)) > 0 {
-			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter", ref.Quote(port.Name))
+			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter", text.Quote(port.Name))
 		} else if slices.ContainsFunc(p.Ports[:i], func(other v1alpha1.PoolPort) bool { return other.Name == port.Name }) {
 			add(".name", "two ports are named %s; rename one", port.Name)
 		}
 		if port.FromConfig != "" && p.ConfigFile == "" {
-			add(".fromConfig", "there is no file to read %s from; set configFile", ref.Plain(port.FromConfig))
+			add(".fromConfig", "there is no file to read %s from; set configFile", text.Safe(port.FromConfig))
 		}
 		if !slices.Contains([]corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}, protocol(port.Protocol)) {
-			add(".protocol", "%s is not a choice; write TCP, UDP or SCTP", ref.Quote(string(port.Protocol)))
+			add(".protocol", "%s is not a choice; write TCP, UDP or SCTP", text.Quote(string(port.Protocol)))
 		}
 		fixedTwin := func(other v1alpha1.PoolPort) bool { return other.FromConfig == "" && sameNumber(port)(other) }
 		switch {
@@ -115,7 +115,7 @@ func (p Pool) claimFaults() (faults workload.Faults) {
 			faults.Add(workload.Index(".volumeClaimTemplates", i)+field, "claim "+claim.Name+field, format, args...)
 		}
 		if !isLabel(claim.Name) {
-			add(".metadata.name", "%s cannot be a volume's name; use 1 to 63 lower-case letters, digits and '-'", ref.Quote(claim.Name))
+			add(".metadata.name", "%s cannot be a volume's name; use 1 to 63 lower-case letters, digits and '-'", text.Quote(claim.Name))
 		} else if slices.ContainsFunc(p.VolumeClaimTemplates[:i], func(other corev1.PersistentVolumeClaim) bool { return other.Name == claim.Name }) {
 			add(".metadata.name", "two claim templates are named %s; rename one", claim.Name)
 		}
@@ -159,7 +159,7 @@ func (p Pool) protocolFaults(spec *corev1.PodSpec) (faults workload.Faults) {
 			if own := c.Ports[j].Protocol; own != "" && own != protocol(port.Protocol) {
 				faults.Add(workload.Index(".ports", i)+".protocol", "port "+port.Name+" in a container",
 					"the port %s is %s here and %s in container %s, so the Services would reach no Pod; give both one protocol",
-					ref.Plain(port.Name), ref.Plain(string(protocol(port.Protocol))), ref.Plain(string(own)), ref.Plain(c.Name))
+					text.Safe(port.Name), text.Safe(string(protocol(port.Protocol))), text.Safe(string(own)), text.Safe(c.Name))
 			}
 			break
 		}

@@ -8,8 +8,10 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -34,7 +36,7 @@ func (p Pool) Dependencies() (deps []workload.Dependency, faults []workload.Faul
 
 func (p Pool) parse(entry string) (ref.Ref, error) {
 	if slices.ContainsFunc(p.Set.Spec.Pools, func(other v1alpha1.Pool) bool { return other.Name == entry }) {
-		return ref.Ref{}, fmt.Errorf("%s has no kind; write pool/%s", ref.Quote(entry), ref.Plain(entry))
+		return ref.Ref{}, fmt.Errorf("%s has no kind; write pool/%s", text.Quote(entry), text.Safe(entry))
 	}
 	kind, name, _ := strings.Cut(entry, "/")
 	if !strings.EqualFold(kind, "pool") && !strings.EqualFold(kind, "pools") {
@@ -50,23 +52,22 @@ func (p Pool) parse(entry string) (ref.Ref, error) {
 		}
 	}
 	wayOut := "add that pool, or remove the reference"
-	if nearest := ref.Nearest(name, others); nearest != "" {
-		wayOut = "write pool/" + ref.Plain(nearest)
+	if nearest := text.Nearest(name, others); nearest != "" {
+		wayOut = "write pool/" + text.Safe(nearest)
 	}
-	return ref.Ref{}, fmt.Errorf("this PoolSet has no pool %s; %s", ref.Quote(name), wayOut)
+	return ref.Ref{}, fmt.Errorf("this PoolSet has no pool %s; %s", text.Quote(name), wayOut)
 }
 
 // Needs parses the annotations of the pool's template.
 func (p Pool) Needs() (workload.Needs, []workload.Fault) {
-	needs, faults := workload.ParseNeeds(p.Set.Namespace, p.level())
-	for i, fault := range faults {
-		faults[i].Subject = p.Scope() + fault.Subject
-		if name, ok := strings.CutPrefix(fault.Subject, v1alpha1.AnnotationAfter+" pool/"); ok {
-			faults[i].Message = fmt.Sprintf("only a pool's own after can name a pool; move %s there, or write %s",
-				ref.Plain("pool/"+name), ref.Plain("statefulset/"+p.Set.Name+"-"+name))
+	needs, faults := workload.ParseNeedsWith(func(namespace, entry string) (ref.Ref, error) {
+		if name, ok := strings.CutPrefix(entry, "pool/"); ok {
+			return ref.Ref{}, fmt.Errorf("only a pool's own after can name a pool; move %s there, or write %s",
+				text.Safe(entry), text.Safe("statefulset/"+p.Set.Name+"-"+name))
 		}
-	}
-	return needs, faults
+		return ref.Parse(namespace, entry)
+	}, p.Set.Namespace, p.level())
+	return needs, faults.Within("", p.Scope())
 }
 
 // Order has, for each pool's Ref, the pools that it waits for: by name, or through their StatefulSet or Services.
@@ -152,36 +153,26 @@ type Cycle struct {
 func (p Pool) OuterCycles(s snapshot.Snapshot) (cycles []Cycle) {
 	pools := All(p.Set)
 	inside, set := owners(pools), ref.To(ref.PoolSet, p.Set.Namespace, p.Set.Name)
-	nodes := func(deps []workload.Dependency) (refs []ref.Ref) {
-		for _, dep := range deps {
-			refs = append(refs, cmp.Or(inside[dep.Ref.Object()], dep.Ref))
-		}
-		return refs
-	}
+	walk := ready.Walk{Snapshot: s, Through: ready.StillWaits, Node: func(r ref.Ref) ref.Ref { return cmp.Or(inside[r.Object()], r) }}
 	unstarted := func(p Pool) bool {
 		_, answer := s.Get(p.StatefulSet())
 		return answer == snapshot.Absent
 	}
 	deps, _ := p.Dependencies()
 	deps = slices.DeleteFunc(deps, func(dep workload.Dependency) bool { return inside[dep.Ref.Object()] != ref.Ref{} })
-	paths := graph.Cycles(p.Ref(), nodes(deps), func(r ref.Ref) (next []ref.Ref) {
+	paths := graph.Cycles(p.Ref(), walk.Nodes(deps), func(r ref.Ref) (next []ref.Ref) {
 		for _, other := range pools {
 			if r == set {
 				next = append(next, other.Ref())
 			} else if r == other.Ref() && unstarted(other) {
 				deps, _ := other.Dependencies()
-				next = nodes(deps)
+				next = walk.Nodes(deps)
 			}
 		}
 		if r == set || r.Kind == Kind {
 			return next
 		}
-		// A target that is going, or at another version, will be replaced by one whose dependencies are unknown.
-		target, _ := s.Get(r)
-		if target == nil || target.State.Phase != snapshot.Waiting || target.Deleting() || r.Version != "" && r.Version != target.Version {
-			return nil
-		}
-		return nodes(target.After)
+		return walk.Next(r)
 	})
 	for _, dep := range deps {
 		if path := paths[dep.Ref]; path != nil && unstarted(p) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -72,7 +73,7 @@ func protocol(p corev1.Protocol) corev1.Protocol { return cmp.Or(p, corev1.Proto
 // distinct from each other and from the template's own.
 func volumeName(configMap string) string {
 	const room = 52
-	return strings.ReplaceAll(configMap[:min(len(configMap), room)], ".", "-") + "-" + ref.Digest(configMap)
+	return strings.ReplaceAll(configMap[:min(len(configMap), room)], ".", "-") + "-" + text.Digest(configMap)
 }
 
 func configVolume(configMap string) *corev1.ConfigMapVolumeSource {

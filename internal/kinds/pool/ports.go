@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // ReadsFile reports whether one of the pool's ports comes from its config file.
@@ -33,10 +33,10 @@ func ReadPorts(declared []v1alpha1.PoolPort, file []byte) ([]v1alpha1.PoolPort, 
 		port := &ports[i]
 		if value, ok := values.Get(port.FromConfig); ok && port.FromConfig != "" {
 			if port.Port, err = parsePort(strings.TrimSpace(value)); err != nil {
-				return nil, fmt.Errorf("%s is %w", ref.Plain(port.FromConfig), err)
+				return nil, fmt.Errorf("%s is %w", text.Safe(port.FromConfig), err)
 			}
 		} else if port.Port == 0 {
-			return nil, fmt.Errorf("%s is not set; set it, or give the port %s a number", ref.Plain(port.FromConfig), port.Name)
+			return nil, fmt.Errorf("%s is not set; set it, or give the port %s a number", text.Safe(port.FromConfig), port.Name)
 		}
 		if j := slices.IndexFunc(ports[:i], sameNumber(*port)); j >= 0 {
 			return nil, fmt.Errorf("%s and %s are both %d; change one of them", source(ports[j]), source(*port), port.Port)
@@ -53,7 +53,7 @@ func sameNumber(a v1alpha1.PoolPort) func(v1alpha1.PoolPort) bool {
 
 func source(port v1alpha1.PoolPort) string {
 	if port.FromConfig != "" {
-		return ref.Plain(port.FromConfig)
+		return text.Safe(port.FromConfig)
 	}
 	return "the port " + port.Name
 }
@@ -64,13 +64,13 @@ func parsePort(value string) (int32, error) {
 	case err == nil && len(validation.IsValidPortNum(int(number))) == 0:
 		return int32(number), nil
 	case err == nil || errors.Is(err, strconv.ErrRange):
-		return 0, fmt.Errorf("%s, which is out of range; write a number from 1 to 65535", ref.Plain(value))
+		return 0, fmt.Errorf("%s, which is out of range; write a number from 1 to 65535", text.Safe(value))
 	case strings.ContainsAny(value, "#!"):
-		return 0, fmt.Errorf("%s, which is not a number; put the comment on a line of its own", ref.Quote(value))
+		return 0, fmt.Errorf("%s, which is not a number; put the comment on a line of its own", text.Quote(value))
 	case strings.ContainsAny(value, `"'`):
-		return 0, fmt.Errorf("%s, which is not a number; remove the quotes", ref.Quote(value))
+		return 0, fmt.Errorf("%s, which is not a number; remove the quotes", text.Quote(value))
 	}
-	return 0, fmt.Errorf("%s, which is not a number; write one from 1 to 65535", ref.Quote(value))
+	return 0, fmt.Errorf("%s, which is not a number; write one from 1 to 65535", text.Quote(value))
 }
 
 var (
@@ -85,8 +85,8 @@ func readProperties(file []byte) (*properties.Properties, error) {
 	if err != nil || slices.Contains(decoded, 0) {
 		return nil, errors.New("it is not text; save it as UTF-8")
 	}
-	text := emptyKey.ReplaceAllLiteralString(plainBlanks.Replace(string(decoded)), `\==`) + "\n"
-	values, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
+	cleaned := emptyKey.ReplaceAllLiteralString(plainBlanks.Replace(string(decoded)), `\==`) + "\n"
+	values, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(cleaned))
 	if err != nil {
 		return nil, fmt.Errorf(`it cannot be read (%w); write a backslash as \\`, err)
 	}

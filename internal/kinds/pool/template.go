@@ -8,57 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/affinity"
+	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// tree is a JSON object. A template is edited as one, so that a field newer than this build reaches the Pods.
-type tree map[string]any
-
-// child returns the object at a path, and makes what is missing of it.
-func (t tree) child(path ...string) tree {
-	for _, key := range path {
-		next, ok := t[key].(map[string]any)
-		if !ok {
-			next = map[string]any{}
-			t[key] = next
-		}
-		t = next
-	}
-	return t
-}
-
-// items returns the objects of a list.
-func (t tree) items(key string) (items []tree) {
-	list, _ := t[key].([]any)
-	for _, item := range list {
-		if object, ok := item.(map[string]any); ok {
-			items = append(items, object)
-		}
-	}
-	return items
-}
-
-func (t tree) push(key string, item map[string]any) {
-	list, _ := t[key].([]any)
-	t[key] = append(list, item)
-}
-
-// treeOf converts a pointer to an API type, which cannot fail.
-func treeOf(typed any) map[string]any {
-	t, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	utilruntime.Must(err)
-	return t
-}
-
 // template decodes the pool's template twice: to read it, and to edit it.
-func (p Pool) template() (typed corev1.PodTemplateSpec, t tree, _ error) {
+func (p Pool) template() (typed corev1.PodTemplateSpec, t rawjson.Object, _ error) {
 	if len(p.Template.Raw) == 0 {
 		return typed, nil, errors.New("there is none")
 	}
@@ -79,7 +40,7 @@ func (p Pool) level() workload.Level {
 			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	_ = workload.Unmarshal(p.Template.Raw, &template)
+	_ = rawjson.Unmarshal(p.Template.Raw, &template)
 	return workload.Level{Field: p.Field + ".template.metadata", Annotations: template.Metadata.Annotations, Scope: p.Scope()}
 }
 
@@ -95,44 +56,41 @@ func (p Pool) HasSpread(spec *corev1.PodSpec) bool {
 		return false
 	}
 	return slices.ContainsFunc(spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, func(term corev1.WeightedPodAffinityTerm) bool {
-		return equality.Semantic.DeepEqual(term, workload.SpreadTerm(p.Selector()))
+		return equality.Semantic.DeepEqual(term, affinity.SpreadTerm(p.Selector()))
 	})
 }
 
 // spread puts the default term ahead of the template's own.
-func (p Pool) spread(spec tree) {
-	const key = "preferredDuringSchedulingIgnoredDuringExecution"
-	anti := spec.child("affinity", "podAntiAffinity")
-	own, _ := anti[key].([]any)
-	anti[key] = append([]any{treeOf(new(workload.SpreadTerm(p.Selector())))}, own...)
+func (p Pool) spread(spec rawjson.Object) {
+	spec.Child("affinity", "podAntiAffinity").Prepend("preferredDuringSchedulingIgnoredDuringExecution", rawjson.Of(new(affinity.SpreadTerm(p.Selector()))))
 }
 
-func allContainers(spec tree) []tree {
-	return append(spec.items("containers"), spec.items("initContainers")...)
+func allContainers(spec rawjson.Object) []rawjson.Object {
+	return append(spec.Items("containers"), spec.Items("initContainers")...)
 }
 
-func (p Pool) mountConfigMaps(spec tree) {
+func (p Pool) mountConfigMaps(spec rawjson.Object) {
 	for _, c := range p.ConfigMaps {
 		name := volumeName(c.Name)
-		spec.push("volumes", treeOf(&corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: configVolume(c.Name)}}))
+		spec.Append("volumes", rawjson.Of(&corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{ConfigMap: configVolume(c.Name)}}))
 		for _, container := range allContainers(spec) {
-			container.push("volumeMounts", treeOf(&corev1.VolumeMount{Name: name, MountPath: mountPath(c), ReadOnly: true}))
+			container.Append("volumeMounts", rawjson.Of(&corev1.VolumeMount{Name: name, MountPath: mountPath(c), ReadOnly: true}))
 		}
 	}
 }
 
-func declaredPorts(spec tree) (declared []tree) {
+func declaredPorts(spec rawjson.Object) (declared []rawjson.Object) {
 	for _, container := range allContainers(spec) {
-		declared = append(declared, container.items("ports")...)
+		declared = append(declared, container.Items("ports")...)
 	}
 	return declared
 }
 
 // completePorts gives the ports that a container declares by name the pool's number and protocol.
-func completePorts(spec tree, ports []v1alpha1.PoolPort) {
+func completePorts(spec rawjson.Object, ports []v1alpha1.PoolPort) {
 	declared := declaredPorts(spec)
 	for _, port := range ports {
-		i := slices.IndexFunc(declared, func(own tree) bool { return own["name"] == port.Name })
+		i := slices.IndexFunc(declared, func(own rawjson.Object) bool { return own["name"] == port.Name })
 		if i < 0 {
 			continue
 		}
@@ -148,9 +106,9 @@ func completePorts(spec tree, ports []v1alpha1.PoolPort) {
 
 // expose makes sure that a container declares the port, and returns the name that it has there. Services aim at that
 // name, so that they reach old and new Pods alike while a changed number rolls out.
-func expose(spec tree, port v1alpha1.PoolPort) (name string) {
+func expose(spec rawjson.Object, port v1alpha1.PoolPort) (name string) {
 	declared := declaredPorts(spec)
-	if slices.ContainsFunc(declared, func(own tree) bool { return own["name"] == port.Name }) {
+	if slices.ContainsFunc(declared, func(own rawjson.Object) bool { return own["name"] == port.Name }) {
 		return port.Name
 	}
 	for _, own := range declared {
@@ -162,8 +120,8 @@ func expose(spec tree, port v1alpha1.PoolPort) (name string) {
 			return name
 		}
 	}
-	if containers := spec.items("containers"); len(containers) > 0 {
-		containers[0].push("ports", treeOf(&corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol)}))
+	if containers := spec.Items("containers"); len(containers) > 0 {
+		containers[0].Append("ports", rawjson.Of(&corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol)}))
 	}
 	return port.Name
 }
@@ -171,12 +129,12 @@ func expose(spec tree, port v1alpha1.PoolPort) (name string) {
 // targetPort returns the port's name if a Service can resolve it, and otherwise its number. Kubernetes looks for the name in
 // containers and sidecars, but not in ordinary init containers. Declaring the port a second time would work too, but would change
 // the template of a pool that exists, and so roll its Pods.
-func targetPort(spec tree, name string, number int32) intstr.IntOrString {
-	sidecars := slices.DeleteFunc(spec.items("initContainers"), func(container tree) bool {
+func targetPort(spec rawjson.Object, name string, number int32) intstr.IntOrString {
+	sidecars := slices.DeleteFunc(spec.Items("initContainers"), func(container rawjson.Object) bool {
 		return container["restartPolicy"] != string(corev1.ContainerRestartPolicyAlways)
 	})
-	for _, container := range append(spec.items("containers"), sidecars...) {
-		if slices.ContainsFunc(container.items("ports"), func(own tree) bool { return own["name"] == name }) {
+	for _, container := range append(spec.Items("containers"), sidecars...) {
+		if slices.ContainsFunc(container.Items("ports"), func(own rawjson.Object) bool { return own["name"] == name }) {
 			return intstr.FromString(name)
 		}
 	}
@@ -185,24 +143,24 @@ func targetPort(spec tree, name string, number int32) intstr.IntOrString {
 
 // draft turns the template into a Pod like those of the StatefulSet. It only appends to the user's lists, so that the
 // API server's field paths are the user's. The ConfigMaps' mounts are left out: their clashes are the mount rules' to name.
-func (p Pool) draft(t tree) workload.Draft {
+func (p Pool) draft(t rawjson.Object) workload.Draft {
 	t["apiVersion"], t["kind"] = "v1", "Pod"
 	// These would have the dry run call Sluice again, to hold a Pod that is never stored.
-	annotations := t.child("metadata", "annotations")
+	annotations := t.Child("metadata", "annotations")
 	for key := range annotations {
 		if strings.HasPrefix(key, v1alpha1.Prefix) {
 			delete(annotations, key)
 		}
 	}
-	spec := t.child("spec")
+	spec := t.Child("spec")
 	for _, claim := range p.VolumeClaimTemplates {
-		volume := tree{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": claim.Name}}
-		own := spec.items("volumes")
-		if i := slices.IndexFunc(own, func(v tree) bool { return v["name"] == claim.Name }); i >= 0 {
+		volume := rawjson.Object{"name": claim.Name, "persistentVolumeClaim": map[string]any{"claimName": claim.Name}}
+		own := spec.Items("volumes")
+		if i := slices.IndexFunc(own, func(v rawjson.Object) bool { return v["name"] == claim.Name }); i >= 0 {
 			clear(own[i])
 			maps.Copy(own[i], volume)
 		} else if isLabel(claim.Name) {
-			spec.push("volumes", volume)
+			spec.Append("volumes", volume)
 		}
 	}
 	// A container may name a port and leave its number to the pool. Any number will do here.
@@ -212,6 +170,6 @@ func (p Pool) draft(t tree) workload.Draft {
 		}
 	}
 	// The label makes one pool's draft differ from another's, so that a new pool is dry-run even if it is a copy.
-	t.child("metadata", "labels")[v1alpha1.LabelPool] = ref.Digest(p.Name)
+	t.Child("metadata", "labels")[v1alpha1.LabelPool] = text.Digest(p.Name)
 	return workload.Draft{Object: t, Field: p.Field + ".template", Scope: p.Scope()}
 }

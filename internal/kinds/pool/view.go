@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -47,10 +48,10 @@ func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
 	typed, editable, err := p.template()
 	var template workload.PodTemplateSpec
 	if len(p.Template.Raw) > 0 {
-		err = cmp.Or(workload.Unmarshal(p.Template.Raw, &template), err)
+		err = cmp.Or(rawjson.Unmarshal(p.Template.Raw, &template), err)
 	}
 	if err != nil {
-		w.Faults.Add(p.Field+".template", p.Scope()+"unreadable", "this is not a pod template (%s); correct it", workload.Explain(err))
+		w.Faults.Add(p.Field+".template", p.Scope()+"unreadable", "this is not a pod template (%s); correct it", rawjson.Explain(err))
 		return
 	}
 	w.Faults = append(w.Faults, p.templateFaults(&typed).Within(p.Field, p.Scope())...)

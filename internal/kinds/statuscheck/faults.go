@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -40,14 +40,14 @@ func Faults(spec *v1alpha1.StatusCheckSpec) workload.Faults {
 	headerFaults(f, h.Headers)
 	if _, _, ok := StatusCodes(h.StatusCode); !ok {
 		f.Add("http.statusCode", "", `%s is not a status code from 200 to 599 or a rising range of them; write it like "200" or "200-299"`,
-			ref.Quote(h.StatusCode))
+			text.Quote(h.StatusCode))
 	}
 	return f.Within("spec.", "spec.")
 }
 
 func oneOf(f *workload.Faults, field, value string, allowed ...string) {
 	if value != "" && !slices.Contains(allowed, value) {
-		f.Add(field, "", "%s is not supported; use one of %s", ref.Quote(value), strings.Join(allowed, ", "))
+		f.Add(field, "", "%s is not supported; use one of %s", text.Quote(value), strings.Join(allowed, ", "))
 	}
 }
 
@@ -76,7 +76,7 @@ func serviceFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
 	case h.Service == "":
 		f.Add("http.service", "", "the check has nothing to probe; set service and port, or url")
 	case len(validation.IsDNS1123Label(h.Service)) > 0:
-		f.Add("http.service", "", "%s is not the name of a Service; name one of this namespace, without dots", ref.Quote(h.Service))
+		f.Add("http.service", "", "%s is not the name of a Service; name one of this namespace, without dots", text.Quote(h.Service))
 	case h.Port == nil:
 		f.Add("http.port", "", "the port is missing; give the number or name of a port of service/%s", h.Service)
 	}
@@ -85,10 +85,10 @@ func serviceFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
 	case h.Port.Type == intstr.Int && len(validation.IsValidPortNum(h.Port.IntValue())) > 0:
 		f.Add("http.port", "", "%d is not a port; use 1 to 65535, or the port's name", h.Port.IntVal)
 	case h.Port.Type == intstr.String && len(validation.IsDNS1123Label(h.Port.StrVal)) > 0:
-		f.Add("http.port", "", "%s is not the name of a port; use the name or number that the Service gives it", ref.Quote(h.Port.StrVal))
+		f.Add("http.port", "", "%s is not the name of a port; use the name or number that the Service gives it", text.Quote(h.Port.StrVal))
 	}
 	if _, err := url.ParseRequestURI(h.Path); h.Path != "" && (err != nil || h.Path[0] != '/' || strings.ContainsAny(h.Path, " #")) {
-		f.Add("http.path", "", "%s is not a path; start it with a slash, and percent-encode blanks, # and %%", ref.Quote(h.Path))
+		f.Add("http.path", "", "%s is not a path; start it with a slash, and percent-encode blanks, # and %%", text.Quote(h.Path))
 	}
 }
 
@@ -101,7 +101,7 @@ func urlFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
 	case u.User != nil:
 		f.Add("http.url", "", "a user or password in the URL is not supported; send an Authorization header")
 	case u.Port() != "" && len(validation.IsValidPortNum(int(intstr.Parse(u.Port()).IntVal))) > 0:
-		f.Add("http.url", "", "%s is not a port; use 1 to 65535", ref.Plain(u.Port()))
+		f.Add("http.url", "", "%s is not a port; use 1 to 65535", text.Safe(u.Port()))
 	case h.Service != "" || h.Port != nil || cmp.Or(h.Path, "/") != "/" || h.Scheme == "HTTPS" && u.Scheme != "https":
 		f.Add("http.url", "", "url replaces service, port, path and scheme; remove either them or url")
 	}
@@ -112,13 +112,13 @@ func headerFaults(f *workload.Faults, headers []v1alpha1.HTTPHeader) {
 		field := fmt.Sprintf("http.headers[%d]", i)
 		switch {
 		case !headerName.MatchString(h.Name):
-			f.Add(field+".name", "", "%s is not a header name; use letters, digits and dashes", ref.Quote(h.Name))
+			f.Add(field+".name", "", "%s is not a header name; use letters, digits and dashes", text.Quote(h.Name))
 		case slices.ContainsFunc(headers[:i], func(other v1alpha1.HTTPHeader) bool { return strings.EqualFold(other.Name, h.Name) }):
-			f.Add(field+".name", "", "%s is set twice; join the values with a comma", ref.Plain(h.Name))
+			f.Add(field+".name", "", "%s is set twice; join the values with a comma", text.Safe(h.Name))
 		case strings.ContainsFunc(h.Value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
 			f.Add(field+".value", "", "the value has a line break or another control character; remove it")
 		case strings.EqualFold(h.Name, "Host") && !hostHeader.MatchString(h.Value):
-			f.Add(field+".value", "", "%s is not a host; write it like api.example or api.example:8080", ref.Quote(h.Value))
+			f.Add(field+".value", "", "%s is not a host; write it like api.example or api.example:8080", text.Quote(h.Value))
 		}
 	}
 }

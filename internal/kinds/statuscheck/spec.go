@@ -14,7 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 var statusCodes = regexp.MustCompile(`^([2-5]\d\d)(?:-([2-5]\d\d))?$`)
@@ -71,5 +71,5 @@ func RefuseHost(rawURL string, allowed []string) string {
 			}
 		}
 	}
-	return ref.Plain(u.Host) + " is not in Sluice's --check-allow-hosts, so it is never probed; use service and port, or ask whoever runs Sluice to add it"
+	return text.Safe(u.Host) + " is not in Sluice's --check-allow-hosts, so it is never probed; use service and port, or ask whoever runs Sluice to add it"
 }

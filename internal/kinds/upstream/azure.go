@@ -6,7 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -49,7 +51,7 @@ type azureJob struct {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (job *azureJob) UnmarshalJSON(raw []byte) error {
-	return errors.Join(workload.Unmarshal(raw, &job.typed), workload.Unmarshal(raw, &job.fields))
+	return errors.Join(rawjson.Unmarshal(raw, &job.typed), rawjson.Unmarshal(raw, &job.fields))
 }
 
 var azureRefusedJobFields = []string{
@@ -122,15 +124,15 @@ func readAzureOperation(v *view, spec *azureOperationSpec) {
 		switch name := object(app.Name); {
 		case app.Name == "":
 		case owners[name] == app.Name:
-			v.broken(field+".name", "same name "+name, "an earlier application is named %s too; rename one of them", ref.Quote(app.Name))
+			v.broken(field+".name", "same name "+name, "an earlier application is named %s too; rename one of them", text.Quote(app.Name))
 		case owners[name] != "":
 			v.broken(field+".name", "same name "+name, "%s and %s would be one AppDeployment; make them differ within their first %d bytes",
-				ref.Quote(app.Name), ref.Quote(owners[name]), azureMaxApp)
+				text.Quote(app.Name), text.Quote(owners[name]), azureMaxApp)
 		default:
 			owners[name] = app.Name
 			if !isName(name) {
 				v.broken(field+".name", "bad name "+name, "no AppDeployment can be named after %s; use lower-case letters, digits and '-', "+
-					"with no '-' at the end of the name or of its first %d bytes", ref.Quote(app.Name), azureMaxApp)
+					"with no '-' at the end of the name or of its first %d bytes", text.Quote(app.Name), azureMaxApp)
 			}
 		}
 	}
@@ -143,7 +145,7 @@ func readAzureOperation(v *view, spec *azureOperationSpec) {
 			if target := owners[object(dep)]; target != "" {
 				v.links = append(v.links, Link{From: app.Name, To: target, Field: field})
 			} else if dep != "" {
-				v.broken(field, app.Name+" after "+dep, "there is no application %s, so this one would wait for ever; %s", ref.Quote(dep), suggest(dep, names))
+				v.broken(field, app.Name+" after "+dep, "there is no application %s, so this one would wait for ever; %s", text.Quote(dep), text.AddOrCorrect(dep, names))
 			}
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -40,7 +40,7 @@ func readWorkflow(v *view, spec *workflowSpec) {
 	}
 	exists := func(field, subject, name string) bool {
 		if name != "" && !has[name] && len(names) > 0 && !has[""] {
-			v.broken(field, subject+" "+name, "there is no template %s; %s", ref.Quote(name), suggest(name, names))
+			v.broken(field, subject+" "+name, "there is no template %s; %s", text.Quote(name), text.AddOrCorrect(name, names))
 		}
 		return name != "" && has[name]
 	}
@@ -74,17 +74,17 @@ func workflowState(u *unstructured.Unstructured) snapshot.State {
 	case u.GetAnnotations()["workflow.chaos-mesh.org/abort"] == "true":
 		return failed("was aborted")
 	case conditionIsTrue(u, "Accomplished"):
-		return isReady
+		return snapshot.IsReady
 	}
-	return waiting("is not accomplished")
+	return snapshot.Waits("is not accomplished")
 }
 
 func chaosCheckState(u *unstructured.Unstructured) snapshot.State {
 	switch {
 	case !conditionIsTrue(u, "Completed"):
-		return waiting("has not completed")
+		return snapshot.Waits("has not completed")
 	case conditionIsTrue(u, "SuccessThresholdExceed"):
-		return isReady
+		return snapshot.IsReady
 	}
 	return failed("has completed without reaching its success threshold")
 }

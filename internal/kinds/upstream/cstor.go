@@ -7,8 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -28,7 +29,7 @@ func (groups raidGroups) read(v *view, field string, devices firsts) {
 		for j, device := range group.BlockDevices {
 			field := workload.Index(workload.Index(field, i)+".blockDevices", j)
 			if first := devices.repeat(device.Name, field); first != "" {
-				v.broken(field+".blockDeviceName", "device "+device.Name, "%s is already used at %s; use another device", ref.Quote(device.Name), first)
+				v.broken(field+".blockDeviceName", "device "+device.Name, "%s is already used at %s; use another device", text.Quote(device.Name), first)
 			}
 		}
 	}
@@ -50,17 +51,17 @@ func readPoolCluster(v *view, spec *poolClusterSpec) {
 		pool.WriteCache.read(v, field+".writeCacheRaidGroups", devices)
 		if first := nodes.repeat(selector, field); first != "" {
 			v.broken(field+".nodeSelector", "node "+selector, "%s has the selector %s too, and a node takes one pool; "+
-				"select another node, or move these RAID groups to that pool", first, ref.Quote(selector))
+				"select another node, or move these RAID groups to that pool", first, text.Quote(selector))
 		}
 	}
 }
 
 func poolClusterState(u *unstructured.Unstructured) snapshot.State {
-	switch healthy, desired := at[int64](u.Object, "status", "healthyInstances"), at[int64](u.Object, "status", "desiredInstances"); {
+	switch healthy, desired := rawjson.At[int64](u.Object, "status", "healthyInstances"), rawjson.At[int64](u.Object, "status", "desiredInstances"); {
 	case desired == 0:
-		return waiting("has no pools yet")
+		return snapshot.Waits("has no pools yet")
 	case healthy != desired:
-		return waiting(fmt.Sprintf("has %d of %d pools healthy", healthy, desired))
+		return snapshot.Waits("%s", fmt.Sprintf("has %d of %d pools healthy", healthy, desired))
 	}
-	return isReady
+	return snapshot.IsReady
 }

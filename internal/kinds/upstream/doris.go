@@ -8,8 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -71,7 +73,7 @@ func (p dorisPod) mount(kind ref.Kind, name, nameField, path, pathField string) 
 	}
 	if !isLabel(name) {
 		p.v.broken(nameField, p.Scope+"bad volume "+name, "the operator names the volume after the %s, and %s cannot name a volume; "+
-			"use a name of at most 63 lower-case letters, digits and '-'", kind.Name, ref.Quote(name))
+			"use a name of at most 63 lower-case letters, digits and '-'", kind.Name, text.Quote(name))
 	}
 	p.add(kind, name, nameField, workload.Mount{Field: pathField, Name: name, MountPath: cmp.Or(path, dorisDefaultPath)})
 }
@@ -79,7 +81,7 @@ func (p dorisPod) mount(kind ref.Kind, name, nameField, path, pathField string) 
 func (p dorisPod) add(kind ref.Kind, name, field string, mount workload.Mount) {
 	if first := p.volumes.repeat(mount.Name, field); first != "" {
 		p.v.broken(field, p.Scope+"same volume "+mount.Name, "this and %s would both be the volume %s; remove one, or use a %s of another name",
-			first, ref.Quote(mount.Name), kind.Name)
+			first, text.Quote(mount.Name), kind.Name)
 		return
 	}
 	volume := workload.Volume{Field: field, Name: mount.Name}
@@ -140,15 +142,15 @@ func readDorisCluster(v *view, spec *dorisClusterSpec) {
 }
 
 func dorisClusterState(u *unstructured.Unstructured) snapshot.State {
-	state := waiting("has no components")
+	state := snapshot.Waits("has no components")
 	for _, name := range []string{"fe", "be", "cn", "broker"} {
-		if at[map[string]any](u.Object, "spec", name+"Spec") == nil {
+		if rawjson.At[map[string]any](u.Object, "spec", name+"Spec") == nil {
 			continue
 		}
-		if at[string](u.Object, "status", name+"Status", "componentCondition", "phase") != "available" {
-			return waiting("has its " + name + " component not available")
+		if rawjson.At[string](u.Object, "status", name+"Status", "componentCondition", "phase") != "available" {
+			return snapshot.Waits("%s", "has its "+name+" component not available")
 		}
-		state = isReady
+		state = snapshot.IsReady
 	}
 	return state
 }
@@ -197,19 +199,19 @@ func readDisaggregatedCluster(v *view, spec *disaggregatedClusterSpec) {
 		group.read(v, field, "group "+id, spec.dorisShared)
 		if first := ids.repeat(id, field); first != "" {
 			v.broken(field+".uniqueId", "same group "+id, "%s gives this group the StatefulSet of %s; use another id ('_' and '-' count as the same)",
-				ref.Quote(group.UniqueID), first)
+				text.Quote(group.UniqueID), first)
 		}
 	}
 }
 
 func disaggregatedClusterState(u *unstructured.Unstructured) snapshot.State {
-	switch health := at[string](u.Object, "status", "clusterHealth", "health"); {
+	switch health := rawjson.At[string](u.Object, "status", "clusterHealth", "health"); {
 	case health == "":
-		return waiting("has not reported its health yet")
-	case at[int64](u.Object, "status", "observedGeneration") < u.GetGeneration():
-		return waiting("has a status from before its last change")
+		return snapshot.Waits("has not reported its health yet")
+	case rawjson.At[int64](u.Object, "status", "observedGeneration") < u.GetGeneration():
+		return snapshot.Waits("has a status from before its last change")
 	case health != "green":
-		return waiting("has health " + ref.Plain(health) + ", not green")
+		return snapshot.Waits("%s", "has health "+text.Safe(health)+", not green")
 	}
-	return isReady
+	return snapshot.IsReady
 }

@@ -10,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -69,7 +71,7 @@ func readFluidDataset(v *view, spec *fluidDatasetSpec) {
 		field += ".mountPoint"
 		parts := strings.SplitN(rest, "/", 3)
 		if len(parts) < 2 || parts[0] == "" || parts[1] == "" {
-			v.broken(field, mount.MountPoint, "%s names no Dataset; write dataset://NAMESPACE/NAME", ref.Quote(mount.MountPoint))
+			v.broken(field, mount.MountPoint, "%s names no Dataset; write dataset://NAMESPACE/NAME", text.Quote(mount.MountPoint))
 			continue
 		}
 		if len(spec.Mounts) > 1 {
@@ -119,7 +121,7 @@ func (d targetDataset) foreign(v *view) bool {
 
 func (d targetDataset) refuse(v *view, field string) {
 	v.broken(field+".namespace", "namespace of "+field, "Fluid fails an operation in namespace %s on a Dataset in %s; create it in the Dataset's namespace",
-		ref.Plain(v.Ref.Namespace), ref.Plain(d.Namespace))
+		text.Safe(v.Ref.Namespace), text.Safe(d.Namespace))
 }
 
 // read is for a DataLoad or DataProcess, whose Dataset's namespace Fluid does not default.
@@ -130,7 +132,7 @@ func (d targetDataset) read(v *view) {
 	case d.Namespace == "" && d.Name != "":
 		v.Faults = append(v.Faults, workload.Fault{
 			Rule: "dataset-missing", Warning: true, Field: "spec.dataset.namespace",
-			Message: "Fluid does not default this, and so never finds the Dataset; set it to " + ref.Plain(v.Ref.Namespace),
+			Message: "Fluid does not default this, and so never finds the Dataset; set it to " + text.Safe(v.Ref.Namespace),
 		})
 	default:
 		v.uses("spec.dataset.name", ref.To(fluidDataset, v.Ref.Namespace, d.Name))
@@ -157,7 +159,7 @@ func readDataBackup(v *view, spec *dataBackupSpec) {
 	spec.RunAfter.read(v)
 	v.uses("spec.dataset", ref.To(fluidDataset, v.Ref.Namespace, spec.Dataset))
 	if path := spec.BackupPath; path != "" && !strings.HasPrefix(path, "pvc://") && !strings.HasPrefix(path, "local://") {
-		v.broken("spec.backupPath", "backupPath", "Fluid cannot back up to %s; start the path with pvc:// or local://", ref.Quote(path))
+		v.broken("spec.backupPath", "backupPath", "Fluid cannot back up to %s; start the path with pvc:// or local://", text.Quote(path))
 	}
 }
 
@@ -244,15 +246,15 @@ func readDataProcess(v *view, spec *dataProcessSpec) {
 }
 
 func repeats(u *unstructured.Unstructured) bool {
-	return at[string](u.Object, "spec", "policy") == "Cron"
+	return rawjson.At[string](u.Object, "spec", "policy") == "Cron"
 }
 
 func fluidState(u *unstructured.Unstructured) snapshot.State {
 	switch {
-	case at[string](u.Object, "status", "phase") != "Failed":
+	case rawjson.At[string](u.Object, "status", "phase") != "Failed":
 		return inPhase("Complete")(u)
 	case repeats(u):
-		return waiting("has failed its last run")
+		return snapshot.Waits("has failed its last run")
 	}
 	return failed("has failed")
 }
@@ -265,7 +267,7 @@ func fluidOverlaps(w *workload.Workload, u *unstructured.Unstructured, s snapsho
 	}
 	var holders []ref.Ref
 	for _, kind := range fluidOperations {
-		for name := range strings.SplitSeq(at[string](dataset.Object, "status", "operationRef", kind), ",") {
+		for name := range strings.SplitSeq(rawjson.At[string](dataset.Object, "status", "operationRef", kind), ",") {
 			holder := ref.To(fluidKind(kind), use.Ref.Namespace, name)
 			if holder == w.Ref && w.Stored {
 				return nil // it runs already
@@ -300,11 +302,11 @@ func fluidOverlaps(w *workload.Workload, u *unstructured.Unstructured, s snapsho
 
 // recordingDataset returns the Dataset of the operation's own namespace in whose status Fluid will record it, or nil.
 func recordingDataset(w *workload.Workload, u *unstructured.Unstructured, s snapshot.Snapshot) (workload.Dependency, *unstructured.Unstructured) {
-	runtimeType := at[string](u.Object, "spec", "runtimeType")
-	bound := func(runtime any) bool { return at[string](runtime, "type") == runtimeType }
+	runtimeType := rawjson.At[string](u.Object, "spec", "runtimeType")
+	bound := func(runtime any) bool { return rawjson.At[string](runtime, "type") == runtimeType }
 	for _, use := range w.Uses {
 		dataset, _ := snapshot.Typed[*unstructured.Unstructured](s, use.Ref)
-		if dataset != nil && runtimeType != "" && len(w.Uses) > 1 && !slices.ContainsFunc(at[[]any](dataset.Object, "status", "runtimes"), bound) {
+		if dataset != nil && runtimeType != "" && len(w.Uses) > 1 && !slices.ContainsFunc(rawjson.At[[]any](dataset.Object, "status", "runtimes"), bound) {
 			continue
 		}
 		if use.Ref.Namespace == w.Ref.Namespace {

@@ -5,46 +5,31 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
-
-var isReady = snapshot.State{Phase: snapshot.Ready}
-
-func waiting(reason string) snapshot.State {
-	return snapshot.State{Phase: snapshot.Waiting, Reason: reason}
-}
 
 func failed(reason string) snapshot.State {
 	return snapshot.State{Phase: snapshot.Failed, Reason: reason}
 }
 
-// at returns the value at a path, or the zero value if there is none of that type.
-func at[T any](object any, path ...string) T {
-	for _, name := range path {
-		fields, _ := object.(map[string]any)
-		object = fields[name]
-	}
-	value, _ := object.(T)
-	return value
-}
-
 // inPhase is the state of a kind that is ready in one phase, and never fails for good.
 func inPhase(want string) func(*unstructured.Unstructured) snapshot.State {
 	return func(u *unstructured.Unstructured) snapshot.State {
-		switch phase := at[string](u.Object, "status", "phase"); phase {
+		switch phase := rawjson.At[string](u.Object, "status", "phase"); phase {
 		case want:
-			return isReady
+			return snapshot.IsReady
 		case "":
-			return waiting("has no phase yet")
+			return snapshot.Waits("has no phase yet")
 		default:
-			return waiting("is in phase " + ref.Plain(phase) + ", not " + want)
+			return snapshot.Waits("%s", "is in phase "+text.Safe(phase)+", not "+want)
 		}
 	}
 }
 
 func conditionIsTrue(u *unstructured.Unstructured, name string) bool {
-	return slices.ContainsFunc(at[[]any](u.Object, "status", "conditions"), func(c any) bool {
-		return at[string](c, "type") == name && at[string](c, "status") == "True"
+	return slices.ContainsFunc(rawjson.At[[]any](u.Object, "status", "conditions"), func(c any) bool {
+		return rawjson.At[string](c, "type") == name && rawjson.At[string](c, "status") == "True"
 	})
 }

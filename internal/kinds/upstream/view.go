@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -23,7 +25,7 @@ type view struct {
 func specOf[Spec any](u *unstructured.Unstructured) (*Spec, bool) {
 	spec := new(Spec)
 	raw, err := json.Marshal(u.Object["spec"])
-	return spec, err == nil && workload.Unmarshal(raw, spec) == nil
+	return spec, err == nil && rawjson.Unmarshal(raw, spec) == nil
 }
 
 // reading makes an adapter's read of a function of the decoded spec.
@@ -47,9 +49,9 @@ func (v *view) names(field string, r ref.Ref) bool {
 	switch {
 	case r.Name == "":
 	case !isName(r.Name):
-		v.broken(field, "name "+r.String(), "no object can be named %s; use lower-case letters, digits, '-' and '.'", ref.Quote(r.Name))
+		v.broken(field, "name "+r.String(), "no object can be named %s; use lower-case letters, digits, '-' and '.'", text.Quote(r.Name))
 	case r.Namespace != v.Ref.Namespace && !isLabel(r.Namespace):
-		v.broken(field, "namespace "+r.Namespace, "no namespace can be named %s; correct it", ref.Quote(r.Namespace))
+		v.broken(field, "namespace "+r.Namespace, "no namespace can be named %s; correct it", text.Quote(r.Namespace))
 	default:
 		return true
 	}
@@ -86,15 +88,6 @@ func incomplete(pod *workload.Template) bool {
 
 func isName(name string) bool  { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 func isLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
-
-// suggest ends a message about a name that is not among the names.
-func suggest(name string, names []string) string {
-	const mostCompared = 100
-	if nearest := ref.Nearest(name, names[:min(len(names), mostCompared)]); nearest != "" {
-		return "add it, or write " + ref.Plain(nearest)
-	}
-	return "add it, or correct the name"
-}
 
 // firsts remembers the field at which each value was first seen.
 type firsts map[string]string

@@ -130,12 +130,12 @@ func observe(snap *lookup.Snapshot, dataset *v1alpha1.Dataset, now metav1.Time) 
 	if err != nil {
 		return lock.Turn{}, err
 	}
-	for {
-		pods, turn := next(raw)
-		if !snap.Confirm(basis(snap, dataset, pods, turn)...) {
-			return turn, nil
-		}
-	}
+	snap.Settle(func() []ref.Ref {
+		var pods []*lock.Pod
+		pods, turn = next(raw)
+		return basis(snap, dataset, pods, turn)
+	})
+	return turn, nil
 }
 
 // users returns the Pods that want the Dataset or are recorded in it.

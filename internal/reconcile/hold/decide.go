@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 const maxWaitingFor = 2048
@@ -76,7 +77,7 @@ func decideOne(s snapshot.Snapshot, h lock.Hold) step {
 	return step{h, explain, event}
 }
 
-func waitingFor(h lock.Hold) string { return ref.Cut(h.String(), maxWaitingFor) }
+func waitingFor(h lock.Hold) string { return text.Cut(h.String(), maxWaitingFor) }
 
 // disowned replaces the revision label of a Pod that is about to be replaced.
 const disowned = "outdated"

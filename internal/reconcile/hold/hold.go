@@ -59,22 +59,19 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 }
 
 // observe reads from the API server whatever a release rests on: the cache of a target may lag behind that of a new Pod.
-// Each round reads an object that no earlier one has, so the rounds end.
-func observe(snap *lookup.Snapshot, namespace string, witnessed []ready.Sighting) ([]*lock.Pod, []lock.Hold) {
+func observe(snap *lookup.Snapshot, namespace string, witnessed []ready.Sighting) (pods []*lock.Pod, holds []lock.Hold) {
 	raw := snap.AnnotatedPods(namespace)
-	for {
-		pods := lock.Observe(snap, raw, witnessed)
-		holds := lock.Explain(snap, pods)
-		var basis []ref.Ref
+	snap.Settle(func() (basis []ref.Ref) {
+		pods = lock.Observe(snap, raw, witnessed)
+		holds = lock.Explain(snap, pods)
 		for _, h := range holds {
 			if len(h.Waits) == 0 {
 				basis = append(basis, h.Basis()...)
 			}
 		}
-		if !snap.Confirm(basis...) {
-			return pods, holds
-		}
-	}
+		return basis
+	})
+	return pods, holds
 }
 
 func (r *reconciler) saveClearances(ctx context.Context, namespace string, clearances []*lock.Clearance, holds []lock.Hold) error {

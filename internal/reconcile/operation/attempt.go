@@ -16,7 +16,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -60,7 +60,7 @@ func (d *decider) launch(job client.Object) {
 func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.RawExtension) (job *batchv1.Job, endTime time.Time) {
 	name := jobName(d.op, run, a.Failures+1)
 	settle := func(succeeded bool, reason, what string) {
-		a.JobUID, a.JobSucceeded, a.Reason, a.Message = "", succeeded, reason, ref.Cut("job/"+name+" "+what, maxMessage)
+		a.JobUID, a.JobSucceeded, a.Reason, a.Message = "", succeeded, reason, text.Cut("job/"+name+" "+what, maxMessage)
 		if !succeeded {
 			a.Failures++
 		}

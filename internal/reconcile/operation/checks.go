@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // standing is what a run's checks mean for it.
@@ -103,5 +103,5 @@ func finalVerdict(verdicts []v1alpha1.CheckVerdict, name string) *v1alpha1.Check
 
 func messageOf(check *v1alpha1.StatusCheck) string {
 	_, message := check.Status.Verdict()
-	return ref.Cut(message, maxMessage)
+	return text.Cut(message, maxMessage)
 }

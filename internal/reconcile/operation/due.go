@@ -14,13 +14,14 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // due says what calls for a new run, or "".
 func (d *decider) due() string {
 	switch tick, request := d.missedTick(), d.status.UnhandledRequest(d.op.Annotations); {
 	case request != "":
-		return request + " was set to " + ref.Quote(d.op.Annotations[request])
+		return request + " was set to " + text.Quote(d.op.Annotations[request])
 	case !d.spec.Repeats() && d.status.Run == nil:
 		return "the Operation was created"
 	case templateChanged(d.op, d.status):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -29,7 +32,7 @@ const maxName = 56
 // childName is NAME-PART-DIGEST. The digest covers the Operation's UID and all that the name stands for,
 // so neither shortening nor a later Operation of the same name makes two alike.
 func childName(op *v1alpha1.Operation, part, identity string) string {
-	suffix := "-" + part + "-" + ref.Digest(string(op.UID)+"/"+identity)
+	suffix := "-" + part + "-" + text.Digest(string(op.UID)+"/"+identity)
 	stem := strings.ReplaceAll(op.Name, ".", "-")
 	return strings.TrimRight(stem[:min(len(stem), maxName-len(suffix))], "-") + suffix
 }
@@ -54,7 +57,7 @@ func labelFor(name string) string {
 	if len(name) <= validation.LabelValueMaxLength {
 		return name
 	}
-	digest := "-" + ref.Digest(name)
+	digest := "-" + text.Digest(name)
 	return name[:validation.LabelValueMaxLength-len(digest)] + digest
 }
 
@@ -82,7 +85,7 @@ func ownedBy(op *v1alpha1.Operation) *metav1.OwnerReference {
 }
 
 // decode returns a template as it is, with the fields that this build does not know. The CRD has made sure of an object.
-func decode(template *runtime.RawExtension) map[string]any {
+func decode(template *runtime.RawExtension) rawjson.Object {
 	var fields map[string]any
 	if kjson.Unmarshal(template.Raw, &fields) != nil || fields == nil {
 		return map[string]any{}
@@ -92,24 +95,26 @@ func decode(template *runtime.RawExtension) map[string]any {
 
 // templateHash does not depend on the order of a template's keys.
 func templateHash(template *runtime.RawExtension) string {
-	text, _ := json.Marshal(decode(template)) // what came from JSON goes back to it
-	return ref.Digest(string(text))
+	encoded, _ := json.Marshal(decode(template)) // what came from JSON goes back to it
+	return text.Digest(string(encoded))
 }
 
 func locksHash(needs workload.Needs) string {
-	return ref.Digest(spell(needs.Reads) + ";" + spell(needs.Writes))
+	return text.Digest(spell(needs.Reads) + ";" + spell(needs.Writes))
 }
 
 // newJob returns the Job of one attempt. Its Pods wait for needs, in place of what the template's annotations say.
 func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near nearness) *unstructured.Unstructured {
 	fields := decode(template)
-	own := map[string]any{"labels": child(fields, "metadata", "labels"), "annotations": child(fields, "metadata", "annotations")}
-	job := &unstructured.Unstructured{Object: map[string]any{"metadata": own, "spec": child(fields, "spec")}}
+	own := fields.Child("metadata")
+	maps.DeleteFunc(own, func(key string, _ any) bool { return key != "labels" && key != "annotations" })
+	podTemplate := fields.Child("spec", "template")
+	job := &unstructured.Unstructured{Object: map[string]any{"metadata": fields["metadata"], "spec": fields["spec"]}}
 	job.SetGroupVersionKind(ref.Job.GroupVersionKind())
 	job.SetNamespace(op.Namespace)
 	job.SetName(jobName(op, run, attempt))
 	job.SetFinalizers([]string{v1alpha1.Finalizer})
-	child(own, "annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template) + "." + locksHash(needs)
+	own.Child("annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template) + "." + locksHash(needs)
 
 	notes := map[string]string{
 		v1alpha1.AnnotationAfter: spell(needs.After), v1alpha1.AnnotationReads: spell(needs.Reads), v1alpha1.AnnotationWrites: spell(needs.Writes),
@@ -121,8 +126,8 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	} else {
 		job.SetOwnerReferences([]metav1.OwnerReference{*ownedBy(op)})
 	}
-	for _, metadata := range []map[string]any{own, child(job.Object, "spec", "template", "metadata")} {
-		labels, annotations := child(metadata, "labels"), child(metadata, "annotations")
+	for _, metadata := range []rawjson.Object{own, podTemplate.Child("metadata")} {
+		labels, annotations := metadata.Child("labels"), metadata.Child("annotations")
 		for key, value := range jobLabels(op, run, attempt) {
 			labels[key] = value
 		}
@@ -133,13 +138,13 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 		}
 	}
 
-	pod := child(job.Object, "spec", "template", "spec")
+	pod := podTemplate.Child("spec")
 	near.applyTo(pod)
 	const idVariable = "OPERATION_ID"
-	for _, container := range slices.Concat(items(pod, "initContainers"), items(pod, "containers")) {
+	for _, container := range slices.Concat(pod.Items("initContainers"), pod.Items("containers")) {
 		// It comes first, so that the container's own variables can refer to it.
-		if !slices.ContainsFunc(items(container, "env"), func(env map[string]any) bool { return env["name"] == idVariable }) {
-			container["env"] = append([]any{map[string]any{"name": idVariable, "value": cmp.Or(op.Spec.Scope, op.Name)}}, list(container, "env")...)
+		if !slices.ContainsFunc(container.Items("env"), func(env rawjson.Object) bool { return env["name"] == idVariable }) {
+			container.Prepend("env", map[string]any{"name": idVariable, "value": cmp.Or(op.Spec.Scope, op.Name)})
 		}
 	}
 	return job
@@ -151,32 +156,4 @@ func spell(deps []workload.Dependency) string {
 		names[i] = dep.Ref.String()
 	}
 	return strings.Join(names, ", ")
-}
-
-// child returns the object at a path, and makes it if it is not there.
-func child(parent map[string]any, path ...string) map[string]any {
-	for _, key := range path {
-		next, ok := parent[key].(map[string]any)
-		if !ok {
-			next = map[string]any{}
-			parent[key] = next
-		}
-		parent = next
-	}
-	return parent
-}
-
-func list(parent map[string]any, key string) []any {
-	entries, _ := parent[key].([]any)
-	return entries
-}
-
-// items returns the objects in a list.
-func items(parent map[string]any, key string) (objects []map[string]any) {
-	for _, entry := range list(parent, key) {
-		if object, ok := entry.(map[string]any); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }

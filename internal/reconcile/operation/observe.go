@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -70,7 +68,7 @@ func (r *reconciler) remember(ctx context.Context, req ctrl.Request, w *world, c
 
 // observeDeletion reads what else is being deleted. Dependants come from the caches alone, whose lag their grace covers.
 func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *lookup.Snapshot) error {
-	if namespace, answer := cached.Get(lookup.Namespace(w.op.Namespace)); answer == snapshot.Found && namespace.Deleting() {
+	if reconcile.NamespaceTerminating(cached, w.op.Namespace) {
 		w.doomed = skipNamespace
 		return nil
 	}
@@ -86,11 +84,10 @@ func (r *reconciler) observeCRD(ctx context.Context, w *world) error {
 	if w.op.DeletionTimestamp == nil || w.doomed != "" {
 		return nil
 	}
-	kind := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
-	switch crd, err := r.readMetadata(ctx, kind, "operations."+v1alpha1.Group); {
+	switch terminating, err := r.CRDTerminating(ctx, "operations"); {
 	case err != nil:
 		return err
-	case crd.DeletionTimestamp != nil:
+	case terminating:
 		w.doomed = skipCRD
 	default:
 		r.crdSeen.Store(r.Clock.Now().Unix())
@@ -118,7 +115,7 @@ func (r *reconciler) observe(ctx context.Context, w *world, from client.Reader, 
 		// A result is saved, and a Prefer goes on, whether or not the node can be read.
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		if node, err := r.readMetadata(ctx, corev1.SchemeGroupVersion.WithKind("Node"), name); err == nil {
+		if node, err := r.ReadMetadata(ctx, corev1.SchemeGroupVersion.WithKind("Node"), client.ObjectKey{Name: name}); err == nil {
 			w.nodes = map[string]map[string]string{name: node.Labels}
 		} else if !apierrors.IsNotFound(err) {
 			log.FromContext(ctx).Error(err, "Going on without the node's labels")
@@ -129,15 +126,6 @@ func (r *reconciler) observe(ctx context.Context, w *world, from client.Reader, 
 
 func selecting(namespace, name string) []client.ListOption {
 	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{v1alpha1.LabelOperation: labelFor(name)}}
-}
-
-func (r *reconciler) readMetadata(ctx context.Context, kind schema.GroupVersionKind, name string) (*metav1.PartialObjectMetadata, error) {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(kind)
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: name}, object); err != nil {
-		return nil, fmt.Errorf("read %s %s: %w", kind.Kind, name, err)
-	}
-	return object, nil
 }
 
 // readStored returns the API server's copy of the Operation, or nil if it is gone.

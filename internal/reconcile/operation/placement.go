@@ -3,12 +3,16 @@ package operation
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/affinity"
 	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
@@ -82,11 +86,15 @@ func (w *world) placement() (near nearness, lack string) {
 
 // whereabouts selects a node's host, zone and region. It is nil if the node has none of them.
 func whereabouts(labels map[string]string) *corev1.NodeAffinity {
-	term := corev1.NodeSelectorTerm{MatchExpressions: matching(labels, corev1.LabelHostname, corev1.LabelTopologyZone, corev1.LabelTopologyRegion)}
-	if len(term.MatchExpressions) == 0 {
+	return requiring(matching(labels, corev1.LabelHostname, corev1.LabelTopologyZone, corev1.LabelTopologyRegion))
+}
+
+func requiring(labels []corev1.NodeSelectorRequirement) *corev1.NodeAffinity {
+	if len(labels) == 0 {
 		return nil
 	}
-	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
+	terms := []corev1.NodeSelectorTerm{{MatchExpressions: labels}}
+	return &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms}}
 }
 
 func matching(labels map[string]string, keys ...string) (requirements []corev1.NodeSelectorRequirement) {
@@ -98,29 +106,22 @@ func matching(labels map[string]string, keys ...string) (requirements []corev1.N
 	return requirements
 }
 
-// applyTo adds the nearness to an untyped pod spec. Terms are alternatives, so a requirement goes into each of them.
+// applyTo adds the labels to the node affinity of an untyped pod spec.
 // Each preferred label is a term of its own, so that the same zone still counts when the host is full.
-func (n nearness) applyTo(pod map[string]any) {
-	const expressions = "matchExpressions"
-	for _, label := range n.labels {
-		expression := map[string]any{"key": label.Key, "operator": string(label.Operator), "values": []any{label.Values[0]}}
-		alone := map[string]any{expressions: []any{expression}}
-		affinity := child(pod, "affinity", "nodeAffinity")
-		if !n.required {
-			const preferred = "preferredDuringSchedulingIgnoredDuringExecution"
-			affinity[preferred] = append(list(affinity, preferred), map[string]any{"weight": int64(100), "preference": alone})
-			continue
-		}
-		selector := child(affinity, "requiredDuringSchedulingIgnoredDuringExecution")
-		terms := items(selector, "nodeSelectorTerms")
-		if len(terms) == 0 {
-			selector["nodeSelectorTerms"] = []any{alone}
-		}
-		for _, term := range terms {
-			// An empty term matches no node, and must not start to.
-			if len(list(term, expressions))+len(list(term, "matchFields")) > 0 {
-				term[expressions] = append(list(term, expressions), expression)
-			}
+func (n nearness) applyTo(pod rawjson.Object) {
+	var own, wanted corev1.NodeAffinity
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(rawjson.At[map[string]any](pod, "affinity", "nodeAffinity"), &own)
+	if len(n.labels) == 0 || err != nil {
+		return // The API server refuses a Job whose affinity cannot be read, and says why.
+	}
+	if n.required {
+		wanted = *requiring(n.labels)
+	} else {
+		for i := range n.labels {
+			wanted.PreferredDuringSchedulingIgnoredDuringExecution = append(wanted.PreferredDuringSchedulingIgnoredDuringExecution,
+				corev1.PreferredSchedulingTerm{Weight: 100, Preference: corev1.NodeSelectorTerm{MatchExpressions: n.labels[i : i+1]}})
 		}
 	}
+	both, _ := affinity.And(&own, &wanted, math.MaxInt)
+	pod.Child("affinity")["nodeAffinity"] = rawjson.Of(both)
 }

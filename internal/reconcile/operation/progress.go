@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 const (
@@ -78,7 +78,7 @@ func (d *decider) stuckPod(job *batchv1.Job, pod *corev1.Pod) (_ reconcile.Summa
 		missing, _ := d.missing(job, false)
 		// The kubelet's message names a Secret that Sluice may not read. Those of the runtime have IDs that change.
 		if len(missing) == 0 && trouble.Reason == "CreateContainerConfigError" && trouble.Message != "" {
-			what += " (" + ref.Plain(trouble.Message) + ")"
+			what += " (" + text.Safe(trouble.Message) + ")"
 		}
 		return stuck(reasonPodCannotStart, what, missing, ""), true
 	case ready.Starting:

@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/workload"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // operate decides for an Operation that is not being deleted. A pass that ends a run never begins the next,
@@ -163,43 +163,21 @@ func (d *decider) prepare(pendingChecks []string) {
 // dependencies reports what the run waits for.
 func (d *decider) dependencies() (wait reconcile.Summary, waits bool) {
 	wait = reconcile.Reconciling("WaitingForDependency", "")
+	walk := ready.Walk{Snapshot: d.cached, Node: ready.BackTo(d.view.Ref), Through: ready.StillWaits}
 	var causes []string
-	var unready []ref.Ref
-	for _, dep := range d.view.After {
-		state := ready.Dependency(d.around, dep.Ref, d.succeeded)
-		if state.Phase == snapshot.Ready {
-			continue
-		}
-		causes, unready = append(causes, dep.Ref.String()+" "+state.Reason), append(unready, dep.Ref)
-		if state.Phase == snapshot.Failed {
+	var edges []ref.Ref
+	for _, unmet := range ready.AllUnmet(d.around, d.view.After, d.succeeded) {
+		causes, edges = append(causes, unmet.String()), append(edges, unmet.Ref)
+		if unmet.Phase == snapshot.Failed {
 			wait = reconcile.Stalled("DependencyFailed", "")
 		}
 	}
 	wait.Message = strings.Join(causes, "; ")
-	cycles := graph.Cycles(d.view.Ref, unready, func(r ref.Ref) (next []ref.Ref) {
-		if target, answer := d.cached.Get(r); answer == snapshot.Found && !target.Deleting() && target.State.Phase != snapshot.Ready &&
-			(r.Version == "" || r.Version == target.Version) {
-			for _, dep := range target.After {
-				// A reference keeps its version, unless it leads back to this Operation, as at admission.
-				if dep.Ref.Object() == d.view.Ref {
-					dep.Ref = d.view.Ref
-				}
-				next = append(next, dep.Ref)
-			}
-		}
-		return next
-	})
-	if i := slices.IndexFunc(unready, func(r ref.Ref) bool { return cycles[r] != nil }); i >= 0 {
-		wait = reconcile.Stalled("DependencyCycle", ref.Path(cycles[unready[i]])+" is a cycle; remove one of its dependencies")
+	cycles := graph.Cycles(d.view.Ref, edges, walk.Next)
+	if i := slices.IndexFunc(edges, func(r ref.Ref) bool { return cycles[r] != nil }); i >= 0 {
+		wait = reconcile.Stalled("DependencyCycle", ref.Path(cycles[edges[i]])+" is a cycle; remove one of its dependencies")
 	}
 	return wait, len(causes) > 0
-}
-
-func objectsOf(deps []workload.Dependency) (refs []ref.Ref) {
-	for _, dep := range deps {
-		refs = append(refs, dep.Ref.Object())
-	}
-	return refs
 }
 
 // hold says how the run stands, and fails it if it has been held for too long.
@@ -218,7 +196,7 @@ func (d *decider) missDeadline(cause string) {
 // end gives the run its result. Its Job and checks are removed by a later pass, once that is saved.
 func (d *decider) end(result v1alpha1.RunResult, reason, message string, at time.Time) {
 	s, run := d.status, d.status.Run
-	run.Result, run.Reason, run.Message = result, reason, ref.Cut(message, maxMessage)
+	run.Result, run.Reason, run.Message = result, reason, text.Cut(message, maxMessage)
 	run.JobUID, run.RetryTime, run.HeldSince = "", nil, nil
 	s.CompletionTime = new(reconcile.Time(at))
 	if s.StartTime != nil {
@@ -227,12 +205,12 @@ func (d *decider) end(result v1alpha1.RunResult, reason, message string, at time
 	d.closeChecks()
 	d.create, d.ended = nil, result
 
-	text := fmt.Sprintf("run %d: %s", run.Number, message)
+	line := fmt.Sprintf("run %d: %s", run.Number, message)
 	if result == v1alpha1.RunSucceeded {
 		s.LastSuccessfulTime, s.LastSuccessfulRun = s.CompletionTime, run.Number
-		d.note("RunSucceeded", text)
+		d.note("RunSucceeded", line)
 	} else {
-		d.warn("Run"+string(result), text)
+		d.warn("Run"+string(result), line)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -201,9 +202,10 @@ func (d *decider) awaitDependants() bool {
 // dependantsOf returns what comes after an Operation or is triggered by it. The Pods are the namespace's annotated ones.
 func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Pod) (found []dependant) {
 	self := ref.To(ref.Operation, op.Namespace, op.Name)
+	walk := ready.Walk{Snapshot: s, Node: ref.Ref.Object, Through: (*snapshot.Object).Deleting}
 	candidates := kinds.List(s, op.Namespace, workload.Managed, workload.LongRunning)
 	for _, pod := range pods {
-		if !slices.Contains(objectsOf(kinds.DescribeWorkload(pod).Needs.After), self) {
+		if !slices.Contains(walk.Nodes(kinds.DescribeWorkload(pod).Needs.After), self) {
 			continue
 		}
 		if object, answer := s.Get(ref.To(ref.Pod, pod.Namespace, pod.Name)); answer == snapshot.Found {
@@ -211,18 +213,13 @@ func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Po
 		}
 	}
 	// Those on a cycle with the Operation would wait for each other. So would an owner that is deleted in the foreground.
-	loops := graph.Cyclic([]ref.Ref{self}, func(r ref.Ref) []ref.Ref {
-		if object, answer := s.Get(r); answer == snapshot.Found && object.Deleting() {
-			return objectsOf(object.After)
-		}
-		return nil
-	})
+	loops := graph.Cyclic([]ref.Ref{self}, walk.Next)
 	for _, other := range candidates {
 		watcher, _ := other.Raw.(*v1alpha1.Operation)
 		switch {
 		case loops[self] != 0 && loops[other.Ref] == loops[self]:
 		case slices.ContainsFunc(op.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == other.UID() }):
-		case slices.Contains(objectsOf(other.After), self):
+		case slices.Contains(walk.Nodes(other.After), self):
 			found = append(found, dependant{other.Ref, other.Deleting()})
 		// The grace lets it see a success that a TTL of zero follows.
 		case watcher != nil && !other.Deleting() && workload.Has(opspec.Triggers(watcher), self):

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/ready"
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // census counts a pool's Pods. It reads them and not the StatefulSet's counts, which lag and know nothing of failures.
@@ -69,7 +69,7 @@ func failureOf(pod *corev1.Pod) string {
 	case trouble.Class == ready.ImageUnavailable, trouble.Class == ready.CrashLooping:
 		return trouble.String()
 	case trouble.Class == ready.ContainerNotCreated:
-		return trouble.String() + " (" + ref.Plain(trouble.Message) + ")"
+		return trouble.String() + " (" + text.Safe(trouble.Message) + ")"
 	}
 	return ""
 }
@@ -77,7 +77,7 @@ func failureOf(pod *corev1.Pod) string {
 // delayOf says why a Pod that has not failed does not start, or returns nil if nothing is known to be in its way.
 func delayOf(seen observed, set *appsv1.StatefulSet, pod *corev1.Pod) *cause {
 	if why := pod.Annotations[v1alpha1.AnnotationWaitingFor]; why != "" {
-		return waits("PodsNotReady", "pod/%s is held (%s)", pod.Name, ref.Plain(why))
+		return waits("PodsNotReady", "pod/%s is held (%s)", pod.Name, text.Safe(why))
 	}
 	trouble := ready.TroubleOf(pod)
 	if trouble.Class != ready.Unschedulable && trouble.Class != ready.Starting {

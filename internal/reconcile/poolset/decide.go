@@ -19,6 +19,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -195,7 +196,7 @@ func configMaps(s snapshot.Snapshot, p pool.Pool) (all []*corev1.ConfigMap, with
 		}
 	}
 	if p.ConfigFile != "" && withFile == nil {
-		return nil, nil, waits("ConfigMissing", "none of its ConfigMaps has the key %s; add it, or correct configFile", ref.Quote(p.ConfigFile))
+		return nil, nil, waits("ConfigMissing", "none of its ConfigMaps has the key %s; add it, or correct configFile", text.Quote(p.ConfigFile))
 	}
 	return all, withFile, nil
 }
@@ -286,8 +287,8 @@ func spreads(seen observed, p pool.Pool) (bool, *cause) {
 	if answer != snapshot.Found {
 		return false, waits("LookupFailed", "the namespace's mode is not known yet")
 	}
-	mode, _ := validate.ParseMode(namespace.Raw.GetLabels()[v1alpha1.LabelMode]) // admission warns of a bad label
-	return cmp.Or(mode, seen.defaultMode).Enforces() && p.WantsSpread(), nil
+	mode, _ := validate.ModeOf(namespace.Raw.GetLabels(), seen.defaultMode) // Admission warns of a wrong label.
+	return mode.Enforces() && p.WantsSpread(), nil
 }
 
 // successes brings up to date what the PoolSet has seen succeed, so that a pool can start after a TTL has removed its target.

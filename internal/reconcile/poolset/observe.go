@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -129,13 +128,12 @@ func (r *reconciler) readFiles(ctx context.Context, snap *lookup.Snapshot, set *
 // mustHurry reports whether the namespace or the CRD is being deleted, which a pool that is slow to stop must not hold up.
 // A read that fails is recorded in snap, and the order is kept.
 func (r *reconciler) mustHurry(ctx context.Context, snap *lookup.Snapshot, set *v1alpha1.PoolSet) bool {
-	if namespace, answer := snap.Get(lookup.Namespace(set.Namespace)); answer == snapshot.Found && namespace.Deleting() {
+	if reconcile.NamespaceTerminating(snap, set.Namespace) {
 		return true
 	}
-	var crd metav1.PartialObjectMetadata
-	crd.SetGroupVersionKind(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
-	if err := r.Live.Get(ctx, client.ObjectKey{Name: "poolsets." + v1alpha1.Group}, &crd); err != nil {
-		snap.Fail(fmt.Errorf("read the CRD of PoolSet: %w", err))
+	terminating, err := r.CRDTerminating(ctx, "poolsets")
+	if err != nil {
+		snap.Fail(err)
 	}
-	return crd.DeletionTimestamp != nil
+	return terminating
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/reconcile/clearance"
+	"github.com/sluice-gate/sluice/internal/ref"
 )
 
 const (
@@ -84,13 +85,12 @@ func (r *reconciler) run(ctx context.Context, snap *lookup.Snapshot, set *v1alph
 		return err
 	}
 	seen.witnessed, seen.files = witnessed, r.readFiles(ctx, snap, set)
-	p := decide(seen)
+	var p plan
 	// A start cannot be taken back, and the cache of a target may lag behind that of the PoolSet.
-	if changed, err := snap.Refresh(p.basis...); err != nil {
-		return err
-	} else if changed {
+	snap.Settle(func() []ref.Ref {
 		p = decide(seen)
-	}
+		return p.basis
+	})
 	saveErr := clearance.Save(ctx, r.Client, set.Namespace, pool.Owner(set), seen.clearance(), v1alpha1.ClearanceSpec{Succeeded: p.successes})
 	actErr := r.act(ctx, set, &p)
 	return errors.Join(saveErr, actErr, r.report(ctx, set, p), snap.Err())

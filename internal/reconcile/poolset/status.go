@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"github.com/sluice-gate/sluice/internal/reconcile"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 const maxPoolMessage = 1024
@@ -28,7 +28,7 @@ func (p plan) status(set *v1alpha1.PoolSet, now time.Time) v1alpha1.PoolSetStatu
 		}
 	}
 	if p.unremoved != nil {
-		add(p.unremoved, ref.Cut(p.unremoved.message, maxPoolMessage))
+		add(p.unremoved, text.Cut(p.unremoved.message, maxPoolMessage))
 	}
 	for _, each := range p.pools {
 		s := each.status()
@@ -67,7 +67,7 @@ func (p *poolPlan) status() v1alpha1.PoolStatus {
 		Started: p.started, Spread: p.spread,
 	}
 	if p.cause != nil {
-		s.Phase, s.Reason, s.Message = v1alpha1.PoolCreating, p.cause.reason, ref.Cut(p.cause.message, maxPoolMessage)
+		s.Phase, s.Reason, s.Message = v1alpha1.PoolCreating, p.cause.reason, text.Cut(p.cause.message, maxPoolMessage)
 		if p.cause.stalled || c.failed > 0 {
 			s.Phase = v1alpha1.PoolFailed
 		}

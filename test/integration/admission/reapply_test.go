@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
@@ -83,7 +83,7 @@ func TestAnUnchangedManifestChangesNothing(t *testing.T) {
 	dataset := func(disks ...string) string {
 		return fixture.Dataset("d", "spec: {"+strings.TrimSuffix(either("disk", disks...), "}")+", "+fmt.Sprintf(prefers, "fast")+"}}")
 	}
-	exported := "{sluice.dev/after: cm/old, sluice.dev/copied: sluice.dev/after=" + ref.Digest("cm/old") + "}"
+	exported := "{sluice.dev/after: cm/old, sluice.dev/copied: sluice.dev/after=" + text.Digest("cm/old") + "}"
 	for name, c := range map[string]struct {
 		manifest  string
 		release   bool

@@ -1,4 +1,5 @@
-package workload
+// Package rawjson decodes JSON as the API server does, and reads and edits objects that have no Go type.
+package rawjson
 
 import (
 	"cmp"
@@ -10,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 var valueNames = map[jsontext.Kind]string{
@@ -36,7 +37,7 @@ func DescribeMismatch(e *json.SemanticError) string {
 	}
 	switch {
 	case e.Err != nil:
-		return "has a bad value: " + ref.Cut(e.Err.Error(), 200)
+		return "has a bad value: " + text.Cut(e.Err.Error(), 200)
 	case got == "" || want == "":
 		return "has a value of the wrong type"
 	case want == "a string" && e.JSONKind != '{' && e.JSONKind != '[':
@@ -45,14 +46,14 @@ func DescribeMismatch(e *json.SemanticError) string {
 	return "is " + got + ", but must be " + want
 }
 
-// Explain spells an error of Unmarshal for a user, as in "spec.containers is a string, but must be a list".
+// Explain words an error of Unmarshal for a user, as in "spec.containers is a string, but must be a list".
 func Explain(err error) string {
 	var mismatch *json.SemanticError
 	if !errors.As(err, &mismatch) {
-		return ref.Cut(err.Error(), 400)
+		return text.Cut(err.Error(), 400)
 	}
 	field := strings.Join(slices.Collect(mismatch.JSONPointer.Tokens()), ".")
-	return ref.Plain(cmp.Or(field, "it")) + " " + DescribeMismatch(mismatch)
+	return text.Safe(cmp.Or(field, "it")) + " " + DescribeMismatch(mismatch)
 }
 
 // Lenient accepts what the API server accepts, and skips the checks that would cost a review the most time.

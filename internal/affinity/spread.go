@@ -1,10 +1,8 @@
-package workload
+package affinity
 
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/sluice-gate/sluice/api/v1alpha1"
 )
 
 // SpreadTerm is the default anti-affinity: a mild preference for nodes that run none of the selected Pods.
@@ -13,10 +11,4 @@ func SpreadTerm(selector *metav1.LabelSelector) corev1.WeightedPodAffinityTerm {
 		Weight:          20,
 		PodAffinityTerm: corev1.PodAffinityTerm{LabelSelector: selector, TopologyKey: corev1.LabelHostname},
 	}
-}
-
-// WantsSpread is false if the workload has turned the default anti-affinity off.
-func (w *Workload) WantsSpread() bool {
-	value, _ := w.Annotation(v1alpha1.AnnotationSpread)
-	return value != "false"
 }

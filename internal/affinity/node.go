@@ -1,7 +1,9 @@
-package workload
+// Package affinity combines node affinities, and has the default pod anti-affinity.
+package affinity
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,36 +27,46 @@ type Placement struct {
 // Locate ANDs the Datasets' node affinities with a Pod's own. On a stored Pod, Kubernetes lets required terms
 // only narrow, so their number cannot grow.
 func Locate(own *corev1.Affinity, datasets []*v1alpha1.Dataset, stored bool) (p Placement) {
-	node := ptr.Deref(ptr.Deref(own, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
-	terms, preferred := RequiredTerms(&node), node.PreferredDuringSchedulingIgnoredDuringExecution
-	limit := max(maxTerms, len(terms))
-	if stored && len(terms) > 0 {
+	p.Affinity, _ = And(ptr.Deref(own, corev1.Affinity{}).NodeAffinity, nil, math.MaxInt)
+	limit := max(maxTerms, len(RequiredTerms(p.Affinity)))
+	if terms := RequiredTerms(p.Affinity); stored && len(terms) > 0 {
 		limit = len(terms)
 	}
-	for _, dataset := range slices.SortedFunc(slices.Values(datasets), func(a, b *v1alpha1.Dataset) int { return cmp.Compare(a.Name, b.Name) }) {
-		affinity := dataset.Spec.NodeAffinity
-		if affinity == nil {
+	byName := func(a, b *v1alpha1.Dataset) int { return cmp.Compare(a.Name, b.Name) }
+	for _, dataset := range slices.SortedFunc(slices.Values(datasets), byName) {
+		if dataset.Spec.NodeAffinity == nil {
 			continue
 		}
-		product, ok := and(terms, RequiredTerms(affinity), limit)
-		if !ok {
+		if both, ok := And(p.Affinity, dataset.Spec.NodeAffinity, limit); ok {
+			p.Affinity, p.Placed = both, append(p.Placed, dataset.Name)
+		} else {
 			p.Unplaced = append(p.Unplaced, dataset.Name)
-			continue
 		}
-		terms, p.Placed = product, append(p.Placed, dataset.Name)
-		preferred = union(preferred, affinity.PreferredDuringSchedulingIgnoredDuringExecution)
-	}
-	if len(terms)+len(preferred) > 0 {
-		p.Affinity = &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: preferred}
-	}
-	if len(terms) > 0 {
-		p.Affinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: terms}
 	}
 	return p
 }
 
+// And returns an affinity that requires what both do and prefers what either does, or nil if that is nothing.
+// Its lists start with those of a. It is false if that would take more than limit required terms.
+func And(a, b *corev1.NodeAffinity, limit int) (*corev1.NodeAffinity, bool) {
+	preferred := func(affinity *corev1.NodeAffinity) []corev1.PreferredSchedulingTerm {
+		return ptr.Deref(affinity, corev1.NodeAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution
+	}
+	both := &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: union(preferred(a), preferred(b))}
+	terms, ok := and(RequiredTerms(a), RequiredTerms(b), limit)
+	if len(terms) > 0 {
+		both.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: terms}
+	} else if len(preferred(both)) == 0 {
+		both = nil
+	}
+	return both, ok
+}
+
 // RequiredTerms returns the alternatives of a node affinity.
 func RequiredTerms(affinity *corev1.NodeAffinity) []corev1.NodeSelectorTerm {
+	if affinity == nil {
+		return nil
+	}
 	return ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms
 }
 

@@ -1,4 +1,4 @@
-package ref
+package text
 
 import (
 	"crypto/sha256"
@@ -18,8 +18,8 @@ func Quote(text string) string {
 	return strconv.Quote(Cut(text, maxQuoted))
 }
 
-// Plain returns a name or path as it is if it is safe to print, and quoted otherwise.
-func Plain(text string) string {
+// Safe returns a name or path as it is if it is safe to print, and quoted otherwise.
+func Safe(text string) string {
 	if quoted := Quote(text); text == "" || quoted[1:len(quoted)-1] != text {
 		return quoted
 	}
@@ -53,23 +53,17 @@ func Nearest(word string, candidates []string) string {
 	return best
 }
 
-// Path spells a chain of references as "a -> b -> a", leaving out the middle of a long one.
-func Path(refs []Ref) string {
-	const head, tail = 8, 4
-	var steps []string
-	for i, r := range refs {
-		switch {
-		case len(refs) <= head+tail+1 || i < head || i >= len(refs)-tail:
-			steps = append(steps, r.From(refs[0].Namespace))
-		case i == head:
-			steps = append(steps, "("+strconv.Itoa(len(refs)-head-tail)+" more)")
-		}
-	}
-	return strings.Join(steps, " -> ")
-}
-
 // Digest is a short, stable name for a text.
 func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:5])
+}
+
+// AddOrCorrect is the way out for a name that is absent. It suggests a similar one that is present, if there is one.
+func AddOrCorrect(name string, present []string) string {
+	const mostCompared = 100
+	if nearest := Nearest(name, present[:min(len(present), mostCompared)]); nearest != "" {
+		return "add it, or write " + Safe(nearest)
+	}
+	return "add it, or correct the name"
 }

@@ -1,4 +1,4 @@
-// Package text spells what a terminal shows.
+// Package text formats users' text for messages and terminals.
 package text
 
 import (
