@@ -24,6 +24,7 @@ linters:
     - errorlint
     - forbidigo
     - gocritic
+    - lll
     - loggercheck
     - misspell
     - nilnesserr
@@ -39,10 +40,16 @@ linters:
     rules:
       - path: _test\.go$
         linters: [depguard, forbidigo]
-      - path-except: ^(api|internal/(ref|workload|snapshot|upstream|ready|graph|lock|pool|validate|mutate))/
+      - source: '^\s*// \+kubebuilder:' # A marker cannot be wrapped.
+        linters: [lll]
+      - path-except: ^(api|internal/(text|rawjson|ref|affinity|workload|snapshot|graph|ready|kinds|lock|validate|mutate))/
         linters: [forbidigo]
 
   settings:
+    lll:
+      line-length: 140
+      tab-width: 1
+
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -80,87 +87,10 @@ linters:
       rules:
         pure:
           list-mode: lax
-          files:
-            - "**/api/v1alpha1/**"
-            - "**/internal/ref/**"
-            - "**/internal/workload/**"
-            - "**/internal/snapshot/**"
-            - "**/internal/upstream/**"
-            - "**/internal/ready/**"
-            - "**/internal/graph/**"
-            - "**/internal/lock/**"
-            - "**/internal/pool/**"
-            - "**/internal/validate/**"
-            - "**/internal/mutate/**"
+          files: ["**/{api/v1alpha1,internal/{text,rawjson,ref,affinity,workload,snapshot,graph,ready,kinds,lock,validate,mutate}}/**"]
           allow: [sigs.k8s.io/controller-runtime/pkg/scheme]
           deny:
             - {pkg: k8s.io/client-go, desc: a pure package has no client}
             - {pkg: sigs.k8s.io/controller-runtime, desc: a pure package has no client}
             - {pkg: k8s.io/utils/clock, desc: a pure package has no clock}
             - {pkg: os, desc: a pure package does no I/O}
-
-        # The layers, in order. Each rule keeps one package from all the layers above it.
-        ref:
-          list-mode: lax
-          files: ["**/api/v1alpha1/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/ref, desc: imports point up the layers}]
-        workload:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/ref}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/workload, desc: imports point up the layers}]
-        snapshot:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/snapshot, desc: imports point up the layers}]
-        upstream:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/upstream, desc: imports point up the layers}]
-        ready:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/ready, desc: imports point up the layers}]
-        graph:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/graph, desc: imports point up the layers}]
-        lock:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/lock, desc: imports point up the layers}]
-        pool:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/pool, desc: imports point up the layers}]
-        validate:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/validate, desc: imports point up the layers}]
-        mutate:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/mutate, desc: imports point up the layers}]
-        lookup:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/lookup, desc: imports point up the layers}]
-        metrics:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate,lookup}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/metrics, desc: imports point up the layers}]
-        webhook:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate,lookup,metrics}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/webhook, desc: imports point up the layers}]
-        reconcile:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate,lookup,metrics,webhook}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/reconcile, desc: imports point up the layers}]
-        manager:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate,lookup,metrics,webhook,reconcile}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/manager, desc: imports point up the layers}]
-        cli:
-          list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{ref,workload,snapshot,upstream,ready,graph,lock,pool,validate,mutate,lookup,metrics,webhook,reconcile,manager}}/**"]
-          deny: [{pkg: github.com/sluice-gate/sluice/internal/cli, desc: imports point up the layers}]

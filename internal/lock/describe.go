@@ -7,11 +7,14 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // HolderRef returns a reference to a holder of a Dataset in the given namespace.
@@ -74,4 +77,14 @@ func since(t metav1.Time) string {
 		return ""
 	}
 	return " since " + t.UTC().Format(time.RFC3339)
+}
+
+// NeverEnds reports whether a holder keeps its lock until someone stops it: a long-running workload, or a Pod that always restarts.
+func NeverEnds(s snapshot.Snapshot, holder ref.Ref) bool {
+	role := s.Traits(holder.Kind).Role
+	if role == workload.SinglePod {
+		pod, _ := snapshot.Typed[*corev1.Pod](s, holder)
+		return pod != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
+	}
+	return role == workload.LongRunning
 }

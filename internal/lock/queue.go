@@ -88,8 +88,8 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 	if len(others) == 0 && (access == v1alpha1.Write || l.writer == nil) {
 		return Wait{}
 	}
-	// A service never ends by itself, so a writer behind one would keep readers out for good.
-	if access == v1alpha1.Write && l.writer == nil && !slices.ContainsFunc(on, func(r ref.Ref) bool { return t.snap.Traits(r.Kind).Role == workload.LongRunning }) {
+	// A writer behind a holder that never ends by itself would keep readers out for good.
+	if access == v1alpha1.Write && l.writer == nil && !slices.ContainsFunc(on, func(r ref.Ref) bool { return NeverEnds(t.snap, r) }) {
 		l.writer = p
 	}
 	ahead, place := l.join(p)

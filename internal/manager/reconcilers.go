@@ -3,19 +3,18 @@ package manager
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -75,6 +74,7 @@ func (r *reconcilers) Start(ctx context.Context) error {
 			return err
 		}
 		err = mgr.Start(ctx)
+		err = errors.Join(err, r.cache.removeHandlers())
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -116,22 +116,4 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 		}
 	}
 	return mgr, nil
-}
-
-// sharedCache lends the parent's running cache to one manager after another.
-type sharedCache struct {
-	cache.Cache
-	indexes sync.Map
-}
-
-func (*sharedCache) Start(ctx context.Context) error {
-	<-ctx.Done()
-	return nil
-}
-
-func (c *sharedCache) IndexField(ctx context.Context, object client.Object, field string, extract client.IndexerFunc) error {
-	if _, has := c.indexes.LoadOrStore(fmt.Sprintf("%T %s", object, field), true); has {
-		return nil
-	}
-	return c.Cache.IndexField(ctx, object, field, extract)
 }

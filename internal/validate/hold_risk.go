@@ -66,9 +66,9 @@ func writerBehindService(in *input) (out []Finding) {
 			continue
 		}
 		for _, h := range in.inTheWay(dataset, v1alpha1.Write) {
-			if holder := lock.HolderRef(dataset.Namespace, h); in.snap.Traits(holder.Kind).Role == workload.LongRunning {
+			if holder := lock.HolderRef(dataset.Namespace, h); lock.NeverEnds(in.snap, holder) {
 				out = append(out, risk(dep.Field, "behind a service "+dep.Ref.Name, fmt.Sprintf(
-					"%s is held by %s, which never ends by itself; scale that to zero to let this writer in", dep.Ref, holder)))
+					"%s is held by %s, which never ends by itself; stop that to let this writer in", dep.Ref, holder)))
 			}
 		}
 	}

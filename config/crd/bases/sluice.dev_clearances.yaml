@@ -57,7 +57,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec holds the facts.
+            description: Spec lists the released revisions, and the dependencies that
+              have succeeded.
             properties:
               revisions:
                 description: |-
@@ -79,8 +80,8 @@ spec:
                       description: Target is the reference, without a version.
                       type: string
                     uid:
-                      description: UID tells the target from a later one of the same
-                        name.
+                      description: UID distinguishes the target from a later one of
+                        the same name.
                       type: string
                     version:
                       description: Version is the app.kubernetes.io/version label

@@ -79,7 +79,7 @@ spec:
                 type: string
               manualLock:
                 description: ManualLock refuses new writers and keeps queued ones
-                  held. Readers pass, and holders go on.
+                  held. It does not stop readers, or a writer that has the lock.
                 properties:
                   except:
                     description: |-
@@ -386,7 +386,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               holders:
-                description: Holders is the only record of the lock.
+                description: Holders are the workloads that have the lock. Sluice
+                  records it nowhere else.
                 items:
                   description: Holder is a workload that holds a Dataset.
                   properties:
@@ -404,8 +405,8 @@ spec:
                       description: Name is the workload's name.
                       type: string
                     pods:
-                      description: Pods are the UIDs of the holder's Pods that may
-                        run.
+                      description: Pods are the UIDs of the holder's Pods that have
+                        been granted the lock and have not finished.
                       items:
                         description: |-
                           UID is a type that holds unique ID values, including UUIDs.  Because we
@@ -420,8 +421,8 @@ spec:
                       format: date-time
                       type: string
                     uid:
-                      description: UID tells the workload from a later one of the
-                        same name.
+                      description: UID distinguishes the workload from a later one
+                        of the same name.
                       type: string
                   required:
                   - access
@@ -435,7 +436,8 @@ spec:
                 - uid
                 x-kubernetes-list-type: map
               lastWrite:
-                description: LastWrite is how the last exclusive hold ended.
+                description: LastWrite names the last writer that gave the lock back,
+                  and says whether it succeeded.
                 properties:
                   kind:
                     description: Kind is the writer's kind.
@@ -452,7 +454,7 @@ spec:
                     - Stopped
                     type: string
                   time:
-                    description: Time is when the hold ended.
+                    description: Time is when the writer gave the lock back.
                     format: date-time
                     type: string
                 required:

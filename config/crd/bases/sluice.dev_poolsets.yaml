@@ -68,10 +68,10 @@ spec:
             description: Spec declares the pools.
             properties:
               pools:
-                description: Pools are the groups of like Pods. One that is removed
+                description: Pools are the groups of identical Pods. One that is removed
                   loses its StatefulSet and Services, and keeps its claims.
                 items:
-                  description: Pool is a group of like Pods.
+                  description: Pool is a group of identical Pods.
                   properties:
                     after:
                       description: |-
@@ -116,14 +116,13 @@ spec:
                       - name
                       x-kubernetes-list-type: map
                     name:
-                      description: |-
-                        Name follows the PoolSet's name and a dash in the names of the StatefulSet and the Services.
-                        The three together have at most 52 characters.
+                      description: Name is the pool's name. Its StatefulSet and Service
+                        are named POOLSET-POOL, which can have at most 52 characters.
                       maxLength: 253
                       type: string
                     ports:
-                      description: Ports are those of the Services. Probes can use
-                        them by name. A changed port rolls the Pods.
+                      description: Ports are the ports of the pool's Services. Probes
+                        can use them by name. A changed port rolls the Pods.
                       items:
                         description: PoolPort is a port of a pool's Pods and Services.
                         properties:
@@ -799,7 +798,7 @@ spec:
                     phase:
                       description: |-
                         Phase is Ready when all Pods are ready at the current revision, Failed when a Pod has failed or the pool
-                        cannot be carried out, and Creating otherwise.
+                        cannot be reconciled, and Creating otherwise.
                       enum:
                       - Creating
                       - Ready

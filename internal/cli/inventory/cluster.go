@@ -101,11 +101,14 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 		body, _ := result.Raw() // Its error has been checked above.
 		page := &metav1.List{}
 		err := rawjson.Unmarshal(body, page)
+		for i, item := range page.Items {
+			page.Items[i].Object = &runtime.Unknown{Raw: item.Raw}
+		}
 		count += len(page.Items)
 		return page, err
 	}}
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		each(item.(*runtime.Unknown).Raw) // The pager wraps the JSON of a List's item in this type.
+		each(item.(*runtime.Unknown).Raw)
 		return nil
 	})
 }

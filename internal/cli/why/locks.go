@@ -10,7 +10,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // lockWait goes on from the step of a Dataset that is not granted.
@@ -38,13 +37,13 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 	switch {
 	case object == nil || object.Deleting() || object.ScaledToZero():
 		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go, or delete those that it has left behind")
-	case object.Role == workload.LongRunning:
+	case lock.NeverEnds(e.snap, r):
 		wayOut := "scale it to zero (kubectl scale " + name + " --replicas=0), or remove its lock"
-		if r.Kind == ref.DaemonSet {
+		if r.Kind == ref.DaemonSet || r.Kind == ref.Pod {
 			wayOut = "delete it, or remove its lock"
 		}
 		// Whatever its own Pods wait for, it would keep the lock, so they matter only if they close a cycle.
-		step := below.Add(name + " is a service, and never gives a lock back by itself")
+		step := below.Add(name + " keeps running, and never gives a lock back by itself")
 		if slices.Contains(e.path, r) || slices.ContainsFunc(e.held[r], func(h lock.Hold) bool { return h.Cycle != nil }) {
 			e.follow(step, r, wayOut)
 		} else {

@@ -135,7 +135,7 @@ func overdue(h lock.Hold) string {
 }
 
 func sluiceMustAct(h lock.Hold) string {
-	return "if this lasts, see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
+	return "if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
 }
 
 func (e *explainer) wait(step *text.Tree, h lock.Hold, w lock.Wait) {

@@ -13,8 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 )
 
@@ -61,9 +64,26 @@ func (r *reconciler) apply(ctx context.Context, s step) error {
 		return nil
 	}
 	if err := r.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, s.patch().JSON())); err != nil {
+		if s.action == release && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) {
+			r.reportRefusal(ctx, s, err)
+		}
 		return fmt.Errorf("patch pod %s: %w", s.Name, err)
 	}
 	return nil
+}
+
+// reportRefusal shows on the Pod and in an Event that a policy or another webhook keeps Sluice from lifting the gate.
+// The release is tried again whether or not the report gets through.
+func (r *reconciler) reportRefusal(ctx context.Context, s step, refusal error) {
+	s.Waits = []lock.Wait{{Target: s.Names[0], Reason: "may start, but the API server refuses to lift its gate: " + refusal.Error()}}
+	if s.Annotations[v1alpha1.AnnotationWaitingFor] == waitingFor(s.Hold) {
+		return
+	}
+	r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, reconcile.Event{Warning: true, Reason: "ReleaseRefused", Message: s.String()})
+	s.action = explain
+	if err := r.apply(ctx, s); err != nil {
+		log.FromContext(ctx).V(1).Info("Could not note a refused release on its Pod", "cause", err.Error())
+	}
 }
 
 // confirmOutdated guards against a Pod that is newer than the cached StatefulSet, rather than older.
