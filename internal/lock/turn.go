@@ -106,7 +106,7 @@ func (t *table) keep(pods []*Pod) {
 		live[p.UID] = p
 	}
 	for _, holder := range t.dataset.Status.Holders {
-		h := t.open(t.heir(holder, live))
+		h := t.open(t.adoptingHolder(holder, live))
 		for _, uid := range holder.Pods {
 			if p := live[uid]; p != nil && (!p.Gated || p.Access(t.dataset.Name) != "") {
 				t.record(h, p)
@@ -115,9 +115,9 @@ func (t *table) keep(pods []*Pod) {
 	}
 }
 
-// heir passes the hold of a deleted workload to the one that has adopted its Pods, as a StatefulSet does that is deleted
+// adoptingHolder passes the hold of a deleted workload to the one that has adopted its Pods, as a StatefulSet does that is deleted
 // with --cascade=orphan and made again. It would otherwise wait for its own Pods.
-func (t *table) heir(holder v1alpha1.Holder, live map[types.UID]*Pod) v1alpha1.Holder {
+func (t *table) adoptingHolder(holder v1alpha1.Holder, live map[types.UID]*Pod) v1alpha1.Holder {
 	for _, uid := range holder.Pods {
 		p := live[uid]
 		if p == nil || p.Holder.UID == holder.UID || p.Holder.UID == p.UID || t.byUID[p.Holder.UID] != nil {

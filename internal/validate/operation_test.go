@@ -18,7 +18,6 @@ func op(name, fields string) string {
 	return fixture.Object("sluice.dev/v1alpha1", "Operation", name, "spec: {"+fields+"}")
 }
 
-// A9, S2
 func TestOperationFields(t *testing.T) {
 	check := func(fields string) string { return "{" + fields + "spec: {http: {service: api, port: 80}}}" }
 	examples := map[string]example{}

@@ -17,6 +17,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
@@ -147,7 +148,6 @@ func TestADozenWritersNeverOverlapWhileSluiceIsKilled(t *testing.T) {
 	replicas(t)
 }
 
-// R2
 func TestARollingRestartFailsNoRequest(t *testing.T) {
 	before := identities(replicas(t))
 	stream := failClosed(cluster.Namespace(t), nil)
@@ -162,7 +162,6 @@ func TestARollingRestartFailsNoRequest(t *testing.T) {
 	w.check(t)
 }
 
-// R1
 func TestCertManagersRenewalFailsNoRequest(t *testing.T) {
 	pods := replicas(t)
 	stream := failClosed(cluster.Namespace(t), nil)
@@ -215,7 +214,6 @@ func TestSluiceServesAsSoonAsTheAPIServerIsBack(t *testing.T) {
 	}
 }
 
-// R3
 func TestNoLockIsBypassedWhileSluiceIsDown(t *testing.T) {
 	replicas(t)
 	ns := cluster.Namespace(t)

@@ -9,6 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/fixture"
@@ -32,7 +33,6 @@ func TestTheHoldExamplesRunAsWritten(t *testing.T) {
 	ns.MustKubectl("wait", "--for=jsonpath={.status.revision}=2", "--timeout=1m", "dataset/sales")
 }
 
-// H1
 func TestARolloutOutlivesAMigrationWithATTLOfZero(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
@@ -44,7 +44,7 @@ func TestARolloutOutlivesAMigrationWithATTLOfZero(t *testing.T) {
 	ns.MustKubectl("rollout", "status", "deployment/web", "--timeout=2m")
 }
 
-// H5. A strategy that names only its type makes the StatefulSet controller choose revisions another way.
+// A strategy that names only its type makes the StatefulSet controller choose revisions another way.
 func TestCorrectingAStatefulSetsTypoStartsIt(t *testing.T) {
 	t.Parallel()
 	for name, spec := range map[string]string{"default": "replicas: 2", "type only": "replicas: 2, updateStrategy: {type: RollingUpdate}"} {
@@ -58,7 +58,6 @@ func TestCorrectingAStatefulSetsTypoStartsIt(t *testing.T) {
 	}
 }
 
-// A8 and H9
 func TestReplaceAndRollbackReuseTheirReplicaSets(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
@@ -79,7 +78,6 @@ func TestReplaceAndRollbackReuseTheirReplicaSets(t *testing.T) {
 	step(2, "", "rollout", "undo", "deployment/web")
 }
 
-// L3
 func TestAnOrphanedWriterKeepsItsLock(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)

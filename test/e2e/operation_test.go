@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -117,7 +118,6 @@ func TestOperationChainRunsInOrderAndIsTornDownInReverse(t *testing.T) {
 	harness.Eventually(t, operationJobsGone(t, ns))
 }
 
-// O8
 func TestOperationsDeletedInTheForegroundDoNotOverlap(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
@@ -175,7 +175,6 @@ func TestOperationIsAbortedByAFailingCheck(t *testing.T) {
 	ns.MustKubectl("wait", "--timeout=3m", "--for=delete", "pods", "--selector", batchv1.JobNameLabel+"="+job)
 }
 
-// O4
 func TestOperationResultsSurviveJobTTLs(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
@@ -225,7 +224,6 @@ func TestOperationDeletedAsAnOrphanLetsItsJobFinish(t *testing.T) {
 	ns.MustKubectl("wait", "--timeout=3m", "--for=condition=Complete", "job/"+job)
 }
 
-// R4
 func TestOperationNeverHoldsUpItsNamespace(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)

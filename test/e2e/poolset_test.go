@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/harness"
@@ -194,7 +195,6 @@ func TestOrphanedPoolsKeepTheirPodsAndCanBeTakenBack(t *testing.T) {
 	}
 }
 
-// R4
 func TestNamespaceWithAPoolSetGoes(t *testing.T) {
 	s := startStore(t)
 	s.Delete(s.Name, &corev1.Namespace{})

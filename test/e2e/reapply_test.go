@@ -12,12 +12,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
 )
 
-// R8
 func TestApplyingAgainKeepsTheCABundle(t *testing.T) {
 	var secret corev1.Secret
 	harness.Must(t, cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: "sluice-system", Name: "sluice-webhook-tls"}, &secret))

@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// R5
 func TestUndeployLeavesNothingStuckAndStopsNothing(t *testing.T) {
 	image := replicas(t)[0].Spec.Containers[0].Image
 	ns := cluster.Namespace(t)

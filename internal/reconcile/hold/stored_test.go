@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/stored"
@@ -27,7 +28,15 @@ func TestStoredClearancesHoldersAndTickets(t *testing.T) {
 		patch := s.patch()
 		// This annotation is text for people, and may be reworded.
 		delete(patch.Metadata.Annotations, v1alpha1.AnnotationWaitingFor)
-		written[s.Name]["patch"] = patch
+		// The release sent its empty fields too, which change nothing.
+		sent := rawjson.Object{}
+		if err := rawjson.Unmarshal(patch.JSON(), &sent); err != nil {
+			t.Fatal(err)
+		}
+		sent.Child("spec")
+		sent.Child("metadata", "annotations")
+		sent.Child("metadata")["resourceVersion"] = patch.Metadata.ResourceVersion
+		written[s.Name]["patch"] = sent
 	}
 	stored.Equal(t, "written.yaml", written)
 }

@@ -140,7 +140,7 @@ func ending(job *batchv1.Job) *batchv1.JobCondition {
 
 func (w *world) job(name string) *batchv1.Job {
 	for i := range w.jobs {
-		if w.jobs[i].Name == name && made(w.op, &w.jobs[i]) {
+		if w.jobs[i].Name == name && createdBy(w.op, &w.jobs[i]) {
 			return &w.jobs[i]
 		}
 	}
@@ -176,7 +176,7 @@ func (w *world) leftovers() string {
 	for i := range w.jobs {
 		if job := &w.jobs[i]; ending(job) != nil {
 			over[job.Name] = true
-		} else if made(w.op, job) {
+		} else if createdBy(w.op, job) {
 			names = append(names, "job/"+job.Name)
 		}
 	}

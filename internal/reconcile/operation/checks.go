@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
-// standing is what a run's checks mean for it.
-type standing struct {
+// checkResults is what a run's checks mean for it.
+type checkResults struct {
 	// abort is the failure that ends the run, or "".
 	abort string
 	// pending are the UntilPassed checks without a verdict, and unproven the Continuous ones without that or a success.
@@ -19,7 +19,7 @@ type standing struct {
 }
 
 // readChecks copies new verdicts to the status. One that is there stands, whatever becomes of its StatusCheck.
-func (d *decider) readChecks() (s standing) {
+func (d *decider) readChecks() (s checkResults) {
 	before := d.status.Checks
 	d.status.Checks = nil
 	for _, entry := range d.spec.Checks {

@@ -20,14 +20,14 @@ func (d *decider) cleanUp() {
 	var runs, teardowns []*batchv1.Job
 	for i := range d.jobs {
 		job := &d.jobs[i]
-		if job.Name == active && made(d.op, job) && !d.leave {
+		if job.Name == active && createdBy(d.op, job) && !d.leave {
 			continue
 		}
 		if controllerutil.ContainsFinalizer(job, v1alpha1.Finalizer) {
 			d.release = append(d.release, job)
 		}
 		switch {
-		case !made(d.op, job) || job.DeletionTimestamp != nil || d.orphans(job):
+		case !createdBy(d.op, job) || job.DeletionTimestamp != nil || d.orphans(job):
 		case ending(job) == nil:
 			d.remove = append(d.remove, job)
 		case job.Labels[v1alpha1.LabelRun] == teardownLabel:

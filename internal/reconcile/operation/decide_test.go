@@ -286,7 +286,7 @@ func TestDecide(t *testing.T) {
 			s.settle()
 			s.edit("teardownTemplate: null")
 		}, "goes skipped= 2"},
-		"its CRD is being deleted": {teardown, func(s *story) { s.delete(); s.doomed = skipCRD }, "goes skipped=crd 1"},
+		"its CRD is being deleted": {teardown, func(s *story) { s.delete(); s.terminatingWith = skipCRD }, "goes skipped=crd 1"},
 		"a dependant that stays": {teardown, func(s *story) {
 			s.delete()
 			s.dependants = []dependant{{}}

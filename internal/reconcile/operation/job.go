@@ -61,14 +61,14 @@ func labelFor(name string) string {
 	return name[:validation.LabelValueMaxLength-len(digest)] + digest
 }
 
-// made reports whether the Operation made a Job. An owner reference cannot say: a teardown has none, and
+// createdBy reports whether the Operation made a Job. An owner reference cannot say: a teardown has none, and
 // kubectl delete --cascade=orphan takes it off.
-func made(op *v1alpha1.Operation, job *batchv1.Job) bool {
+func createdBy(op *v1alpha1.Operation, job *batchv1.Job) bool {
 	return job.Name == jobName(op, job.Labels[v1alpha1.LabelRun], number(job, v1alpha1.LabelAttempt))
 }
 
-// madeFor names the Operation of a labelled object, as nearly as the object tells.
-func madeFor(object metav1.Object) string {
+// operationOf names the Operation of a labelled object, as nearly as the object tells.
+func operationOf(object metav1.Object) string {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && ref.Owner("", owner).Kind == ref.Operation {
 		return owner.Name
 	}
@@ -100,11 +100,11 @@ func templateHash(template *runtime.RawExtension) string {
 }
 
 func locksHash(needs workload.Needs) string {
-	return text.Digest(spell(needs.Reads) + ";" + spell(needs.Writes))
+	return text.Digest(formatList(needs.Reads) + ";" + formatList(needs.Writes))
 }
 
 // newJob returns the Job of one attempt. Its Pods wait for needs, in place of what the template's annotations say.
-func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near nearness) *unstructured.Unstructured {
+func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near colocation) *unstructured.Unstructured {
 	fields := decode(template)
 	own := fields.Child("metadata")
 	maps.DeleteFunc(own, func(key string, _ any) bool { return key != "labels" && key != "annotations" })
@@ -117,7 +117,7 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	own.Child("annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template) + "." + locksHash(needs)
 
 	notes := map[string]string{
-		v1alpha1.AnnotationAfter: spell(needs.After), v1alpha1.AnnotationReads: spell(needs.Reads), v1alpha1.AnnotationWrites: spell(needs.Writes),
+		v1alpha1.AnnotationAfter: formatList(needs.After), v1alpha1.AnnotationReads: formatList(needs.Reads), v1alpha1.AnnotationWrites: formatList(needs.Writes),
 		v1alpha1.AnnotationTeardownOf: "",
 	}
 	// Foreground deletion would remove a teardown that the Operation owned.
@@ -150,7 +150,7 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	return job
 }
 
-func spell(deps []workload.Dependency) string {
+func formatList(deps []workload.Dependency) string {
 	names := make([]string, len(deps))
 	for i, dep := range deps {
 		names[i] = dep.Ref.String()

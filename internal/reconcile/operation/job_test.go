@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
 
@@ -17,7 +18,7 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
   spec: {newer: 9007199254740993, template: {spec: {
     initContainers: [{name: a, env: [{name: DB, value: $(OPERATION_ID)}]}],
     containers: [{name: b, env: [{name: OPERATION_ID, value: own}]}]}}}}`)
-	job := newJob(s.op, &s.op.Spec.JobTemplate, "7", 2, s.needs("7"), nearness{})
+	job := newJob(s.op, &s.op.Spec.JobTemplate, "7", 2, s.needs("7"), colocation{})
 	want, err := yaml.YAMLToJSON([]byte(strings.NewReplacer(
 		"LABELS", `sluice.dev/operation: a, sluice.dev/run-number: "7", sluice.dev/attempt: "2"`,
 		"LOCKS", "sluice.dev/reads: dataset/raw, sluice.dev/writes: dataset/clean",
@@ -29,7 +30,7 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
     initContainers: [{name: a, env: [{name: OPERATION_ID, value: pr-1}, {name: DB, value: $(OPERATION_ID)}]}],
     containers: [{name: b, env: [{name: OPERATION_ID, value: own}]}]}}}}`)))
 	s.must(err)
-	if diff := cmp.Diff(decode(&runtime.RawExtension{Raw: want}), job.Object); diff != "" {
+	if diff := cmp.Diff(decode(&runtime.RawExtension{Raw: want}), rawjson.Object(job.Object)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -43,9 +43,9 @@ type world struct {
 	// nodes has the labels of the nodes that matter now and could be read.
 	nodes map[string]map[string]string
 
-	// dependants and doomed are set during deletion only. doomed is what else is being deleted that must not be held up.
-	dependants []dependant
-	doomed     skip
+	// dependants and terminatingWith are set during deletion only. terminatingWith is what else is being deleted that must not be held up.
+	dependants      []dependant
+	terminatingWith skip
 }
 
 // remember brings the Operation's Clearance up to date with what the caches have shown of its dependencies.
@@ -69,7 +69,7 @@ func (r *reconciler) remember(ctx context.Context, req ctrl.Request, w *world, c
 // observeDeletion reads what else is being deleted. Dependants come from the caches alone, whose lag their grace covers.
 func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *lookup.Snapshot) error {
 	if reconcile.NamespaceTerminating(cached, w.op.Namespace) {
-		w.doomed = skipNamespace
+		w.terminatingWith = skipNamespace
 		return nil
 	}
 	w.dependants = dependantsOf(w.op, cached, cached.AnnotatedPods(w.op.Namespace))
@@ -81,14 +81,14 @@ func (r *reconciler) observeDeletion(ctx context.Context, w *world, cached *look
 }
 
 func (r *reconciler) observeCRD(ctx context.Context, w *world) error {
-	if w.op.DeletionTimestamp == nil || w.doomed != "" {
+	if w.op.DeletionTimestamp == nil || w.terminatingWith != "" {
 		return nil
 	}
 	switch terminating, err := r.CRDTerminating(ctx, "operations"); {
 	case err != nil:
 		return err
 	case terminating:
-		w.doomed = skipCRD
+		w.terminatingWith = skipCRD
 	default:
 		r.crdSeen.Store(r.Clock.Now().Unix())
 	}

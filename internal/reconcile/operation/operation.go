@@ -78,7 +78,7 @@ func Setup(mgr ctrl.Manager, env reconcile.Env) error {
 
 // requestsFor goes by the label, since neither a teardown Job nor a Pod has the Operation for its owner.
 func (r *reconciler) requestsFor(ctx context.Context, object client.Object) []ctrl.Request {
-	name, label := madeFor(object), object.GetLabels()[v1alpha1.LabelOperation]
+	name, label := operationOf(object), object.GetLabels()[v1alpha1.LabelOperation]
 	if name == "" {
 		return nil
 	}
@@ -254,7 +254,7 @@ func (r *reconciler) abandon(ctx context.Context, req ctrl.Request) error {
 	}
 	var p plan
 	for i := range jobs.Items {
-		if job := &jobs.Items[i]; madeFor(job) == req.Name && controllerutil.ContainsFinalizer(job, v1alpha1.Finalizer) {
+		if job := &jobs.Items[i]; operationOf(job) == req.Name && controllerutil.ContainsFinalizer(job, v1alpha1.Finalizer) {
 			p.release = append(p.release, job)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-// nearness is the node labels that a follower's Pods must have, or prefer.
-type nearness struct {
+// colocation is the node labels that a follower's Pods must have, or prefer.
+type colocation struct {
 	labels   []corev1.NodeSelectorRequirement
 	required bool
 }
@@ -59,7 +59,7 @@ func (w *world) leaderNode() string {
 }
 
 // placement returns where the run's Pods belong, or what a Require lacks.
-func (w *world) placement() (near nearness, lack string) {
+func (w *world) placement() (near colocation, lack string) {
 	leader, ok := opspec.Leader(w.op)
 	if !ok {
 		return near, ""
@@ -70,7 +70,7 @@ func (w *world) placement() (near nearness, lack string) {
 		keys = []string{corev1.LabelHostname}
 	}
 	labels, readable := w.nodes[node]
-	near = nearness{labels: matching(labels, keys...), required: spec.Policy == v1alpha1.PlaceRequire}
+	near = colocation{labels: matching(labels, keys...), required: spec.Policy == v1alpha1.PlaceRequire}
 	switch {
 	case !near.required || len(near.labels) == len(keys):
 		return near, ""
@@ -84,8 +84,8 @@ func (w *world) placement() (near nearness, lack string) {
 	return near, lack + "; run that Operation again, or use policy Prefer"
 }
 
-// whereabouts selects a node's host, zone and region. It is nil if the node has none of them.
-func whereabouts(labels map[string]string) *corev1.NodeAffinity {
+// nodeTopology selects a node's host, zone and region. It is nil if the node has none of them.
+func nodeTopology(labels map[string]string) *corev1.NodeAffinity {
 	return requiring(matching(labels, corev1.LabelHostname, corev1.LabelTopologyZone, corev1.LabelTopologyRegion))
 }
 
@@ -108,7 +108,7 @@ func matching(labels map[string]string, keys ...string) (requirements []corev1.N
 
 // applyTo adds the labels to the node affinity of an untyped pod spec.
 // Each preferred label is a term of its own, so that the same zone still counts when the host is full.
-func (n nearness) applyTo(pod rawjson.Object) {
+func (n colocation) applyTo(pod rawjson.Object) {
 	var own, wanted corev1.NodeAffinity
 	err := runtime.DefaultUnstructuredConverter.FromUnstructured(rawjson.At[map[string]any](pod, "affinity", "nodeAffinity"), &own)
 	if len(n.labels) == 0 || err != nil {

@@ -101,7 +101,7 @@ func (d *decider) followRun() (running *batchv1.Job, endTime time.Time) {
 		return job, d.now
 	case run.JobSucceeded:
 		run.HeldSince = nil
-		s.NodeName, s.NodeAffinity = run.NodeName, whereabouts(d.nodes[run.NodeName])
+		s.NodeName, s.NodeAffinity = run.NodeName, nodeTopology(d.nodes[run.NodeName])
 	case run.Failures > failures && run.Reason == reasonSuperseded:
 		d.note(reasonSuperseded, run.Message)
 	case run.Failures > failures:

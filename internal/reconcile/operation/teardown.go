@@ -56,8 +56,8 @@ func (d *decider) tearDown() {
 		d.stop()
 	}
 	owed, t := owesTeardown(d.op, d.status), d.status.Teardown
-	if d.doomed != "" {
-		d.depart(owed, d.doomed)
+	if d.terminatingWith != "" {
+		d.depart(owed, d.terminatingWith)
 		return
 	}
 	d.wakeAt(d.now.Add(pollInterval))
@@ -156,7 +156,7 @@ func (d *decider) launchTeardown() {
 	t, template := d.status.Teardown, d.spec.TeardownTemplate
 	// A corrected template need not wait out the backoff.
 	if t.RetryTime == nil || t.TemplateHash != templateHash(template) || d.reached(t.RetryTime.Time) {
-		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, d.needs(teardownLabel), nearness{}))
+		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, d.needs(teardownLabel), colocation{}))
 	}
 	if t.Failures > 0 {
 		d.summary = d.teardownFailed()

@@ -82,7 +82,7 @@ func decide(seen observed) plan {
 			wanted[r] = true
 		}
 	}
-	for _, object := range seen.made {
+	for _, object := range seen.owned {
 		if !wanted[refOf(object)] && object.GetDeletionTimestamp() == nil {
 			p.remove = append(p.remove, object)
 		}

@@ -59,7 +59,7 @@ func (w *world) run(i int) *appsv1.StatefulSet {
 		must(w.t, pool.Seal(write, write))
 		must(w.t, runtime.DefaultUnstructuredConverter.FromUnstructured(write.Object, stored))
 		w.objects.Add(refOf(stored).Kind, stored)
-		w.made = append(w.made, stored)
+		w.owned = append(w.owned, stored)
 	}
 	set.UID = types.UID(set.Name)
 	for n := range p.Desired() {
@@ -173,7 +173,7 @@ func TestDecide(t *testing.T) {
 		{"a removed pool", []string{"name: a", "name: b"}, func(w *world) { w.run(0); w.run(1); w.set.Spec.Pools = w.set.Spec.Pools[:1] }, []string{
 			"remove statefulset/db-b", "Ready: every pool is ready",
 		}},
-		{"what an earlier PoolSet left", one, func(w *world) { w.run(0); w.set.UID, w.made = "later", nil }, []string{
+		{"what an earlier PoolSet left", one, func(w *world) { w.run(0); w.set.UID, w.owned = "later", nil }, []string{
 			"Reconciling: pool a: an earlier service/db-a-headless, service/db-a, statefulset/db-a must go first",
 		}},
 		{"a terminating StatefulSet", one, func(w *world) { w.run(0).DeletionTimestamp = &metav1.Time{} }, []string{
@@ -217,7 +217,7 @@ func TestDecideDeletion(t *testing.T) {
 			"Reconciling: pool a: it is deleted once the Pods of pool/c have gone. pool b: it is being deleted. pool c: it is being deleted",
 		}},
 		{"pools that never started", chain, func(w *world) { w.run(0) }, []string{"remove statefulset/db-a", "release"}},
-		{"Pods that were cut loose", chain, func(w *world) { w.run(0); w.run(1).OwnerReferences = nil; w.made = w.made[:3] }, []string{"remove statefulset/db-a", "release"}},
+		{"Pods that were cut loose", chain, func(w *world) { w.run(0); w.run(1).OwnerReferences = nil; w.owned = w.owned[:3] }, []string{"remove statefulset/db-a", "release"}},
 		{"Pods without a StatefulSet", chain, func(w *world) {
 			w.run(0)
 			w.pods = append(w.pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-b-0", Labels: pool.All(w.set)[1].Labels()}})

@@ -33,7 +33,7 @@ func decideDeletion(seen observed) plan {
 			}
 		}
 	}
-	for _, object := range seen.made {
+	for _, object := range seen.owned {
 		if !kept[refOf(object)] && object.GetDeletionTimestamp() == nil {
 			p.remove = append(p.remove, object)
 		}
@@ -43,7 +43,7 @@ func decideDeletion(seen observed) plan {
 
 // runs reports whether a pool still has its StatefulSet, or a Pod that is not cut loose from it, terminating or not.
 func runs(seen observed, p pool.Pool) bool {
-	if slices.ContainsFunc(seen.made, func(object client.Object) bool { return refOf(object) == p.StatefulSet() }) {
+	if slices.ContainsFunc(seen.owned, func(object client.Object) bool { return refOf(object) == p.StatefulSet() }) {
 		return true
 	}
 	// The Pods of a StatefulSet that is not the PoolSet's will not go.

@@ -27,8 +27,8 @@ import (
 type observed struct {
 	snapshot.Snapshot
 	set *v1alpha1.PoolSet
-	// made are the StatefulSets and Services that the PoolSet controls, those of removed pools included.
-	made []client.Object
+	// owned are the StatefulSets and Services that the PoolSet controls, those of removed pools included.
+	owned []client.Object
 	// pods are those that have the PoolSet's label, and a StatefulSet or nothing as their controller, ordered by name.
 	pods        []corev1.Pod
 	defaultMode validate.Mode
@@ -80,13 +80,13 @@ func (r *reconciler) observe(ctx context.Context, snap *lookup.Snapshot, set *v1
 	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode, references: r.PodReferences(ctx)}
 	slices.SortFunc(seen.pods, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	for i := range sets.Items {
-		seen.made = append(seen.made, &sets.Items[i])
+		seen.owned = append(seen.owned, &sets.Items[i])
 	}
 	for i := range services.Items {
-		seen.made = append(seen.made, &services.Items[i])
+		seen.owned = append(seen.owned, &services.Items[i])
 	}
 	// An earlier PoolSet of the same name may have left some.
-	seen.made = slices.DeleteFunc(seen.made, func(object client.Object) bool { return !metav1.IsControlledBy(object, set) })
+	seen.owned = slices.DeleteFunc(seen.owned, func(object client.Object) bool { return !metav1.IsControlledBy(object, set) })
 	return seen, nil
 }
 

@@ -20,7 +20,6 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// A4
 func TestAPatchLeavesUnknownFieldsAlone(t *testing.T) {
 	t.Parallel()
 	for kind, want := range map[string][]string{
@@ -51,7 +50,6 @@ func either(key string, values ...string) string {
 	return "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + strings.Join(terms, ", ") + "]}}"
 }
 
-// A5
 func TestAffinitiesAreMultipliedOutOnce(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -76,7 +74,6 @@ func TestAffinitiesAreMultipliedOutOnce(t *testing.T) {
 	}
 }
 
-// A6
 func TestImmutableSpecsAreNotPatchedOnUpdate(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -97,7 +94,6 @@ func TestImmutableSpecsAreNotPatchedOnUpdate(t *testing.T) {
 	}
 }
 
-// A8
 func TestReplaceCausesNoRollout(t *testing.T) {
 	ns := suite.Namespace(t)
 	older, newer := fixture.Of("Deployment", "older", "after: cm/conf"), fixture.Of("Deployment", "newer", "after: cm/conf")

@@ -53,6 +53,9 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 			"spec: {schedule: '0 * * * *', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + plainPod + "}}}}}}",
 		dataset("twin", "claimName: data"),
 		operation("plain", ""),
+		strings.Replace(operation("hook", ""), "name: hook", "name: hook, annotations: {helm.sh/hook: pre-install}", 1),
+		"{apiVersion: sluice.dev/v1alpha1, kind: PoolSet, metadata: {name: db}, spec: {pools: [{name: a, restartOnConfigChange: true, " +
+			"template: {spec: {" + mounting("{name: conf, mountPath: /c}") + "}}}]}}",
 		operation("never", "runPolicy: Cron, schedule: '0 0 30 2 *', after: [operation/never, job/nowhere]"),
 	}
 	rules := map[string]bool{}

@@ -44,7 +44,7 @@ statefulset/db has 1 held Pod
 	expect(t, sluice(t, ns, "why", "deploy/web"), result{Stdout: chain + `pod/db-0 has nothing left to wait for, but Sluice has not released it
 
 Root cause: pod/db-0 has nothing left to wait for, but Sluice has not released it
-Way out:    if this lasts, see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold statefulset/db
+Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold statefulset/db
 `})
 
 	expect(t, sluice(t, ns, "unhold", "sts/db"), result{Stdout: "pod/db-0 released\n"})

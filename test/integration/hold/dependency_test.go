@@ -18,7 +18,6 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// H1
 func TestASuccessOutlivesItsJob(t *testing.T) {
 	s := newScene(t, fixture.Of("Job", "migrate", ""))
 	first := s.deployment("web", "after: job/migrate")
@@ -66,7 +65,6 @@ func TestAStaleCacheReleasesNothing(t *testing.T) {
 	harness.Eventually(t, ns.Held("second", "job/migrate has not completed"))
 }
 
-// H2
 func TestOnlyConditionCompleteReleases(t *testing.T) {
 	s := newScene(t, manifest{Kind: "Job", Name: "load", Spec: "completions: 3"}.String(), fixture.Of("Pod", "p", "after: job/load"))
 	var job batchv1.Job
@@ -85,7 +83,6 @@ func TestOnlyConditionCompleteReleases(t *testing.T) {
 	s.await(s.Released("p"))
 }
 
-// H3
 func TestAnEarlierVersionsSuccessDoesNotCount(t *testing.T) {
 	migrate := func(version string) string {
 		return manifest{Kind: "Job", Name: "migrate", Metadata: fmt.Sprintf("labels: {%s: %q}", v1alpha1.LabelVersion, version)}.String()
@@ -103,7 +100,6 @@ func TestAnEarlierVersionsSuccessDoesNotCount(t *testing.T) {
 	s.await(s.Released(pod))
 }
 
-// H4
 func TestAStatefulSetThatOnlyLooksHealthyIsNotReady(t *testing.T) {
 	s := newScene(t, fixture.Of("StatefulSet", "edited", ""), manifest{Kind: "StatefulSet", Name: "zero", Spec: "replicas: 0"}.String(),
 		manifest{Kind: "StatefulSet", Name: "going", Metadata: "finalizers: [example.com/keep]"}.String())
@@ -119,7 +115,6 @@ func TestAStatefulSetThatOnlyLooksHealthyIsNotReady(t *testing.T) {
 	}
 }
 
-// H5
 func TestAGatedPodOfAnOutdatedRevisionIsReplaced(t *testing.T) {
 	s := newScene(t, fixture.Of("Job", "migrate", ""), fixture.Of("StatefulSet", "db", "after: job/migrat"))
 	s.CompleteJob("migrate")
@@ -135,7 +130,7 @@ func TestAGatedPodOfAnOutdatedRevisionIsReplaced(t *testing.T) {
 	harness.Consistently(t, s.Released("db-0"))
 }
 
-// H6. The release names no field of the spec but the gate, which is what keeps one that this build does not know.
+// The release names no field of the spec but the gate, which is what keeps one that this build does not know.
 func TestAReleaseTakesOnlySluicesGate(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -168,7 +163,7 @@ func TestAReleaseTakesOnlySluicesGate(t *testing.T) {
 	}
 }
 
-// H7 and R6. The waiver stands in for two creates that do not see each other.
+// The waiver stands in for two creates that do not see each other.
 func TestACycleThatSlippedPastAdmissionIsReported(t *testing.T) {
 	s := newScene(t)
 	a := s.deployment("a", "after: deploy/b")
@@ -190,7 +185,6 @@ func crd(kind string) string {
 		kind, strings.ToLower(kind)))
 }
 
-// H8
 func TestAMissingCRDOrRightIsNamedAndThenFollowed(t *testing.T) {
 	s := newScene(t, crd("Gadget"), fixture.Of("Job", "done", ""))
 	s.CompleteJob("done")
@@ -215,7 +209,6 @@ rules: [{apiGroups: [example.com], resources: ["*"], verbs: [get, list, watch]}]
 	}
 }
 
-// H9
 func TestAReleasedRevisionNeverWaitsAgain(t *testing.T) {
 	s := newScene(t, fixture.ConfigMap("one"), fixture.ConfigMap("two"))
 	first := s.runs(s.deployment("web", "after: cm/one"))

@@ -22,7 +22,6 @@ import (
 
 var data = fixture.Dataset("d", "")
 
-// L1
 func TestTwoReconcilersOnAStaleDatasetLetOneWriterIn(t *testing.T) {
 	t.Parallel()
 	s := &scene{Namespace: suite.Namespace(t), T: t}
@@ -66,7 +65,6 @@ func TestTwoReconcilersOnAStaleDatasetLetOneWriterIn(t *testing.T) {
 	s.shows("d", "Available [] waiting 0 revision 10")
 }
 
-// L2
 func TestARecordedPodIsReleasedAfterARestart(t *testing.T) {
 	t.Parallel()
 	s := &scene{Namespace: suite.Namespace(t), T: t}
@@ -82,7 +80,6 @@ func TestARecordedPodIsReleasedAfterARestart(t *testing.T) {
 	s.staysHeld(second, "dataset/d is being written by job/first since")
 }
 
-// L3
 func TestTheLockOutlastsADeletedJobsPod(t *testing.T) {
 	for name, leave := range map[string]func(s *scene, pod string){
 		"terminating": func(s *scene, pod string) { s.Delete(pod, &corev1.Pod{}) },
@@ -104,7 +101,6 @@ func TestTheLockOutlastsADeletedJobsPod(t *testing.T) {
 	}
 }
 
-// L4
 func TestAJobKeepsItsLockBetweenRetries(t *testing.T) {
 	s := newScene(t, data)
 	attempt, queued := s.runs(s.job("load", "writes: d")), s.job("queued", "writes: d")
@@ -130,7 +126,6 @@ func TestAWriteCountsThoughATTLOfZeroRemovesItsJob(t *testing.T) {
 	s.shows("d", "Locked [next] waiting 0 revision 1")
 }
 
-// L5
 func TestAJobOfTheSameNameInheritsNothing(t *testing.T) {
 	s := newScene(t, data)
 	old := s.runs(s.job("a", "writes: d"))
@@ -144,7 +139,6 @@ func TestAJobOfTheSameNameInheritsNothing(t *testing.T) {
 	s.shows("d", "Locked [z] waiting 1 revision 0")
 }
 
-// L6
 func TestAJobThatStopsWaitingGivesUpWhatItHas(t *testing.T) {
 	for name, stop := range map[string]func(*scene){
 		"deleted":   func(s *scene) { s.Delete("both", &batchv1.Job{}) },
@@ -167,7 +161,6 @@ func TestAJobThatStopsWaitingGivesUpWhatItHas(t *testing.T) {
 	}
 }
 
-// L8
 func TestReadersOvertakeOnlyAWriterThatWaitsForAService(t *testing.T) {
 	t.Run("behind a Job", func(t *testing.T) {
 		s := newScene(t, data)
@@ -187,7 +180,6 @@ func TestReadersOvertakeOnlyAWriterThatWaitsForAService(t *testing.T) {
 	})
 }
 
-// L9
 func TestADeletedDatasetGoesWithItsLastHolder(t *testing.T) {
 	s := newScene(t, data)
 	s.succeed("earlier", s.runs(s.job("earlier", "writes: d")))

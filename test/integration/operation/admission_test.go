@@ -20,7 +20,6 @@ func wantDenied(t *testing.T, result harness.Result, part string) {
 	}
 }
 
-// A9, S2
 func TestBadFieldsAreDeniedByName(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t, "warn")
@@ -81,7 +80,6 @@ func TestNobodyGainsTheRightToCreateJobs(t *testing.T) {
 	wantDenied(t, user.TryPatch("a", &v1alpha1.Operation{}, "spec: {"+teardown+"}"), refusal)
 }
 
-// A2
 func TestFinalizerComesOffAnOperationThatWouldNowBeDenied(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t, "warn")

@@ -27,7 +27,6 @@ func wantVerdict(t *testing.T, op *v1alpha1.Operation, phase v1alpha1.CheckPhase
 	}
 }
 
-// S3
 func TestEndedIsNotPassed(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -40,7 +39,6 @@ func TestEndedIsNotPassed(t *testing.T) {
 	harness.Consistently(t, r.made(0))
 }
 
-// S4, R6
 func TestAbortIsForGood(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -61,7 +59,6 @@ func TestAbortIsForGood(t *testing.T) {
 	wantVerdict(t, r.op("a"), v1alpha1.CheckFailed, "status 503")
 }
 
-// S5
 func TestEachRunHasOneCheckOfItsOwn(t *testing.T) {
 	t.Parallel()
 	lag := &harness.Lag{Resources: []string{"statuschecks"}}
@@ -87,7 +84,6 @@ func TestEachRunHasOneCheckOfItsOwn(t *testing.T) {
 	}
 }
 
-// R6
 func TestRecordOnlyNotesAFailure(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -23,7 +23,6 @@ func (r *rig) lead(node string) {
 	r.complete("leader", 1)
 }
 
-// O7
 func TestFollowerCarriesTheLeadersHost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -76,7 +75,6 @@ func TestWithoutTheKeyPreferGoesOnAndRequireWaits(t *testing.T) {
 	}
 }
 
-// L7
 func TestLockIsReleasedWithoutTheNode(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []string{"deleted", "unreadable"} {

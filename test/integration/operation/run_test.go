@@ -49,7 +49,6 @@ func TestOnceRunsAgainForANewTemplateButNeverOverlaps(t *testing.T) {
 	harness.Eventually(t, r.recorded("Normal", "RunSucceeded"))
 }
 
-// O1
 func TestOutageOfManyTicksGivesOneRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -72,7 +71,6 @@ func TestOutageOfManyTicksGivesOneRun(t *testing.T) {
 	r.job("a", "3", 1)
 }
 
-// O2
 func TestStatusDescribesTheLatestRun(t *testing.T) {
 	t.Parallel()
 	for _, lastFails := range []bool{false, true} {
@@ -109,7 +107,6 @@ func TestStatusDescribesTheLatestRun(t *testing.T) {
 	}
 }
 
-// O3
 func TestCompleteOutlivesItsJob(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -126,7 +123,6 @@ func TestCompleteOutlivesItsJob(t *testing.T) {
 	}
 }
 
-// O4
 func TestSuccessSurvivesAJobTTLOfZero(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -142,7 +138,6 @@ func TestSuccessSurvivesAJobTTLOfZero(t *testing.T) {
 	harness.Consistently(t, r.made(1))
 }
 
-// O4
 func TestJobStaysUntilItsResultIsSaved(t *testing.T) {
 	t.Parallel()
 	var broken atomic.Bool
@@ -183,7 +178,6 @@ func TestStaleCachesNeitherFailNorRepeatARun(t *testing.T) {
 	ops.Resume()
 }
 
-// O5, R6
 func TestRetriesBackOffAndEnd(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -231,7 +225,6 @@ func TestRetryWaitsForThePodOfADeletedJob(t *testing.T) {
 	r.job("a", "1", 2)
 }
 
-// O9
 func TestOnlyContentFiresAConfigMapTrigger(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -439,7 +432,7 @@ func TestSettledOperationsCauseNoWrite(t *testing.T) {
 	})
 }
 
-// R7. One Sluice serves both namespaces, and so the test is not parallel.
+// One Sluice serves both namespaces, and so the test is not parallel.
 func TestNamespacesDoNotMix(t *testing.T) {
 	first, second := &rig{Namespace: suite.Namespace(t), t: t}, &rig{Namespace: suite.Namespace(t), t: t}
 	suite.StartReconcilers(first.Namespace, harness.Reconcilers{Controllers: []string{"operation"}, Tune: func(o *manager.Options) { o.Namespace = "" }})

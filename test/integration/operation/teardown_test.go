@@ -61,7 +61,6 @@ func (r *rig) wantSkip(t *testing.T, reason string, before float64) {
 	})
 }
 
-// O8
 func TestChainIsTornDownInReverse(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -98,7 +97,6 @@ func TestChainIsTornDownInReverse(t *testing.T) {
 	harness.Consistently(t, r.made(4))
 }
 
-// O6
 func TestLongNamesStayValidAndDistinct(t *testing.T) {
 	t.Parallel()
 	for _, length := range []int{63, 253} {
@@ -133,7 +131,6 @@ func TestLongNamesStayValidAndDistinct(t *testing.T) {
 	}
 }
 
-// R6
 func TestFailedTeardownIsRetriedUntilItIsSkipped(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -204,7 +201,6 @@ func TestNothingIsTornDownIfNothingRan(t *testing.T) {
 	harness.Must(t, r.made(0)())
 }
 
-// R4
 func TestDeletedNamespaceSkipsTheTeardown(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -26,7 +26,6 @@ func TestExampleIsAdmittedWithItsDefaults(t *testing.T) {
 	}
 }
 
-// P1
 func TestConfigMapsAtOnePathAreDenied(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
@@ -43,7 +42,6 @@ func TestConfigMapsAtOnePathAreDenied(t *testing.T) {
 	}
 }
 
-// P8
 func TestNamesThatWouldNotFitAreDenied(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t, "disabled")

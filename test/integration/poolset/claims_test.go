@@ -40,7 +40,6 @@ func requests(ns *harness.Namespace, claim, want string) func() error {
 	})
 }
 
-// P5
 func TestClaimsOnlyGrow(t *testing.T) {
 	ns, sluice := start(t)
 	storageClass(t, ns, true)

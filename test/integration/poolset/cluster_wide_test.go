@@ -15,7 +15,6 @@ import (
 
 // These tests reach beyond one namespace, and so are not parallel.
 
-// R7
 func TestNamespacesAreApart(t *testing.T) {
 	first, second := suite.Namespace(t), suite.Namespace(t)
 	suite.StartReconcilers(first, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.Namespace = "" }})

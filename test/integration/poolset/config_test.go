@@ -23,7 +23,6 @@ func generation(ns *harness.Namespace, name string, want int64) func() error {
 	return is(want, func() int64 { return harness.Get[appsv1.StatefulSet](ns, name).Generation })
 }
 
-// P2
 func TestAwkwardConfigMapNamesGetDistinctVolumes(t *testing.T) {
 	ns, _ := start(t)
 	long := strings.Repeat("a", 99)
@@ -43,7 +42,6 @@ func TestAwkwardConfigMapNamesGetDistinctVolumes(t *testing.T) {
 	harness.Consistently(t, same)
 }
 
-// P3
 func TestEachPoolSetGetsItsOwnPort(t *testing.T) {
 	ns, _ := start(t)
 	ns.MustApply(configMap("one", "fe.conf", "query_port=9031") + configMap("two", "fe.conf", "home=${home}") +
@@ -60,7 +58,6 @@ func TestEachPoolSetGetsItsOwnPort(t *testing.T) {
 	harness.Must(t, port(ns, "two-fe", 9030)())
 }
 
-// P9
 func TestFailedReadRollsNothing(t *testing.T) {
 	ns, first := start(t)
 	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") + poolSet("db", configured("conf")))

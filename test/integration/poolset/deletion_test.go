@@ -92,7 +92,6 @@ func orphan(ns *harness.Namespace, name string) {
 	ns.Patch(name+"-headless", &corev1.Service{}, patch)
 }
 
-// R4
 func TestDeletedNamespaceIsNotHeldUp(t *testing.T) {
 	ns, _ := start(t)
 	twoPools(t, ns)
@@ -121,7 +120,6 @@ func TestReinstallAdoptsNothingAndRollsNothing(t *testing.T) {
 	harness.Must(t, is(want, func() appsv1.StatefulSetSpec { return statefulSet(t, ns, "db-fe").Spec })())
 }
 
-// R9
 func TestUsersServiceIsNeverTouched(t *testing.T) {
 	ns, _ := start(t)
 	ns.MustApply("apiVersion: v1\nkind: Service\nmetadata: {name: db-fe, labels: {sluice.dev/poolset: db, sluice.dev/pool: fe}}\nspec: {ports: [{port: 80}]}")

@@ -36,7 +36,6 @@ func wantWeights(t *testing.T, ns *harness.Namespace, name string, want ...int32
 	}
 }
 
-// P4
 func TestSettledPoolCausesNoWrite(t *testing.T) {
 	ns, first := start(t)
 	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") + job("init") + poolSet("db", configured("conf")+", after: [job/init], "+claims("1024Mi", "any")+`,

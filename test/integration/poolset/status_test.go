@@ -52,7 +52,6 @@ func TestPoolsStartInOrder(t *testing.T) {
 	statefulSet(t, ns, "db-fe")
 }
 
-// P6
 func TestLostPodsShowWithNoEdit(t *testing.T) {
 	ns, _ := start(t)
 	ns.MustApply(poolSet("db", "name: fe, replicas: 3", "name: idle, replicas: 0"))
@@ -73,7 +72,6 @@ func TestLostPodsShowWithNoEdit(t *testing.T) {
 	}
 }
 
-// P7
 func TestCorrectionDoesNotWait(t *testing.T) {
 	ns, _ := start(t)
 	images := func(fe, be string) string {

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// R1
 func TestRenewedCertificateIsServedWithNoFailedRequest(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(suite.Sandbox.CABundle())

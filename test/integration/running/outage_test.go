@@ -33,7 +33,6 @@ spec:
 
 const dataset = `{apiVersion: sluice.dev/v1alpha1, kind: Dataset, metadata: {name: x}, spec: {}}`
 
-// R3
 func TestOnlyAnnotatedPodsAreRefusedWhileSluiceIsDown(t *testing.T) {
 	ns := suite.Namespace(t)
 	user := ns.User()

@@ -37,7 +37,6 @@ func body(response *http.Response, err error) (string, error) {
 	return string(text), err
 }
 
-// R2
 func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	ns := suite.Namespace(t, "strict")
 	ns.MustApply(fixture.Object("v1", "PersistentVolumeClaim", "c", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}") +
@@ -86,7 +85,6 @@ func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	harness.Eventually(t, ready)
 }
 
-// R2
 func TestAStoppingReplicaAnswersAndAsksCallersToHangUp(t *testing.T) {
 	hook := freeAddress(t)
 	replica := suite.StartReconcilers(suite.Namespace(t), harness.Reconcilers{Tune: func(o *manager.Options) {

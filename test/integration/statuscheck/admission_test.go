@@ -11,7 +11,6 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// S2
 func TestBadStatusCodeIsDenied(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t, "disabled")

@@ -15,7 +15,6 @@ func podAfter(name, check string) string {
 		"spec: {containers: [{name: c, image: i}]}"
 }
 
-// S3
 func TestPodWaitsForACheckToPassAndNotJustToEnd(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

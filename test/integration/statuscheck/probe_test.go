@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// S6
 func TestSlowTargetsBlockNoOtherCheck(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -61,7 +60,6 @@ func TestSlowTargetsBlockNoOtherCheck(t *testing.T) {
 	harness.Eventually(t, stillOpen(0))
 }
 
-// S7
 func TestHostAndQueryReachAServerThatClosesConnections(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -83,7 +81,6 @@ func TestHostAndQueryReachAServerThatClosesConnections(t *testing.T) {
 	}
 }
 
-// S8
 func TestCheckIsNoProxy(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)

@@ -20,7 +20,6 @@ import (
 
 const interval = 10 * time.Second
 
-// S1
 func TestVerdictSurvivesTheRecordLimitAndARestart(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
@@ -81,7 +80,6 @@ func (f fixture) hasEvent(name, want string) func() error {
 	}
 }
 
-// S9
 func TestEditsCauseNoProbes(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
