@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Labels on what an Operation makes.
+// Labels of the Jobs, Pods and StatusChecks of an Operation.
 const (
 	// LabelOperation is on Jobs, Pods and StatusChecks. It is the Operation's name, shortened if it is too long for a label.
 	LabelOperation = Prefix + "operation"

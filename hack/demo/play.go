@@ -70,7 +70,7 @@ func (s step) run(ctx context.Context, box *sandbox.Sandbox) (string, error) {
 	return output, nil
 }
 
-// shellWords spells arguments so that they can be pasted into a shell.
+// shellWords quotes arguments so that they can be pasted into a shell.
 func shellWords(args []string) string {
 	words := make([]string, len(args))
 	for i, arg := range args {

@@ -16,7 +16,7 @@ var pod = define(ref.Pod, definition[*corev1.Pod]{
 	scheme: corev1.AddToScheme,
 	trim:   trimPod,
 	indexKey: func(p *corev1.Pod) string {
-		if IsAnnotated(p) && !hasEnded(p) {
+		if IsAnnotated(p) && !ready.Ended(p) {
 			return AnnotatedKey
 		}
 		return ""
@@ -24,7 +24,7 @@ var pod = define(ref.Pod, definition[*corev1.Pod]{
 	state: alone(ready.Pod),
 	describe: func(p *corev1.Pod, object *snapshot.Object) {
 		describeTemplates(object)
-		if hasEnded(p) {
+		if ready.Ended(p) {
 			object.Result = resultOf(ready.Pod(p))
 		}
 	},
@@ -40,10 +40,6 @@ const AnnotatedKey = "annotated"
 func IsAnnotated(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	return !mirror && (workload.Annotated(pod.Annotations) || workload.GateIndex(pod.Spec.SchedulingGates) >= 0)
-}
-
-func hasEnded(p *corev1.Pod) bool {
-	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
 }
 
 func trimPod(p *corev1.Pod) {

@@ -1,4 +1,7 @@
-// Package lock decides who gets a dataset next.
+// Package lock decides what each held Pod waits for, and who gets a Dataset next.
+//
+// A hold is Sluice's scheduling gate on a Pod. A grant is the lock that a Dataset's status records for one holder, which is
+// a workload together with its Pods.
 package lock
 
 import (
@@ -37,7 +40,7 @@ func Barred(dataset *v1alpha1.Dataset, names []ref.Ref) bool {
 	return manual != nil && !slices.ContainsFunc(manual.Except, func(entry string) bool {
 		except, err := ref.Parse(dataset.Namespace, entry)
 		return err == nil && slices.ContainsFunc(names, func(name ref.Ref) bool {
-			return except.Name == name.Name && except.Kind.Spells(name.Kind)
+			return except.Name == name.Name && except.Kind.Matches(name.Kind)
 		})
 	})
 }

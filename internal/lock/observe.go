@@ -30,7 +30,7 @@ type Wait struct {
 	ManualLock bool
 }
 
-// String spells the wait, as in "job/migrate has not completed".
+// String formats the wait, as in "job/migrate has not completed".
 func (w Wait) String() string { return w.Target.String() + " " + w.Reason }
 
 // Observe works out, for the annotated Pods of one namespace, whose they are and what keeps each gated one from
@@ -70,7 +70,7 @@ func (p *Pod) adoptRevision(s snapshot.Snapshot, witnessed []ready.Sighting) {
 	if p.Clearance == nil || slices.Contains(p.Clearance.Spec.Revisions, p.revision) {
 		return
 	}
-	// The garbage collector removes the Clearance of a workload that is going, and must not have to do so again.
+	// The garbage collector removes the Clearance of a terminating workload, so it must not be created again.
 	if owner := ref.Owner(p.Namespace, &p.owner); kinds.Of(owner.Kind).Cached() {
 		if object, answer := s.Get(owner); answer == snapshot.Found && object.UID() == p.owner.UID && !object.Deleting() {
 			p.Clearance.remember(s, witnessed, p.After)
@@ -99,7 +99,8 @@ func (p *Pod) block(s snapshot.Snapshot, witnessed []ready.Sighting) {
 			p.Blockers = append(p.Blockers, Wait{Target: want.Ref, Reason: ready.Dependency(s, want.Ref, nil).Reason})
 		}
 	}
-	// Nor does a Pod take one Dataset while a later one is closed to it: it might keep out the very writer that is let in there.
+	// A Pod takes its Datasets one by one. If it took the first while a manual lock keeps it out of a later one, it could block the
+	// one writer that this manual lock excepts. So it takes none.
 	next := p.nextDataset(s)
 	for _, dataset := range datasets {
 		if wait := p.closed(dataset, p.has(dataset)); dataset != next && wait.Reason != "" {

@@ -44,11 +44,10 @@ type Pod struct {
 	faults          []workload.Fault
 }
 
-// Finished reports whether a Pod can never run again. Once true it stays true, which is why a hold may end on it.
+// Finished reports whether a Pod can never run again. Once true it stays true, which is why a lock may be released on it.
 // A terminating Pod can still run, unless it has no node: it is too late to bind it.
 func Finished(pod *corev1.Pod) bool {
-	phase := pod.Status.Phase
-	return phase == corev1.PodSucceeded || phase == corev1.PodFailed || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
+	return ready.Ended(pod) || pod.DeletionTimestamp != nil && pod.Spec.NodeName == ""
 }
 
 // HolderRef is a reference to the Pod's holder.

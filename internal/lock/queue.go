@@ -34,7 +34,7 @@ func (t *table) serve(pods []*Pod) {
 		}
 		wait := t.obstacle(p, l)
 		if wait.Reason == "" {
-			t.grant(p)
+			t.give(p)
 			continue
 		}
 		wait.Target = ref.To(ref.Dataset, t.dataset.Namespace, t.dataset.Name)
@@ -61,7 +61,7 @@ func (t *table) queued(p *Pod) bool {
 
 // obstacle says why the Pod cannot be granted the lock now. Its Reason is "" if it can.
 func (t *table) obstacle(p *Pod, l *line) Wait {
-	access, own := p.Access(t.dataset.Name), t.holdFor(p)
+	access, own := p.Access(t.dataset.Name), t.grantFor(p)
 	shares := own != nil && covers(own.Access, access)
 	switch {
 	case !t.hasRoom(p):
@@ -80,7 +80,7 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 	}
 	var others []v1alpha1.Holder
 	var on []ref.Ref
-	for _, h := range t.holds {
+	for _, h := range t.grants {
 		if h != own && Conflicts(h.Access, access) {
 			others, on = append(others, h.Holder), append(on, HolderRef(t.dataset.Namespace, h.Holder))
 		}
@@ -104,10 +104,10 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 	return Wait{Reason: "is in use, and " + ahead.HolderRef().String() + " is ahead in the queue", On: on}
 }
 
-// contested reports whether a hold overlaps with another, as adopted Pods can make it. The older hold goes on, and the
+// contested reports whether a grant overlaps with another, as adopted Pods can make it. The older grant goes on, and the
 // newer gets no more Pods meanwhile: the overlap was forced on the lock, and must not be prolonged by it.
-func (t *table) contested(own *hold) bool {
-	for _, h := range t.holds {
+func (t *table) contested(own *grant) bool {
+	for _, h := range t.grants {
 		if h == own {
 			break
 		}

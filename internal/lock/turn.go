@@ -15,7 +15,7 @@ import (
 // It is safe to lift a gate on any copy of a Dataset, however old: a Pod leaves Holders only when it can never run.
 type Turn struct {
 	Holders []v1alpha1.Holder
-	// Ended are the holds that end, or stop being exclusive, as they were.
+	// Ended are the grants that end, or stop being exclusive, as they were.
 	Ended []v1alpha1.Holder
 	// Waits says why each queued Pod must wait, and Waiting is the number of their holders.
 	Waits   map[types.UID]Wait
@@ -24,13 +24,13 @@ type Turn struct {
 
 // Next decides who holds a Dataset, given the observed Pods of its namespace.
 func Next(s snapshot.Snapshot, dataset *v1alpha1.Dataset, pods []*Pod, now metav1.Time) Turn {
-	t := &table{snap: s, dataset: dataset, now: now, byUID: map[types.UID]*hold{}, holdOf: map[types.UID]*hold{}}
+	t := &table{snap: s, dataset: dataset, now: now, byUID: map[types.UID]*grant{}, grantOf: map[types.UID]*grant{}}
 	t.turn.Waits = map[types.UID]Wait{}
 	t.keep(pods)
 	t.adopt(pods)
 	t.release()
 	t.serve(pods)
-	for _, h := range t.holds {
+	for _, h := range t.grants {
 		t.turn.Holders = append(t.turn.Holders, h.Holder)
 	}
 	return t.turn
@@ -43,28 +43,29 @@ type table struct {
 	now     metav1.Time
 	turn    Turn
 
-	holds []*hold
-	// byUID finds a hold by its holder, and holdOf by one of its Pods, which may have been orphaned since.
-	byUID, holdOf map[types.UID]*hold
+	grants []*grant
+	// byUID finds a grant by its holder, and grantOf by one of its Pods, which may have been orphaned since.
+	byUID, grantOf map[types.UID]*grant
 }
 
-type hold struct {
+// grant is one entry of status.holders.
+type grant struct {
 	v1alpha1.Holder
 	// writing is true if one of its Pods writes, and terminating is one that is on its way out.
 	writing     bool
 	terminating *Pod
 }
 
-func (t *table) open(holder v1alpha1.Holder) *hold {
-	h := &hold{Holder: holder}
+func (t *table) open(holder v1alpha1.Holder) *grant {
+	h := &grant{Holder: holder}
 	h.Pods = nil
-	t.holds, t.byUID[h.UID] = append(t.holds, h), h
+	t.grants, t.byUID[h.UID] = append(t.grants, h), h
 	return h
 }
 
-func (t *table) record(h *hold, p *Pod) {
-	if t.holdOf[p.UID] == nil {
-		h.Pods, t.holdOf[p.UID] = append(h.Pods, p.UID), h
+func (t *table) record(h *grant, p *Pod) {
+	if t.grantOf[p.UID] == nil {
+		h.Pods, t.grantOf[p.UID] = append(h.Pods, p.UID), h
 	}
 	h.writing = h.writing || p.Access(t.dataset.Name) == v1alpha1.Write
 	if p.DeletionTimestamp != nil {
@@ -72,9 +73,9 @@ func (t *table) record(h *hold, p *Pod) {
 	}
 }
 
-// holdFor returns the hold that a Pod belongs to, or nil.
-func (t *table) holdFor(p *Pod) *hold {
-	if h := t.holdOf[p.UID]; h != nil {
+// grantFor returns the grant that a Pod belongs to, or nil.
+func (t *table) grantFor(p *Pod) *grant {
+	if h := t.grantOf[p.UID]; h != nil {
 		return h
 	}
 	return t.byUID[p.Holder.UID]
@@ -82,14 +83,14 @@ func (t *table) holdFor(p *Pod) *hold {
 
 // hasRoom reports whether the status can take the Pod.
 func (t *table) hasRoom(p *Pod) bool {
-	return t.holdOf[p.UID] != nil ||
-		len(t.holdOf) < v1alpha1.MaxHolderPods && (t.holdFor(p) != nil || len(t.holds) < v1alpha1.MaxHolders)
+	return t.grantOf[p.UID] != nil ||
+		len(t.grantOf) < v1alpha1.MaxHolderPods && (t.grantFor(p) != nil || len(t.grants) < v1alpha1.MaxHolders)
 }
 
-// grant records a Pod, with the access that it needs.
-func (t *table) grant(p *Pod) {
+// give records a Pod, with the access that it needs.
+func (t *table) give(p *Pod) {
 	access := p.Access(t.dataset.Name)
-	h := t.holdFor(p)
+	h := t.grantFor(p)
 	if h == nil {
 		h = t.open(v1alpha1.Holder{Kind: p.Holder.Kind, Name: p.Holder.Name, UID: p.Holder.UID, Access: access, Since: t.now})
 	}
@@ -115,8 +116,8 @@ func (t *table) keep(pods []*Pod) {
 	}
 }
 
-// adoptingHolder passes the hold of a deleted workload to the one that has adopted its Pods, as a StatefulSet does that is deleted
-// with --cascade=orphan and made again. It would otherwise wait for its own Pods.
+// adoptingHolder passes the grant of a deleted workload to the one that has adopted its Pods, as a StatefulSet does that is deleted
+// with --cascade=orphan and created again. It would otherwise wait for its own Pods.
 func (t *table) adoptingHolder(holder v1alpha1.Holder, live map[types.UID]*Pod) v1alpha1.Holder {
 	for _, uid := range holder.Pods {
 		p := live[uid]
@@ -136,14 +137,14 @@ func (t *table) adoptingHolder(holder v1alpha1.Holder, live map[types.UID]*Pod) 
 func (t *table) adopt(pods []*Pod) {
 	for _, p := range pods {
 		if !p.Gated && p.Access(t.dataset.Name) != "" && t.hasRoom(p) {
-			t.grant(p)
+			t.give(p)
 		}
 	}
 }
 
-// release ends the holds that nobody needs, and shares those whose holder now only reads.
+// release ends the grants that nobody needs, and shares those whose holder now only reads.
 func (t *table) release() {
-	t.holds = slices.DeleteFunc(t.holds, func(h *hold) bool {
+	t.grants = slices.DeleteFunc(t.grants, func(h *grant) bool {
 		if len(h.Pods) > 0 && (h.writing || h.Access == v1alpha1.Read) {
 			return false
 		}

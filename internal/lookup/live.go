@@ -46,7 +46,7 @@ func (a API) Snapshot(ctx context.Context) *Snapshot {
 	return &Snapshot{ctx: ctx, live: a, reads: unlimited}
 }
 
-// Mapping resolves a kind as a reference spells it.
+// Mapping resolves a kind as it is written in a reference.
 func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, error) {
 	type result struct {
 		mapping *meta.RESTMapping

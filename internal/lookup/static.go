@@ -92,7 +92,7 @@ func (s *Static) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
 		return l.decode()
 	}
 	for _, kind := range s.custom {
-		if l := s.objects[ref.To(kind, r.Namespace, r.Name)]; l != nil && r.Kind.Spells(kind) {
+		if l := s.objects[ref.To(kind, r.Namespace, r.Name)]; l != nil && r.Kind.Matches(kind) {
 			return l.decode()
 		}
 	}

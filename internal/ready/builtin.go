@@ -1,6 +1,8 @@
 package ready
 
 import (
+	"cmp"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -9,16 +11,27 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
-// Job returns a Job's result, whether or not the Job is being deleted. Only the two final conditions count:
-// SuccessCriteriaMet and FailureTarget come while Pods still run.
+// JobCondition returns a Job's condition if it is True, and nil otherwise.
+func JobCondition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if c.Type == kind && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// JobEnd returns a Job's final condition, or nil. SuccessCriteriaMet and FailureTarget do not count: they come while Pods still run.
+func JobEnd(job *batchv1.Job) *batchv1.JobCondition {
+	return cmp.Or(JobCondition(job, batchv1.JobComplete), JobCondition(job, batchv1.JobFailed))
+}
+
+// Job returns a Job's result, whether or not the Job is being deleted.
 func Job(job *batchv1.Job) snapshot.State {
-	for _, c := range job.Status.Conditions {
-		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobComplete {
-			return snapshot.IsReady
-		}
-		if c.Status == corev1.ConditionTrue && c.Type == batchv1.JobFailed {
-			return failed(c.Reason, c.Message)
-		}
+	if end := JobEnd(job); end != nil && end.Type == batchv1.JobFailed {
+		return failed(end.Reason, end.Message)
+	} else if end != nil {
+		return snapshot.IsReady
 	}
 	if ptr.Deref(job.Spec.Suspend, false) {
 		return snapshot.Waits("is suspended")
@@ -142,6 +155,11 @@ func DaemonSet(d *appsv1.DaemonSet) snapshot.State {
 		}
 	}
 	return r.state()
+}
+
+// Ended reports whether a Pod has succeeded or failed.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 // Pod returns a Pod's state, whether or not the Pod is being deleted.

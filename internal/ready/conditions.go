@@ -61,7 +61,7 @@ func Custom(u *unstructured.Unstructured) snapshot.State {
 	return conditions(u, status, v1alpha1.ConditionReady)
 }
 
-// detail spells another controller's reason and message in brackets.
+// detail formats another controller's reason and message in brackets.
 func detail(reason, message string) string {
 	if reason != "" && message != "" {
 		reason += ": "

@@ -78,7 +78,7 @@ var waitingReasons = map[string]TroubleClass{
 
 // TroubleOf classifies a Pod, whole or trimmed. A Pod that has succeeded or failed has no trouble: see Pod for its result.
 func TroubleOf(pod *corev1.Pod) PodTrouble {
-	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if Ended(pod) {
 		return PodTrouble{}
 	}
 	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {

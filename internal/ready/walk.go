@@ -22,7 +22,7 @@ type Walk struct {
 // its version and however it writes the kind.
 func BackTo(origin ref.Ref) func(ref.Ref) ref.Ref {
 	return func(r ref.Ref) ref.Ref {
-		if r.Name == origin.Name && r.Namespace == origin.Namespace && r.Kind.Spells(origin.Kind) {
+		if r.Name == origin.Name && r.Namespace == origin.Namespace && r.Kind.Matches(origin.Kind) {
 			return origin
 		}
 		return r

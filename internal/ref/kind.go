@@ -43,8 +43,8 @@ var (
 	StorageClass  = Kind{"storage.k8s.io", "StorageClass"}
 )
 
-// spellings has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
-var spellings = map[Kind][]string{
+// otherNames has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
+var otherNames = map[Kind][]string{
 	ConfigMap:   {"configmaps", "cm"},
 	Claim:       {"persistentvolumeclaims", "pvc"},
 	Pod:         {"pods", "po"},
@@ -60,9 +60,9 @@ var spellings = map[Kind][]string{
 	StatusCheck: {"statuschecks", "check"},
 }
 
-var bySpelling = func() map[string]Kind {
+var byName = func() map[string]Kind {
 	kinds := map[string]Kind{}
-	for kind, names := range spellings {
+	for kind, names := range otherNames {
 		suffixes := []string{"", "." + kind.Group, "." + kind.Version() + "." + kind.Group}
 		for _, name := range append([]string{strings.ToLower(kind.Name)}, names...) {
 			for _, suffix := range suffixes {
@@ -102,8 +102,8 @@ func (k Kind) GroupVersionKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: k.Group, Version: k.Version(), Kind: k.Name}
 }
 
-// Spells reports whether k, as a user wrote it, is the singular or the regular plural of an object's kind.
-func (k Kind) Spells(other Kind) bool {
+// Matches reports whether k, as a user wrote it, is the singular or the regular plural of an object's kind.
+func (k Kind) Matches(other Kind) bool {
 	if k.Group != other.Group {
 		return false
 	}
@@ -111,7 +111,7 @@ func (k Kind) Spells(other Kind) bool {
 	return k.Name == other.Name || k.Name == other.Name+"s" || k.Name == other.Name+"es" || y && k.Name == stem+"ies"
 }
 
-// String is the kind as a reference spells it.
+// String is the kind as it is written in a reference.
 func (k Kind) String() string {
 	if k.BuiltIn() || k.Group == "" {
 		return strings.ToLower(k.Name)

@@ -1,4 +1,4 @@
-// Package ref parses and spells references to objects.
+// Package ref parses and formats references to objects.
 package ref
 
 import (
@@ -44,7 +44,7 @@ func (r Ref) Object() Ref {
 	return r
 }
 
-// String spells the reference as kind[.group]/name[@version].
+// String formats the reference as kind[.group]/name[@version].
 func (r Ref) String() string {
 	s := r.Kind.String() + "/" + r.Name
 	if r.Version != "" {
@@ -53,7 +53,7 @@ func (r Ref) String() string {
 	return s
 }
 
-// From spells the reference for a reader in the given namespace.
+// From formats the reference for a reader in the given namespace.
 func (r Ref) From(namespace string) string {
 	if r.Namespace == namespace {
 		return r.String()
@@ -103,7 +103,7 @@ func Parse(namespace, written string) (Ref, error) {
 func ParseDataset(namespace, written string) (Ref, error) {
 	name := written
 	if spelling, rest, ok := strings.Cut(written, "/"); ok {
-		if bySpelling[strings.ToLower(spelling)] != Dataset {
+		if byName[strings.ToLower(spelling)] != Dataset {
 			return Ref{}, fmt.Errorf("%s is not a Dataset; write name or dataset/name", text.Quote(written))
 		}
 		name = rest
@@ -117,13 +117,13 @@ func ParseDataset(namespace, written string) (Ref, error) {
 // ParseKind reads kind[.group].
 func ParseKind(spelling string) (Kind, error) {
 	spelling = strings.ToLower(spelling)
-	if kind, ok := bySpelling[spelling]; ok {
+	if kind, ok := byName[spelling]; ok {
 		return kind, nil
 	}
 	name, group, _ := strings.Cut(spelling, ".")
 	// Only the built-in groups have no dot, and none of their other kinds has a Ready condition.
 	if !strings.Contains(group, ".") || group == Dataset.Group {
-		if nearest := text.Nearest(spelling, slices.Sorted(maps.Keys(bySpelling))); nearest != "" {
+		if nearest := text.Nearest(spelling, slices.Sorted(maps.Keys(byName))); nearest != "" {
 			return Kind{}, fmt.Errorf("the kind is unknown; write %s, or kind.group for a custom kind", nearest)
 		}
 		return Kind{}, errors.New("the kind is not one that Sluice can wait for; a custom kind needs its group, as in kind.example.com/name")

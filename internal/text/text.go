@@ -20,7 +20,7 @@ func Line(text string) string {
 	return b.String()
 }
 
-// Count spells a number of things, as in "1 error" and "2 errors".
+// Count formats a number of things, as in "1 error" and "2 errors".
 func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

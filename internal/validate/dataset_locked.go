@@ -60,12 +60,12 @@ func (in *input) inTheWay(dataset *v1alpha1.Dataset, access v1alpha1.Access) (ot
 	return others
 }
 
-// is reports whether a holder is the workload, its owner, or a Job or StatefulSet that it has made.
+// is reports whether a holder is the workload, its owner, or a Job or StatefulSet that it owns.
 func (in *input) is(h v1alpha1.Holder) bool {
 	if h.UID == in.UID || in.Controller != nil && h.UID == in.Controller.UID || slices.Contains(h.Pods, in.UID) {
 		return true
 	}
-	// A service that is made again after --cascade=orphan adopts its Pods, and their hold with them.
+	// A long-running workload that is created again after --cascade=orphan adopts its Pods, and their lock with them.
 	if in.Role == workload.LongRunning && lock.HolderRef(in.Ref.Namespace, h) == in.Ref {
 		return true
 	}

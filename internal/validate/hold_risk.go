@@ -17,7 +17,7 @@ func holdRisk(in *input) []Finding {
 	if !in.AllNeeds().Any() {
 		return movedByHelm(in)
 	}
-	return slices.Concat(riskyTiming(in), writerBehindService(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in), movedByHelm(in))
+	return slices.Concat(riskyTiming(in), writerBehindLongRunning(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in), movedByHelm(in))
 }
 
 func risk(field, subject, message string) Finding {
@@ -42,7 +42,7 @@ func (in *input) timingRisks(t workload.Timing) (out []Finding) {
 	if t.PilesUp != "" {
 		out = append(out, risk(t.PilesUp, t.PilesUp, "each tick adds a Job while earlier ones are held, and they pile up; set it to Forbid"))
 	}
-	// A service keeps its locks through a rollout, so only dependencies can hold up its new Pods.
+	// A long-running workload keeps its locks through a rollout, so only dependencies can hold up its new Pods.
 	if t.StopsAll != "" && len(in.After) > 0 {
 		out = append(out, risk(t.StopsAll, t.StopsAll,
 			"old Pods stop before new ones start, so the workload can be down while those are held; use a rolling update with maxUnavailable: 0"))
@@ -59,7 +59,7 @@ func (in *input) timingRisks(t workload.Timing) (out []Finding) {
 	return out
 }
 
-func writerBehindService(in *input) (out []Finding) {
+func writerBehindLongRunning(in *input) (out []Finding) {
 	for _, dep := range in.Writes {
 		dataset, answer := snapshot.Typed[*v1alpha1.Dataset](in.snap, dep.Ref)
 		if answer != snapshot.Found {
@@ -75,7 +75,7 @@ func writerBehindService(in *input) (out []Finding) {
 	return out
 }
 
-// locksOutItsDependency finds a service whose running Pods will keep the next run of its dependency from its lock.
+// locksOutItsDependency finds a long-running workload whose running Pods will keep the next run of its dependency from its lock.
 func locksOutItsDependency(in *input) (out []Finding) {
 	if !slices.ContainsFunc(in.Templates, func(pod *workload.Template) bool { return pod.Role == workload.LongRunning }) {
 		return nil

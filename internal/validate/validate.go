@@ -53,7 +53,7 @@ type Finding struct {
 	Basis []ref.Ref
 }
 
-// String spells the finding as "[rule] field.path: message".
+// String formats the finding as "[rule] field.path: message".
 func (f Finding) String() string {
 	return "[" + f.Rule + "] " + f.Field + ": " + f.Message
 }

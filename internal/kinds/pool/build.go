@@ -99,7 +99,7 @@ func (p Pool) object(r ref.Ref, spec map[string]any) *unstructured.Unstructured 
 	return object
 }
 
-// Owner is the reference that marks an object as made for the PoolSet.
+// Owner is the reference that marks an object as owned by the PoolSet.
 func Owner(set *v1alpha1.PoolSet) metav1.OwnerReference {
 	return *metav1.NewControllerRef(set, ref.PoolSet.GroupVersionKind())
 }

@@ -40,7 +40,7 @@ var grantsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.Count
 type reconciler struct {
 	reconcile.Env
 	tracker *lookup.Tracker
-	// results has how writers finished, by UID. A TTL may remove one before its hold ends.
+	// results has how writers finished, by UID. A TTL may remove one before its lock is released.
 	results *cache.Expiring
 }
 

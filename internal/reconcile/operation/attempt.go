@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -48,7 +49,7 @@ func activeJob(op *v1alpha1.Operation) string {
 	return ""
 }
 
-// launch makes a Job, unless the attempt that it is for has yet to be saved.
+// launch creates a Job, unless the attempt that it is for has yet to be saved.
 func (d *decider) launch(job client.Object) {
 	d.summary = reconcile.Reconciling("Starting", "making job/"+job.GetName())
 	if job.GetName() == activeJob(d.op) {
@@ -75,13 +76,13 @@ func (d *decider) follow(a *v1alpha1.Attempts, run string, template *runtime.Raw
 		}
 		return nil, d.now
 	}
-	d.status.JobName = name
+	d.next.JobName = name
 	hash, locks, _ := strings.Cut(job.Annotations[v1alpha1.AnnotationSpecHash], ".")
 	a.JobUID, a.TemplateHash, a.RetryTime = job.UID, hash, nil
 
-	end := ending(job)
+	end := ready.JobEnd(job)
 	if end == nil && job.DeletionTimestamp != nil {
-		end = condition(job, batchv1.JobSuccessCriteriaMet) // the work is done, and Complete may never come
+		end = ready.JobCondition(job, batchv1.JobSuccessCriteriaMet) // the work is done, and Complete may never come
 	}
 	switch {
 	case end != nil && end.Type == batchv1.JobFailed:
@@ -124,20 +125,6 @@ func reasonOr(reason, fallback string) string {
 	return fallback
 }
 
-func condition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
-	for i, c := range job.Status.Conditions {
-		if c.Type == kind && c.Status == corev1.ConditionTrue {
-			return &job.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
-// ending returns a Job's final condition, which comes only when none of its Pods can still run.
-func ending(job *batchv1.Job) *batchv1.JobCondition {
-	return cmp.Or(condition(job, batchv1.JobComplete), condition(job, batchv1.JobFailed))
-}
-
 func (w *world) job(name string) *batchv1.Job {
 	for i := range w.jobs {
 		if w.jobs[i].Name == name && createdBy(w.op, &w.jobs[i]) {
@@ -157,10 +144,6 @@ func (w *world) podsOf(job *batchv1.Job) (pods []*corev1.Pod) {
 	return pods
 }
 
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 func gated(pod *corev1.Pod) bool { return workload.GateIndex(pod.Spec.SchedulingGates) >= 0 }
 
 // pastGate reports whether a Job has no lock to wait for, or has had it.
@@ -174,14 +157,14 @@ func (w *world) leftovers() string {
 	var names []string
 	over := map[string]bool{}
 	for i := range w.jobs {
-		if job := &w.jobs[i]; ending(job) != nil {
+		if job := &w.jobs[i]; ready.JobEnd(job) != nil {
 			over[job.Name] = true
 		} else if createdBy(w.op, job) {
 			names = append(names, "job/"+job.Name)
 		}
 	}
 	for i := range w.pods {
-		if pod, owner := &w.pods[i], metav1.GetControllerOfNoCopy(&w.pods[i]); !finished(pod) && (owner == nil || !over[owner.Name]) {
+		if pod, owner := &w.pods[i], metav1.GetControllerOfNoCopy(&w.pods[i]); !ready.Ended(pod) && (owner == nil || !over[owner.Name]) {
 			names = append(names, "pod/"+pod.Name)
 		}
 	}

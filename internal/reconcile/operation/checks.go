@@ -20,8 +20,8 @@ type checkResults struct {
 
 // readChecks copies new verdicts to the status. One that is there stands, whatever becomes of its StatusCheck.
 func (d *decider) readChecks() (s checkResults) {
-	before := d.status.Checks
-	d.status.Checks = nil
+	before := d.next.Checks
+	d.next.Checks = nil
 	for _, entry := range d.spec.Checks {
 		verdict, check := finalVerdict(before, entry.Name), d.check(&entry)
 		if verdict == nil && check != nil {
@@ -34,7 +34,7 @@ func (d *decider) readChecks() (s checkResults) {
 			}
 		}
 		if verdict != nil {
-			d.status.Checks = append(d.status.Checks, *verdict)
+			d.next.Checks = append(d.next.Checks, *verdict)
 		}
 		switch {
 		case verdict != nil && verdict.Phase != v1alpha1.CheckRunning:
@@ -54,25 +54,25 @@ func (d *decider) readChecks() (s checkResults) {
 // has passed, as it would have at the end of its duration, if the run has succeeded.
 func (d *decider) closeChecks() {
 	for _, entry := range d.spec.Checks {
-		i := slices.IndexFunc(d.status.Checks, func(v v1alpha1.CheckVerdict) bool { return v.Name == entry.Name && v.Phase == v1alpha1.CheckRunning })
+		i := slices.IndexFunc(d.next.Checks, func(v v1alpha1.CheckVerdict) bool { return v.Name == entry.Name && v.Phase == v1alpha1.CheckRunning })
 		if check := d.check(&entry); check != nil && i >= 0 {
-			verdict := &d.status.Checks[i]
+			verdict := &d.next.Checks[i]
 			verdict.Message = messageOf(check)
-			if d.status.Run.Result == v1alpha1.RunSucceeded && check.Spec.Mode == v1alpha1.CheckContinuous {
+			if d.next.Run.Result == v1alpha1.RunSucceeded && check.Spec.Mode == v1alpha1.CheckContinuous {
 				verdict.Phase = v1alpha1.CheckPassed
 			}
 		}
 	}
 }
 
-// makeChecks makes those checks of one mode that the run lacks, once the run is saved.
-func (d *decider) makeChecks(mode v1alpha1.CheckMode) {
-	if !d.op.Status.Active() {
+// createChecks creates those checks of one mode that the run lacks, once the run is saved.
+func (d *decider) createChecks(mode v1alpha1.CheckMode) {
+	if !d.stored.Active() {
 		return
 	}
-	run := runLabel(d.status.Run)
+	run := runLabel(d.next.Run)
 	for _, entry := range d.spec.Checks {
-		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(&entry) != nil || finalVerdict(d.status.Checks, entry.Name) != nil {
+		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(&entry) != nil || finalVerdict(d.next.Checks, entry.Name) != nil {
 			continue
 		}
 		d.create = append(d.create, &v1alpha1.StatusCheck{
@@ -87,7 +87,7 @@ func (d *decider) makeChecks(mode v1alpha1.CheckMode) {
 
 // check returns the latest run's StatusCheck for an entry of spec.checks, or nil.
 func (d *decider) check(entry *v1alpha1.OperationCheck) *v1alpha1.StatusCheck {
-	name := checkName(d.op, runLabel(d.status.Run), entry)
+	name := checkName(d.op, runLabel(d.next.Run), entry)
 	if i := slices.IndexFunc(d.checks, func(c v1alpha1.StatusCheck) bool { return c.Name == name }); i >= 0 {
 		return &d.checks[i]
 	}

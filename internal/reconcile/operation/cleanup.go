@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
@@ -28,7 +29,7 @@ func (d *decider) cleanUp() {
 		}
 		switch {
 		case !createdBy(d.op, job) || job.DeletionTimestamp != nil || d.orphans(job):
-		case ending(job) == nil:
+		case ready.JobEnd(job) == nil:
 			d.remove = append(d.remove, job)
 		case job.Labels[v1alpha1.LabelRun] == teardownLabel:
 			teardowns = append(teardowns, job)
@@ -43,7 +44,7 @@ func (d *decider) cleanUp() {
 		d.prune(teardowns, 1)
 	}
 
-	stored := &d.op.Status
+	stored := d.stored
 	for i := range d.checks {
 		check := &d.checks[i]
 		// The name counts too, since an orphaned Continuous check would probe for ever.
@@ -83,5 +84,5 @@ func (w *world) stillWriting(job *batchv1.Job) bool {
 }
 
 func (w *world) anyStillWriting() bool {
-	return slices.ContainsFunc(w.jobs, func(job batchv1.Job) bool { return ending(&job) != nil && w.stillWriting(&job) })
+	return slices.ContainsFunc(w.jobs, func(job batchv1.Job) bool { return ready.JobEnd(&job) != nil && w.stillWriting(&job) })
 }

@@ -17,9 +17,9 @@ import (
 
 // plan is what a pass is to do.
 type plan struct {
-	// op is the Operation as it is stored, and status what is to be saved, but for its phase and conditions.
+	// op is the Operation as it is stored, and next is the status to save, apart from its phase and conditions.
 	op      *v1alpha1.Operation
-	status  *v1alpha1.OperationStatus
+	next    *v1alpha1.OperationStatus
 	summary reconcile.Summary
 	now     time.Time
 	// waitsForLock is true if the run has a Job, and no Pod of it has had its locks yet.
@@ -46,6 +46,8 @@ type decider struct {
 	// op and spec stand above the embedded fields of the same name.
 	op   *v1alpha1.Operation
 	spec *v1alpha1.OperationSpec
+	// stored is the status that the API server has. Jobs are created and removed by it, and never by next, whose write may fail.
+	stored *v1alpha1.OperationStatus
 	// schedule is nil unless the Operation is Cron and its schedule is valid.
 	schedule *opspec.Schedule
 	faults   []workload.Fault
@@ -53,8 +55,8 @@ type decider struct {
 
 func decide(w world, now time.Time) plan {
 	d := &decider{
-		world: w, plan: plan{op: w.op, status: w.op.Status.DeepCopy(), now: now},
-		op: w.op, spec: &w.op.Spec,
+		world: w, plan: plan{op: w.op, next: w.op.Status.DeepCopy(), now: now},
+		op: w.op, spec: &w.op.Spec, stored: &w.op.Status,
 	}
 	if d.spec.RunPolicy == v1alpha1.RunCron {
 		d.schedule, d.faults = opspec.ParseSchedule(d.spec)
@@ -104,7 +106,7 @@ const reasonCreateFailed = "CreateFailed"
 // outcome returns the Operation with the status to save, given how making the plan's objects went.
 func (p plan) outcome(createErr error) *v1alpha1.Operation {
 	op := p.op.DeepCopy()
-	op.Status = *p.status.DeepCopy()
+	op.Status = *p.next.DeepCopy()
 	status, summary := &op.Status, p.summary
 	if apierrors.IsInvalid(createErr) || apierrors.IsBadRequest(createErr) {
 		summary = reconcile.Stalled(reasonCreateFailed, createErr.Error())

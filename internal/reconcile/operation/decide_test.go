@@ -19,6 +19,7 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
 
@@ -405,7 +406,7 @@ func TestNoWorkRunsTwiceOrOverlaps(t *testing.T) {
 		s := newStory(t, rapid.SampledFrom([]string{"runPolicy: Once", hourly}).Draw(t, "policy")+", retries: 1, historyLimit: 0, "+teardown)
 		succeeded, checked := map[string]bool{}, 0
 		end := func(kind batchv1.JobConditionType) {
-			if len(s.jobs) > 0 && ending(s.latest()) == nil && s.latest().DeletionTimestamp == nil {
+			if len(s.jobs) > 0 && ready.JobEnd(s.latest()) == nil && s.latest().DeletionTimestamp == nil {
 				s.mark(kind, "")
 				succeeded[s.latest().Labels[v1alpha1.LabelRun]] = kind == batchv1.JobComplete
 			}
@@ -444,7 +445,7 @@ func TestNoWorkRunsTwiceOrOverlaps(t *testing.T) {
 					t.Fatalf("%s is one retry too many", job.Name)
 				}
 			}
-			if unfinished := slices.DeleteFunc(slices.Clone(s.jobs), func(job batchv1.Job) bool { return ending(&job) != nil }); len(unfinished) > 1 {
+			if unfinished := slices.DeleteFunc(slices.Clone(s.jobs), func(job batchv1.Job) bool { return ready.JobEnd(&job) != nil }); len(unfinished) > 1 {
 				t.Fatalf("%s and %s overlap", unfinished[0].Name, unfinished[1].Name)
 			}
 		}

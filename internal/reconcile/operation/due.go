@@ -19,27 +19,28 @@ import (
 
 // due says what calls for a new run, or "".
 func (d *decider) due() string {
-	switch tick, request := d.missedTick(), d.status.UnhandledRequest(d.op.Annotations); {
+	switch tick, request := d.missedTick(), d.next.UnhandledRequest(d.op.Annotations); {
 	case request != "":
 		return request + " was set to " + text.Quote(d.op.Annotations[request])
-	case !d.spec.Repeats() && d.status.Run == nil:
+	case !d.spec.Repeats() && d.next.Run == nil:
 		return "the Operation was created"
-	case templateChanged(d.op, d.status):
+	case templateChanged(d.op, d.next):
 		return "jobTemplate changed"
 	case !tick.IsZero():
 		return "it was scheduled for " + stamp(tick)
-	case d.status.Triggered != "":
-		return d.status.Triggered + " fired"
+	case d.next.Triggered != "":
+		return d.next.Triggered + " fired"
 	}
 	return ""
 }
 
-// absorb lets a run that has had no Job yet serve all that has come due, but for a request by hand.
+// absorb merges the schedule times, triggers and template changes that have come due into a run that has no Job yet, since one
+// Job then serves them all. A request by hand is not merged: it always gets a run of its own.
 func (d *decider) absorb() {
 	if tick := d.missedTick(); !tick.IsZero() {
-		d.status.LastScheduleTime = new(reconcile.Time(tick))
+		d.next.LastScheduleTime = new(reconcile.Time(tick))
 	}
-	d.status.Triggered, d.status.Run.TemplateHash = "", templateHash(&d.spec.JobTemplate)
+	d.next.Triggered, d.next.Run.TemplateHash = "", templateHash(&d.spec.JobTemplate)
 }
 
 // templateChanged reports whether a Once Operation has another jobTemplate than its latest run had.
@@ -65,23 +66,23 @@ func (d *decider) nextTick() time.Time {
 
 // recordNextTime puts the schedule's next time in the status, and asks for a pass at that time.
 func (d *decider) recordNextTime() {
-	d.status.NextScheduleTime = nil
+	d.next.NextScheduleTime = nil
 	if d.schedule != nil && !d.spec.Suspend && len(d.faults) == 0 && d.op.DeletionTimestamp == nil {
 		next := d.nextTick()
-		d.status.NextScheduleTime = new(reconcile.Time(next))
+		d.next.NextScheduleTime = new(reconcile.Time(next))
 		d.wakeAt(next)
 	}
 }
 
 func (d *decider) lastTick() time.Time {
-	return cmp.Or(d.status.LastScheduleTime, &d.op.CreationTimestamp).Time
+	return cmp.Or(d.next.LastScheduleTime, &d.op.CreationTimestamp).Time
 }
 
 // watchTriggers records the state of each trigger, and which has fired. A trigger that is new to the list only sets
 // the mark that later states are held against. So does a ConfigMap's first appearance, since tools apply in any order.
 func (d *decider) watchTriggers() {
-	before := d.status.Triggers
-	d.status.Triggers = nil
+	before := d.next.Triggers
+	d.next.Triggers = nil
 	for _, trigger := range opspec.Triggers(d.op) {
 		state := v1alpha1.TriggerState{Target: trigger.Ref.String()}
 		i := slices.IndexFunc(before, func(s v1alpha1.TriggerState) bool { return s.Target == state.Target })
@@ -94,11 +95,11 @@ func (d *decider) watchTriggers() {
 		}
 		if mark := markOf(target); mark != "" && mark != state.Seen {
 			if i >= 0 && (state.Seen != "" || trigger.Ref.Kind != ref.ConfigMap) {
-				d.status.Triggered = cmp.Or(d.status.Triggered, state.Target)
+				d.next.Triggered = cmp.Or(d.next.Triggered, state.Target)
 			}
 			state.Seen = mark
 		}
-		d.status.Triggers = append(d.status.Triggers, state)
+		d.next.Triggers = append(d.next.Triggers, state)
 	}
 }
 

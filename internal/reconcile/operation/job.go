@@ -61,7 +61,7 @@ func labelFor(name string) string {
 	return name[:validation.LabelValueMaxLength-len(digest)] + digest
 }
 
-// createdBy reports whether the Operation made a Job. An owner reference cannot say: a teardown has none, and
+// createdBy reports whether the Operation created a Job. An owner reference cannot say: a teardown has none, and
 // kubectl delete --cascade=orphan takes it off.
 func createdBy(op *v1alpha1.Operation, job *batchv1.Job) bool {
 	return job.Name == jobName(op, job.Labels[v1alpha1.LabelRun], number(job, v1alpha1.LabelAttempt))

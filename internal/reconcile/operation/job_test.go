@@ -58,7 +58,7 @@ func TestDependants(t *testing.T) {
 		fixture.Of("Deployment", "web", "after: op/a"), fixture.Of("Pod", "p", "after: op/a"), fixture.Of("Pod", "q", "after: op/stranger"))
 	got := map[string]bool{}
 	for _, other := range dependantsOf(s.op, around, around.AnnotatedPods(fixture.Namespace)) {
-		got[other.ref.String()] = other.going
+		got[other.ref.String()] = other.terminating
 	}
 	if diff := cmp.Diff(map[string]bool{"operation/follower": true, "operation/watcher": false, "deployment/web": false, "pod/p": false}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

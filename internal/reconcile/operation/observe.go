@@ -36,14 +36,16 @@ type world struct {
 	jobs   []batchv1.Job
 	pods   []corev1.Pod
 	checks []v1alpha1.StatusCheck
-	// around answers for what the spec names, and cached for what lies beyond, which is too much to read live.
+	// around looks up the objects that the spec names, and reads from the API server in a pass that writes. cached always reads the
+	// caches. It serves the walk for cycles, which could take too many requests.
 	around, cached snapshot.Snapshot
 	// references explains a Pod that does not start.
 	references reconcile.PodReferences
 	// nodes has the labels of the nodes that matter now and could be read.
 	nodes map[string]map[string]string
 
-	// dependants and terminatingWith are set during deletion only. terminatingWith is what else is being deleted that must not be held up.
+	// dependants and terminatingWith are set during deletion only. terminatingWith says whether the namespace or the CRD is
+	// terminating too, which a teardown must not hold up.
 	dependants      []dependant
 	terminatingWith skip
 }
@@ -95,7 +97,7 @@ func (r *reconciler) observeCRD(ctx context.Context, w *world) error {
 	return nil
 }
 
-// observe reads what the Operation has made, from the caches or from the API server.
+// observe reads the Jobs, Pods and checks of the Operation, from the caches or from the API server.
 func (r *reconciler) observe(ctx context.Context, w *world, from client.Reader, around snapshot.Snapshot) error {
 	var jobs batchv1.JobList
 	var pods corev1.PodList

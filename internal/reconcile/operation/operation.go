@@ -1,6 +1,6 @@
 // Package operation runs the Jobs and checks of Operations, and their teardowns.
 //
-// The status is a write-ahead log. A Job is made only for the attempt that the stored status names, under a name that
+// The status is a write-ahead log. A Job is created only for the attempt that the stored status names, under a name that
 // follows from it, and keeps Sluice's finalizer until the stored status has its result. So a pass can stop anywhere.
 package operation
 
@@ -51,7 +51,7 @@ type reconciler struct {
 	reconcile.Env
 	tracker *lookup.Tracker
 	alarm   *reconcile.Alarm
-	// crdSeen is the second in which the CRD was last seen not to be going.
+	// crdSeen is the second in which the CRD was last seen not to be terminating.
 	crdSeen atomic.Int64
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/affinity"
 	opspec "github.com/sluice-gate/sluice/internal/kinds/operation"
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
@@ -30,7 +31,7 @@ func (w *world) nodeToRead() string {
 	switch job := w.job(activeJob(w.op)); {
 	case job == nil:
 		return w.leaderNode()
-	case condition(job, batchv1.JobComplete) != nil:
+	case ready.JobCondition(job, batchv1.JobComplete) != nil:
 		return w.nodeOf(job)
 	}
 	return ""
@@ -42,7 +43,7 @@ func (w *world) nodeOf(job *batchv1.Job) (node string) {
 		if pod.Status.Phase == corev1.PodSucceeded {
 			return pod.Spec.NodeName
 		}
-		if !finished(pod) {
+		if !ready.Ended(pod) {
 			node = cmp.Or(node, pod.Spec.NodeName)
 		}
 	}

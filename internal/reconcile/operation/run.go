@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/cli/why"
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
@@ -23,23 +24,23 @@ import (
 // operate decides for an Operation that is not being deleted. A pass that ends a run never begins the next,
 // so whoever waits for a run gets to see its result.
 func (d *decider) operate() {
-	d.status.Teardown = nil // a backup may have brought one back
+	d.next.Teardown = nil // a backup may have brought one back
 	d.watchTriggers()
-	if cause := d.due(); cause != "" && !d.status.Active() && !d.spec.Suspend && len(d.faults) == 0 {
+	if cause := d.due(); cause != "" && !d.next.Active() && !d.spec.Suspend && len(d.faults) == 0 {
 		d.begin(cause)
 	}
-	if d.status.Active() {
+	if d.next.Active() {
 		d.advance()
 	}
-	if !d.status.Active() {
+	if !d.next.Active() {
 		d.rest()
-	} else if d.status.StartTime == nil {
+	} else if d.next.StartTime == nil {
 		d.absorb()
 	}
 }
 
 func (d *decider) begin(cause string) {
-	s := d.status
+	s := d.next
 	run := &v1alpha1.Run{Number: 1, Cause: cause}
 	if s.Run != nil {
 		run.Number += s.Run.Number
@@ -54,19 +55,19 @@ func (d *decider) begin(cause string) {
 
 // advance takes the active run as far as it can go.
 func (d *decider) advance() {
-	run := d.status.Run
+	run := d.next.Run
 	job, endTime := d.followRun()
 	checks := d.readChecks()
 	switch {
 	case checks.abort != "":
 		d.end(v1alpha1.RunAborted, "CheckFailed", checks.abort, d.now)
 	case run.JobSucceeded && len(checks.unproven) > 0:
-		d.makeChecks(v1alpha1.CheckContinuous)
+		d.createChecks(v1alpha1.CheckContinuous)
 		d.summary = reconcile.Reconciling("WaitingForCheck", "the Job has succeeded; waiting for a first success of check "+strings.Join(checks.unproven, ", "))
 	case run.JobSucceeded:
 		d.end(v1alpha1.RunSucceeded, run.Reason, run.Message, endTime)
 	case job != nil:
-		d.makeChecks(v1alpha1.CheckContinuous)
+		d.createChecks(v1alpha1.CheckContinuous)
 		if d.pastGate(job) {
 			run.HeldSince = nil
 		}
@@ -75,7 +76,7 @@ func (d *decider) advance() {
 		d.hold(summary)
 	// Retries are for the template that failed. A new one gets a run of its own. A superseded Job has done
 	// nothing, so its work is still owed.
-	case run.Failures > d.spec.Retries && run.Reason != reasonSuperseded, run.Failures > 0 && templateChanged(d.op, d.status):
+	case run.Failures > d.spec.Retries && run.Reason != reasonSuperseded, run.Failures > 0 && templateChanged(d.op, d.next):
 		d.end(v1alpha1.RunFailed, run.Reason, run.Message, endTime)
 	default:
 		d.prepare(checks.pending)
@@ -84,7 +85,7 @@ func (d *decider) advance() {
 
 // followRun records what has become of the active run's Job. It returns the Job while that runs, and else when it ended.
 func (d *decider) followRun() (running *batchv1.Job, endTime time.Time) {
-	s, run := d.status, d.status.Run
+	s, run := d.next, d.next.Run
 	if run.JobSucceeded {
 		return nil, d.now
 	}
@@ -113,9 +114,9 @@ func (d *decider) followRun() (running *batchv1.Job, endTime time.Time) {
 	return nil, endTime
 }
 
-// prepare makes the run's next Job if nothing stands in its way. Only the first waits for dependencies and checks.
+// prepare creates the run's next Job if nothing stands in its way. Only the first waits for dependencies and checks.
 func (d *decider) prepare(pendingChecks []string) {
-	run := d.status.Run
+	run := d.next.Run
 	first := run.Failures == 0
 	if first && d.spec.Suspend {
 		run.HeldSince = nil
@@ -148,13 +149,13 @@ func (d *decider) prepare(pendingChecks []string) {
 		d.wakeAt(d.now.Add(pollInterval))
 		d.hold(reconcile.Reconciling("WaitingForPlacement", lack))
 	case first && len(pendingChecks) > 0:
-		d.makeChecks(v1alpha1.CheckUntilPassed)
+		d.createChecks(v1alpha1.CheckUntilPassed)
 		d.hold(reconcile.Reconciling("WaitingForCheck", "waiting for the verdict of check "+strings.Join(pendingChecks, ", ")))
 	default:
-		d.makeChecks(v1alpha1.CheckContinuous)
+		d.createChecks(v1alpha1.CheckContinuous)
 		d.launch(newJob(d.op, &d.spec.JobTemplate, runLabel(run), run.Failures+1, d.needs(runLabel(run)), near))
 		// A run that can go on is not held, however late it is, unless its Job is refused.
-		if c := meta.FindStatusCondition(d.op.Status.Conditions, v1alpha1.ConditionReady); c != nil && c.Reason == reasonCreateFailed {
+		if c := meta.FindStatusCondition(d.stored.Conditions, v1alpha1.ConditionReady); c != nil && c.Reason == reasonCreateFailed {
 			d.missDeadline(c.Message)
 		}
 	}
@@ -187,7 +188,7 @@ func (d *decider) hold(why reconcile.Summary) {
 }
 
 func (d *decider) missDeadline(cause string) {
-	since, limit := d.status.Run.HeldSince, d.spec.StartingDeadlineSeconds
+	since, limit := d.next.Run.HeldSince, d.spec.StartingDeadlineSeconds
 	if since != nil && limit != nil && d.reached(since.Add(seconds(*limit))) {
 		d.end(v1alpha1.RunFailed, "StartingDeadlineExceeded", fmt.Sprintf("the run could not start within %d s: %s", *limit, cause), d.now)
 	}
@@ -195,7 +196,7 @@ func (d *decider) missDeadline(cause string) {
 
 // end gives the run its result. Its Job and checks are removed by a later pass, once that is saved.
 func (d *decider) end(result v1alpha1.RunResult, reason, message string, at time.Time) {
-	s, run := d.status, d.status.Run
+	s, run := d.next, d.next.Run
 	run.Result, run.Reason, run.Message = result, reason, text.Cut(message, maxMessage)
 	run.JobUID, run.RetryTime, run.HeldSince = "", nil, nil
 	s.CompletionTime = new(reconcile.Time(at))
@@ -222,7 +223,7 @@ func (d *decider) invalid() reconcile.Summary {
 
 // rest decides for an Operation between runs.
 func (d *decider) rest() {
-	run, cause := d.status.Run, d.due()
+	run, cause := d.next.Run, d.due()
 	switch {
 	case len(d.faults) > 0:
 		d.summary = d.invalid()
@@ -249,7 +250,7 @@ func (d *decider) idle() reconcile.Summary {
 	} else if d.schedule != nil {
 		summary.Message = "the next run is at " + stamp(d.nextTick())
 	}
-	if run := d.status.Run; run != nil && run.Result != v1alpha1.RunSucceeded {
+	if run := d.next.Run; run != nil && run.Result != v1alpha1.RunSucceeded {
 		summary.Reason, summary.Message = "LastRunFailed", run.Message+"; "+summary.Message
 	}
 	return summary
@@ -259,7 +260,7 @@ func (d *decider) idle() reconcile.Summary {
 // and its Datasets have taken note of how the Job ended.
 func (d *decider) expireOnTime() {
 	if ttl := d.spec.TTLSecondsAfterFinished; ttl != nil && d.spec.TeardownTemplate == nil {
-		d.expire = d.reached(d.status.CompletionTime.Add(seconds(*ttl))) && d.saved() && !d.anyStillWriting()
+		d.expire = d.reached(d.next.CompletionTime.Add(seconds(*ttl))) && d.saved() && !d.anyStillWriting()
 	}
 }
 

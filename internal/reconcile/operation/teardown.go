@@ -49,13 +49,13 @@ func skipsTeardown(op *v1alpha1.Operation) bool {
 
 // tearDown decides for an Operation that is being deleted.
 func (d *decider) tearDown() {
-	if d.status.Teardown == nil {
-		d.status.Teardown = &v1alpha1.Teardown{Since: reconcile.Time(d.now)}
+	if d.next.Teardown == nil {
+		d.next.Teardown = &v1alpha1.Teardown{Since: reconcile.Time(d.now)}
 	}
-	if d.status.Active() {
+	if d.next.Active() {
 		d.stop()
 	}
-	owed, t := owesTeardown(d.op, d.status), d.status.Teardown
+	owed, t := owesTeardown(d.op, d.next), d.next.Teardown
 	if d.terminatingWith != "" {
 		d.depart(owed, d.terminatingWith)
 		return
@@ -64,8 +64,8 @@ func (d *decider) tearDown() {
 	if owed && !skipsTeardown(d.op) && d.followTeardown() {
 		return
 	}
-	owed = owesTeardown(d.op, d.status)
-	if left := d.leftovers(); left != "" && (owed && !skipsTeardown(d.op) || !d.orphans(d.job(d.status.JobName))) {
+	owed = owesTeardown(d.op, d.next)
+	if left := d.leftovers(); left != "" && (owed && !skipsTeardown(d.op) || !d.orphans(d.job(d.next.JobName))) {
 		d.summary = reconcile.Reconciling("WaitingForPods", "waiting for "+left+" to end")
 		return
 	}
@@ -74,7 +74,7 @@ func (d *decider) tearDown() {
 		return
 	}
 	d.summary = reconcile.Reconciling("Deleting", "nothing is left to do")
-	switch stored := d.op.Status.Teardown; {
+	switch stored := d.stored.Teardown; {
 	case owed && !skipsTeardown(d.op):
 		d.launchTeardown()
 	// A success is saved before its Job is removed, or a pass that stops in between would tear down twice.
@@ -93,7 +93,7 @@ func (w *world) orphans(job *batchv1.Job) bool {
 
 // stop ends the active run. Its Job is removed once that is saved.
 func (d *decider) stop() {
-	run := d.status.Run
+	run := d.next.Run
 	_, endTime := d.followRun()
 	if checks := d.readChecks(); run.JobSucceeded && checks.abort == "" && len(checks.unproven) == 0 {
 		d.end(v1alpha1.RunSucceeded, run.Reason, run.Message, endTime)
@@ -112,7 +112,7 @@ func (d *decider) depart(owed bool, why skip) {
 
 // followTeardown records what has become of the teardown's Job, and reports whether it is still to be waited for.
 func (d *decider) followTeardown() (wait bool) {
-	t := d.status.Teardown
+	t := d.next.Teardown
 	failures := t.Failures
 	job, _ := d.follow(&t.Attempts, teardownLabel, d.spec.TeardownTemplate)
 	switch {
@@ -135,12 +135,12 @@ const skipHint = "set " + v1alpha1.AnnotationSkipTeardown + `: "true"`
 // teardownProgress sums up a teardown whose Job has not ended. After a failed attempt, it stays Stalled.
 func (d *decider) teardownProgress(job *batchv1.Job) reconcile.Summary {
 	summary, state := d.progress(job)
-	failedBefore := d.status.Teardown.Failures > 0
+	failedBefore := d.next.Teardown.Failures > 0
 	switch {
 	case state == jobStuck:
 		summary.Message += ". To go without the teardown, " + skipHint
 		if failedBefore {
-			return reconcile.Stalled("TeardownFailed", d.status.Teardown.Message+"; "+summary.Message)
+			return reconcile.Stalled("TeardownFailed", d.next.Teardown.Message+"; "+summary.Message)
 		}
 	case failedBefore:
 		return d.teardownFailed()
@@ -153,7 +153,7 @@ func (d *decider) teardownProgress(job *batchv1.Job) reconcile.Summary {
 }
 
 func (d *decider) launchTeardown() {
-	t, template := d.status.Teardown, d.spec.TeardownTemplate
+	t, template := d.next.Teardown, d.spec.TeardownTemplate
 	// A corrected template need not wait out the backoff.
 	if t.RetryTime == nil || t.TemplateHash != templateHash(template) || d.reached(t.RetryTime.Time) {
 		d.launch(newJob(d.op, template, teardownLabel, t.Failures+1, d.needs(teardownLabel), colocation{}))
@@ -164,7 +164,7 @@ func (d *decider) launchTeardown() {
 }
 
 func (d *decider) teardownFailed() reconcile.Summary {
-	t := d.status.Teardown
+	t := d.next.Teardown
 	next := "is under way"
 	if t.RetryTime != nil {
 		next = "is due at " + stamp(t.RetryTime.Time)
@@ -173,25 +173,25 @@ func (d *decider) teardownFailed() reconcile.Summary {
 		t.Message, t.Failures+1, next, skipHint))
 }
 
-// dependant is something that needs a deleted Operation, and so goes first if it is going too.
+// dependant is an object that waits for a terminating Operation. If it is terminating too, it must be gone before the teardown.
 type dependant struct {
-	ref   ref.Ref
-	going bool
+	ref         ref.Ref
+	terminating bool
 }
 
 // awaitDependants reports whether the Operation has to wait for its dependants. One without a teardown waits too,
 // which keeps the order along a chain.
 func (d *decider) awaitDependants() bool {
-	var going []string
+	var terminating []string
 	for _, other := range d.dependants {
-		if other.going {
-			going = append(going, other.ref.String())
+		if other.terminating {
+			terminating = append(terminating, other.ref.String())
 		}
 	}
 	switch {
-	case len(going) > 0:
-		d.summary = reconcile.Reconciling("WaitingForDependants", "waiting for the deletion of "+strings.Join(going, ", "))
-	case len(d.dependants) > 0 && !d.reached(d.status.Teardown.Since.Add(grace)):
+	case len(terminating) > 0:
+		d.summary = reconcile.Reconciling("WaitingForDependants", "waiting for the deletion of "+strings.Join(terminating, ", "))
+	case len(d.dependants) > 0 && !d.reached(d.next.Teardown.Since.Add(grace)):
 		d.summary = reconcile.Reconciling("WaitingForDependants", "waiting a moment, in case "+d.dependants[0].ref.String()+" is deleted too")
 	default:
 		return false

@@ -42,7 +42,7 @@ type plan struct {
 // decide moves a check that has not ended. The verdict rests on counters in the status and never on the records,
 // so neither their limit nor a restart can change it.
 func decide(check *v1alpha1.StatusCheck, seen progress, allowHosts []string, now time.Time) plan {
-	c := course{StatusCheckStatus: check.Status.DeepCopy(), limits: checkspec.LimitsOf(&check.Spec), continuous: check.Spec.Mode == v1alpha1.CheckContinuous}
+	c := nextStatus{StatusCheckStatus: check.Status.DeepCopy(), limits: checkspec.LimitsOf(&check.Spec), continuous: check.Spec.Mode == v1alpha1.CheckContinuous}
 	summary := c.advance(&check.Spec, seen, allowHosts, now)
 	reconcile.Summarize(&c.CommonStatus, check.Generation, now, summary)
 	if c.Ended() {
@@ -65,14 +65,14 @@ func decide(check *v1alpha1.StatusCheck, seen progress, allowHosts []string, now
 	return p
 }
 
-// course is a status that is being brought up to date.
-type course struct {
+// nextStatus is the status that a pass builds, with the limits that it is held to.
+type nextStatus struct {
 	*v1alpha1.StatusCheckStatus
 	limits     checkspec.Limits
 	continuous bool
 }
 
-func (c course) advance(spec *v1alpha1.StatusCheckSpec, seen progress, allowHosts []string, now time.Time) reconcile.Summary {
+func (c nextStatus) advance(spec *v1alpha1.StatusCheckSpec, seen progress, allowHosts []string, now time.Time) reconcile.Summary {
 	// Admission refuses both, but it spares Sluice's own requests, and the allowed hosts may have changed since.
 	if faults := checkspec.Faults(spec); len(faults) > 0 {
 		return c.fail("InvalidSpec", "%s: %s", faults[0].Field, faults[0].Message)
@@ -115,7 +115,7 @@ func (p progress) firstStart(now time.Time) time.Time {
 	return now
 }
 
-func (c course) record(r result) {
+func (c nextStatus) record(r result) {
 	c.LastProbeTime, c.LastMessage = new(metav1.NewMicroTime(r.start)), r.message
 	if r.outcome == v1alpha1.ProbeSuccess {
 		c.ConsecutiveSuccesses, c.ConsecutiveFailures, c.LastSuccessfulTime = c.ConsecutiveSuccesses+1, 0, new(reconcile.Time(r.start))
@@ -130,14 +130,14 @@ func (c course) record(r result) {
 }
 
 // end is when the duration ends, or zero if there is none.
-func (c course) end() time.Time {
+func (c nextStatus) end() time.Time {
 	if c.limits.Duration == 0 {
 		return time.Time{}
 	}
 	return c.StartTime.Add(c.limits.Duration)
 }
 
-func (c course) expire() reconcile.Summary {
+func (c nextStatus) expire() reconcile.Summary {
 	const reason = "DurationEnded"
 	seconds := c.limits.Duration / time.Second
 	switch {
@@ -151,12 +151,12 @@ func (c course) expire() reconcile.Summary {
 	return c.fail(reason, "the check did not pass within %d s; the last probe: %s", seconds, c.LastMessage)
 }
 
-func (c course) pass(reason, format string, args ...any) reconcile.Summary {
+func (c nextStatus) pass(reason, format string, args ...any) reconcile.Summary {
 	c.Phase = v1alpha1.CheckPassed
 	return reconcile.Ready(reason, fmt.Sprintf(format, args...))
 }
 
-func (c course) fail(reason, format string, args ...any) reconcile.Summary {
+func (c nextStatus) fail(reason, format string, args ...any) reconcile.Summary {
 	c.Phase = v1alpha1.CheckFailed
 	return reconcile.Stalled(reason, fmt.Sprintf(format, args...))
 }
