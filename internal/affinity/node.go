@@ -94,7 +94,9 @@ func and(a, b []corev1.NodeSelectorTerm, limit int) ([]corev1.NodeSelectorTerm, 
 }
 
 func both(a, b corev1.NodeSelectorTerm) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchExpressions: union(a.MatchExpressions, b.MatchExpressions), MatchFields: union(a.MatchFields, b.MatchFields)}
+	return corev1.NodeSelectorTerm{
+		MatchExpressions: union(a.MatchExpressions, b.MatchExpressions), MatchFields: union(a.MatchFields, b.MatchFields),
+	}
 }
 
 func size(term corev1.NodeSelectorTerm) int {

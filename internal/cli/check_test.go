@@ -178,7 +178,8 @@ func TestCheckVerdicts(t *testing.T) {
 		return "{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {sluice.dev/mode: " + mode + "}}}\n---\n"
 	}
 	secretUser := func(name, key string) string {
-		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{env: [{valueFrom: {secretKeyRef: {name: %s, key: %s}}}]}]}}\n---\n", name, key)
+		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{env: [{valueFrom: {secretKeyRef: {name: %s, "+
+			"key: %s}}}]}]}}\n---\n", name, key)
 	}
 	const encrypted = "{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {token: 'ENC[AES256_GCM,data:x]'}}\n---\n"
 	const unreadable = "{apiVersion: batch/v1, kind: Job, metadata: {name: x}, spec: {suspend: '${S}'}}\n---\n"
@@ -203,12 +204,16 @@ func TestCheckVerdicts(t *testing.T) {
 		},
 		"each object of one name": {after("a", "job/a") + after("a", "job/b") + job("name: b"), "", 1, []string{"error dependency-cycle a"}},
 		"any kind is a target": {
-			after("a", "certificates.cert-manager.io/tls") + "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: tls}}", "strict", 0, nil,
+			after("a", "certificates.cert-manager.io/tls") +
+				"{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: tls}}", "strict", 0, nil,
 		},
-		"a Secret that is elsewhere":   {secretUser("s", "token"), "strict", 0, nil},
-		"an encrypted Secret has keys": {encrypted + secretUser("s", "token") + secretUser("s", "tokn"), "", 0, []string{"warning reference-missing p"}},
+		"a Secret that is elsewhere": {secretUser("s", "token"), "strict", 0, nil},
+		"an encrypted Secret has keys": {
+			encrypted + secretUser("s", "token") + secretUser("s", "tokn"), "", 0, []string{"warning reference-missing p"},
+		},
 		"a failure reaches only those that depend on it": {
-			unreadable + after("a", "job/x") + job("name: b") + after("c", "job/x"), "strict", 0, []string{"warning unchecked a", "warning unchecked c"},
+			unreadable + after("a", "job/x") + job("name: b") + after("c", "job/x"),
+			"strict", 0, []string{"warning unchecked a", "warning unchecked c"},
 		},
 	} {
 		findings, out := check(t, c.manifests, "--mode="+c.mode)

@@ -83,7 +83,8 @@ func parseOperation(name string) (ref.Ref, error) {
 
 func requestRun(ctx context.Context, c *cluster, name string) (*v1alpha1.Operation, error) {
 	op := &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: name}}
-	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.AnnotationRunRequest, time.Now().UTC().Format(time.RFC3339Nano))
+	patch := fmt.Appendf(nil,
+		`{"metadata": {"annotations": {%q: %q}}}`, v1alpha1.AnnotationRunRequest, time.Now().UTC().Format(time.RFC3339Nano))
 	if err := c.Patch(ctx, op, client.RawPatch(types.MergePatchType, patch)); err != nil {
 		return nil, err
 	}

@@ -23,7 +23,8 @@ func TestAwaitedRunEndsWithTheRunThatServesIt(t *testing.T) {
 		err    error
 	}{
 		"an earlier result does not count": {states: []*v1alpha1.Operation{
-			state("mine", "old", v1alpha1.OperationComplete), state("mine", "mine", v1alpha1.OperationRunning), state("mine", "mine", v1alpha1.OperationFailed),
+			state("mine", "old", v1alpha1.OperationComplete), state("mine", "mine", v1alpha1.OperationRunning),
+			state("mine", "mine", v1alpha1.OperationFailed),
 		}},
 		"a later request shares the run": {states: []*v1alpha1.Operation{
 			state("later", "old", v1alpha1.OperationComplete), state("later", "later", v1alpha1.OperationComplete),

@@ -80,7 +80,9 @@ func (a *app) liftHolds(ctx context.Context, o unholdOptions, args []string) (er
 		return err
 	}
 	holds := slices.DeleteFunc(holdsOf(s, pods), func(h lock.Hold) bool {
-		return !o.all && !slices.ContainsFunc(h.Names, func(name ref.Ref) bool { return name.Name == owner.Name && owner.Kind.Matches(name.Kind) })
+		return !o.all && !slices.ContainsFunc(h.Names, func(name ref.Ref) bool {
+			return name.Name == owner.Name && owner.Kind.Matches(name.Kind)
+		})
 	})
 	// A failed look-up only leaves detail out of the report. It must not stop an emergency release.
 	a.warn(s.Failures())

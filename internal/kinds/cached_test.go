@@ -24,7 +24,8 @@ func TestTrimKeepsNoValueOfAConfigMapOrSecret(t *testing.T) {
 	} {
 		Trim(object)
 		text := fmt.Sprint(object)
-		if strings.Contains(text, value) || strings.Contains(text, "104 117") || !strings.Contains(text, "key") || !strings.Contains(text, "other") {
+		if strings.Contains(text, value) || strings.Contains(text, "104 117") || !strings.Contains(text, "key") ||
+			!strings.Contains(text, "other") {
 			t.Errorf("got %s", text)
 		}
 	}

@@ -95,7 +95,8 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 			p.owner = bare
 		}
 		if i == 0 {
-			revision = cmp.Or(raw.Labels[appsv1.DefaultDeploymentUniqueLabelKey], raw.Labels[appsv1.ControllerRevisionHashLabelKey], string(owner.UID))
+			revision = cmp.Or(raw.Labels[appsv1.DefaultDeploymentUniqueLabelKey], raw.Labels[appsv1.ControllerRevisionHashLabelKey],
+				string(owner.UID))
 		}
 	}
 	// Without its ReplicaSet, the Pod would be taken for a holder of its own.

@@ -95,11 +95,15 @@ func (t *table) obstacle(p *Pod, l *line) Wait {
 	ahead, place := l.join(p)
 	switch {
 	case len(others) == 0:
-		return Wait{Reason: "is queued for by the writer " + l.writer.HolderRef().String() + ", which came first", On: []ref.Ref{l.writer.HolderRef()}}
+		return Wait{
+			Reason: "is queued for by the writer " + l.writer.HolderRef().String() + ", which came first", On: []ref.Ref{l.writer.HolderRef()},
+		}
 	case ahead == nil:
 		return Wait{Reason: DescribeHolders(t.dataset.Namespace, others), On: on}
 	case place < namedWaiters:
-		return Wait{Reason: DescribeHolders(t.dataset.Namespace, others) + ", and " + ahead.HolderRef().String() + " is ahead in the queue", On: on}
+		return Wait{
+			Reason: DescribeHolders(t.dataset.Namespace, others) + ", and " + ahead.HolderRef().String() + " is ahead in the queue", On: on,
+		}
 	}
 	return Wait{Reason: "is in use, and " + ahead.HolderRef().String() + " is ahead in the queue", On: on}
 }

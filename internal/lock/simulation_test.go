@@ -91,7 +91,9 @@ func (w *world) addPod(kind ref.Kind, owner string, annotations map[string]strin
 	w.put(ref.Pod, &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: fmt.Sprintf("%s-%03d", owner, w.version), Annotations: annotations,
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: kind.Group + "/v1", Kind: kind.Name, Name: owner, UID: types.UID(owner), Controller: new(true)}},
+			OwnerReferences: []metav1.OwnerReference{
+				{APIVersion: kind.Group + "/v1", Kind: kind.Name, Name: owner, UID: types.UID(owner), Controller: new(true)},
+			},
 		},
 		Spec: corev1.PodSpec{SchedulingGates: []corev1.PodSchedulingGate{{Name: v1alpha1.Gate}}},
 	})
@@ -107,7 +109,8 @@ type write struct {
 
 func (w *world) commit(writes ...write) (changed bool) {
 	for _, each := range writes {
-		if stored := w.objects[at(each.kind, each.object.GetName())]; stored != nil && stored.GetResourceVersion() == each.object.GetResourceVersion() {
+		if stored := w.objects[at(each.kind, each.object.GetName())]; stored != nil &&
+			stored.GetResourceVersion() == each.object.GetResourceVersion() {
 			w.put(each.kind, each.object)
 			changed = true
 		}
@@ -283,7 +286,9 @@ func TestEveryWaitCycleThroughAServiceIsReported(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld()
 		for i := range 3 {
-			w.arrive(ref.StatefulSet, fmt.Sprint("s", i), map[string]string{v1alpha1.AnnotationReads: rapid.SampledFrom(datasetNames).Draw(t, "reads")})
+			w.arrive(ref.StatefulSet, fmt.Sprint("s", i), map[string]string{
+				v1alpha1.AnnotationReads: rapid.SampledFrom(datasetNames).Draw(t, "reads"),
+			})
 		}
 		w.settle()
 		for i := range 3 {

@@ -124,7 +124,8 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
 	case apierrors.IsForbidden(err) && !kinds.Of(r.Kind).Cached() && !s.AsUser:
-		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix + "aggregate-to-reader=true)"
+		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix +
+			"aggregate-to-reader=true)"
 		s.Fail(awaited{fmt.Errorf("%s %s", r, why)})
 		return answer{why: why, fresh: true}
 	case err != nil:

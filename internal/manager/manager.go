@@ -107,7 +107,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		defer ctrlmetrics.Registry.Unregister(state)
 	}
 	if len(setups) > 0 {
-		err = errors.Join(err, mgr.Add(&reconcilers{parent: mgr, cache: &sharedCache{Cache: mgr.GetCache()}, cluster: cluster, setups: setups, options: o}))
+		err = errors.Join(err, mgr.Add(&reconcilers{
+			parent: mgr, cache: &sharedCache{Cache: mgr.GetCache()}, cluster: cluster, setups: setups, options: o,
+		}))
 	}
 	if err != nil {
 		return err

@@ -101,14 +101,17 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 		LeaderElectionID:              "sluice",
 		LeaderElectionNamespace:       "sluice-system",
 		LeaderElectionReleaseOnCancel: true,
-		Controller:                    config.Controller{SkipNameValidation: new(true), MaxConcurrentReconciles: 4, ReconciliationTimeout: time.Minute},
+		Controller: config.Controller{
+			SkipNameValidation: new(true), MaxConcurrentReconciles: 4, ReconciliationTimeout: time.Minute,
+		},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("create the reconcilers' manager: %w", err)
 	}
 	env := reconcile.Env{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Lookup: r.cluster, Clock: r.options.Clock,
-		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: cmp.Or(r.options.DefaultMode, validate.Enforce), CheckAllowHosts: r.options.CheckAllowHosts,
+		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: cmp.Or(r.options.DefaultMode, validate.Enforce),
+		CheckAllowHosts: r.options.CheckAllowHosts,
 	}
 	for name, setup := range r.setups {
 		if err := setup(mgr, env); err != nil {

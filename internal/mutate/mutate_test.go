@@ -58,13 +58,19 @@ func TestAntiAffinity(t *testing.T) {
 		object, old string
 		want        bool
 	}{
-		"new":                      {object: plain, want: true},
-		"beside a node affinity":   {object: manifest{Kind: "StatefulSet", Name: "w", PodSpec: "affinity: {nodeAffinity: {}, podAntiAffinity: {}}"}.String(), want: true},
-		"a DaemonSet":              {object: fixture.Of("DaemonSet", "w", "")},
-		"turned off":               {object: fixture.Of("Deployment", "w", "spread: false")},
-		"a pod affinity":           {object: manifest{Kind: "Deployment", Name: "w", PodSpec: own}.String()},
-		"a spread constraint":      {object: manifest{Kind: "Deployment", Name: "w", PodSpec: "topologySpreadConstraints: [{maxSkew: 1}]"}.String()},
-		"owned":                    {object: manifest{Kind: "Deployment", Name: "w", Metadata: "ownerReferences: [{kind: X, controller: true}]"}.String()},
+		"new": {object: plain, want: true},
+		"beside a node affinity": {
+			object: manifest{Kind: "StatefulSet", Name: "w", PodSpec: "affinity: {nodeAffinity: {}, podAntiAffinity: {}}"}.String(), want: true,
+		},
+		"a DaemonSet":    {object: fixture.Of("DaemonSet", "w", "")},
+		"turned off":     {object: fixture.Of("Deployment", "w", "spread: false")},
+		"a pod affinity": {object: manifest{Kind: "Deployment", Name: "w", PodSpec: own}.String()},
+		"a spread constraint": {
+			object: manifest{Kind: "Deployment", Name: "w", PodSpec: "topologySpreadConstraints: [{maxSkew: 1}]"}.String(),
+		},
+		"owned": {
+			object: manifest{Kind: "Deployment", Name: "w", Metadata: "ownerReferences: [{kind: X, controller: true}]"}.String(),
+		},
 		"never added by an update": {object: plain, old: plain},
 		"kept by an update":        {object: plain, old: spread, want: true},
 		"given up for one's own":   {object: manifest{Kind: "Deployment", Name: "w", PodSpec: own}.String(), old: spread},
@@ -146,7 +152,8 @@ func TestCronJobsValueWinsInItsJobs(t *testing.T) {
 	job.OwnerReferences = []metav1.OwnerReference{{Kind: "CronJob", Controller: new(true)}}
 	text, _ := json.Marshal(job)
 	stored, _ = admit(t, string(text), "")
-	if got := decode[batchv1.Job](t, stored).Spec.Template.Annotations; got[v1alpha1.AnnotationAfter] != "job/outer" || got[v1alpha1.AnnotationReads] != "d" {
+	if got := decode[batchv1.Job](t, stored).Spec.Template.Annotations; got[v1alpha1.AnnotationAfter] != "job/outer" ||
+		got[v1alpha1.AnnotationReads] != "d" {
 		t.Errorf("the Pods get %v", got)
 	}
 }
@@ -160,7 +167,10 @@ func TestGate(t *testing.T) {
 		"an empty list":   {pod: manifest{Annotations: "after: ,"}},
 		"on a node":       {pod: manifest{Annotations: "writes: d", PodSpec: "nodeName: n1"}},
 		"a bad reference": {manifest{Annotations: "writes: D"}, []corev1.PodSchedulingGate{{Name: v1alpha1.Gate}}},
-		"beside another":  {manifest{Annotations: "reads: d; ticket: 1", PodSpec: "schedulingGates: [{name: a}]"}, []corev1.PodSchedulingGate{{Name: "a"}, {Name: v1alpha1.Gate}}},
+		"beside another": {
+			manifest{Annotations: "reads: d; ticket: 1", PodSpec: "schedulingGates: [{name: a}]"},
+			[]corev1.PodSchedulingGate{{Name: "a"}, {Name: v1alpha1.Gate}},
+		},
 	} {
 		c.pod.Kind, c.pod.Name = "Pod", "w"
 		text, _ := admit(t, c.pod.String(), "")
@@ -194,9 +204,12 @@ func TestMutatingTwiceEqualsMutatingOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom([]string{"Pod", "Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"}).Draw(t, "kind")
 		draw := func(label string) string {
-			annotations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"after: job/a", "after: job/b", "reads: d", "writes: e", "spread: false"}),
+			annotations := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{
+				"after: job/a", "after: job/b", "reads: d", "writes: e", "spread: false",
+			}),
 				0, 4, func(a string) string { return a[:4] }).Draw(t, label)
-			spec := rapid.OneOf(rapid.Just(""), rapid.Map(nodeAffinity, func(a string) string { return "affinity: {" + a + "}" })).Draw(t, label+" affinity")
+			spec := rapid.OneOf(rapid.Just(""), rapid.Map(nodeAffinity, func(a string) string { return "affinity: {" + a + "}" })).Draw(t,
+				label+" affinity")
 			return manifest{Kind: kind, Name: "w", Annotations: strings.Join(annotations, ";"), PodSpec: spec}.String()
 		}
 		around := fixture.Dataset("d", "spec: {"+nodeAffinity.Draw(t, "d")+"}") + fixture.Dataset("e", "spec: {"+nodeAffinity.Draw(t, "e")+"}")
@@ -215,11 +228,13 @@ func TestNodeAffinityAdmitsExactlyTheNodesThatAllAdmit(t *testing.T) {
 	fixture.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		podWith := func(affinity, annotations string, around ...string) *corev1.Pod {
-			text, _ := admit(t, manifest{Kind: "Pod", Name: "w", Annotations: annotations, PodSpec: "affinity: {" + affinity + "}"}.String(), "", around...)
+			text, _ := admit(t, manifest{Kind: "Pod", Name: "w", Annotations: annotations, PodSpec: "affinity: {" + affinity + "}"}.String(),
+				"", around...)
 			return new(decode[corev1.Pod](t, text))
 		}
 		parts := rapid.SliceOfN(nodeAffinity, 3, 3).Draw(t, "affinities")
-		pod := podWith(parts[0], "reads: d; writes: e", fixture.Dataset("d", "spec: {"+parts[1]+"}"), fixture.Dataset("e", "spec: {"+parts[2]+"}"))
+		pod := podWith(parts[0],
+			"reads: d; writes: e", fixture.Dataset("d", "spec: {"+parts[1]+"}"), fixture.Dataset("e", "spec: {"+parts[2]+"}"))
 		for _, keys := range []string{"", "a", "b", "c", "ab", "ac", "bc", "abc"} {
 			node := &corev1.Node{}
 			for _, key := range keys {

@@ -46,7 +46,8 @@ func TestOperationAsATarget(t *testing.T) {
 		{"", "runPolicy: Cron", broken, snapshot.Waiting, "failed in its latest run (R: m)"},
 		{"", "", broken, snapshot.Failed, "has failed (R: m)"},
 	} {
-		manifest := fmt.Sprintf("{apiVersion: sluice.dev/v1alpha1, kind: Operation, metadata: {name: x, %s}, spec: {%s}, status: {observedGeneration: 1, %s}}",
+		manifest := fmt.Sprintf(
+			"{apiVersion: sluice.dev/v1alpha1, kind: Operation, metadata: {name: x, %s}, spec: {%s}, status: {observedGeneration: 1, %s}}",
 			c.metadata, c.spec, c.status)
 		got := ready.Dependency(fixture.Snapshot(t, manifest), ref.To(ref.Operation, fixture.Namespace, "x"), nil)
 		if want := (snapshot.State{Phase: c.phase, Reason: c.reason}); got != want {

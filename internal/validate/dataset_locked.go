@@ -39,7 +39,8 @@ func (in *input) lockedOut(dataset *v1alpha1.Dataset, want workload.Lock) (Level
 	case holds:
 		return Warning, ""
 	case want.Access == v1alpha1.Write && lock.Barred(dataset, in.names()):
-		return Error, fmt.Sprintf("%s; wait until its spec.manualLock is removed, or list %s under except there", lock.DescribeManualLock(dataset), in.Ref)
+		return Error, fmt.Sprintf("%s; wait until its spec.manualLock is removed, or list %s under except there",
+			lock.DescribeManualLock(dataset), in.Ref)
 	case len(others) > 0 && dataset.Spec.WhenLocked == v1alpha1.PolicyDeny:
 		return Error, lock.DescribeHolders(dataset.Namespace, others) + ", and has whenLocked: Deny; apply this again when it is free"
 	case dataset.DeletionTimestamp != nil:

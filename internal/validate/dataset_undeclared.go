@@ -42,7 +42,8 @@ func undeclared(in *input, v *volume, dataset *v1alpha1.Dataset) []Finding {
 		f.Message = fmt.Sprintf("the claim belongs to %s, and is mounted without a lock; add %s to %s", r, dataset.Name, in.lockField(writes))
 	case access == v1alpha1.Read && writes:
 		f.Subject += " read-write"
-		f.Message = fmt.Sprintf("%s is only read, but its claim is mounted read-write; set readOnly on the mount, or add %s to %s", r, dataset.Name, in.lockField(true))
+		f.Message = fmt.Sprintf("%s is only read, but its claim is mounted read-write; set readOnly on the mount, or add %s to %s", r,
+			dataset.Name, in.lockField(true))
 	default:
 		return nil
 	}

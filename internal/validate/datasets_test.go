@@ -14,7 +14,8 @@ func heldBy(kind, access string) string {
 func TestDatasetMissing(t *testing.T) {
 	expect(t, map[string]example{"read and written": {
 		object: fixture.Of("Job", "w", "reads: d; writes: dataset/d"), mode: validate.Strict,
-		want: say("![dataset-missing] metadata.annotations[sluice.dev/writes]: dataset/d does not exist, and is waited for; create it, or remove the reference"),
+		want: say("![dataset-missing] metadata.annotations[sluice.dev/writes]: dataset/d does not exist, and is waited for; " +
+			"create it, or remove the reference"),
 	}})
 }
 
@@ -27,7 +28,8 @@ func TestDatasetLocked(t *testing.T) {
 	expect(t, map[string]example{
 		"two readers": {object: reader, around: fixture.Dataset("d", heldBy("Job", "Read"))},
 		"queued": {object: reader, around: fixture.Dataset("d", heldBy("Job", "Write")), want: say(
-			"[dataset-locked] metadata.annotations[sluice.dev/reads]: dataset/d is being written by job/h since 2026-01-02T03:04:05Z; the Pods will wait their turn")},
+			"[dataset-locked] metadata.annotations[sluice.dev/reads]: dataset/d is being written by job/h since 2026-01-02T03:04:05Z; " +
+				"the Pods will wait their turn")},
 		"whenLocked Deny": {object: writer, around: deny, want: say("![dataset-locked]")},
 		"the holder":      {object: manifest{Kind: "Job", Name: "h", Metadata: "uid: u9", Annotations: "writes: d"}.String(), around: deny},
 		"a manual lock": {object: writer, around: manual(""), want: say(
@@ -36,7 +38,8 @@ func TestDatasetLocked(t *testing.T) {
 		"a reader and a manual lock": {object: reader, around: manual("")},
 		"an exception":               {object: writer, around: manual("jobs/w")},
 		"an excepted owner": {around: manual("cronjob/c"), object: manifest{
-			Kind: "Job", Name: "w", Annotations: "writes: d", Metadata: "ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: c, uid: u3, controller: true}]",
+			Kind: "Job", Name: "w", Annotations: "writes: d",
+			Metadata: "ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: c, uid: u3, controller: true}]",
 		}.String()},
 	})
 }
@@ -44,7 +47,8 @@ func TestDatasetLocked(t *testing.T) {
 func TestDatasetUndeclared(t *testing.T) {
 	job := func(annotations, mount string) string {
 		return manifest{
-			Kind: "Job", Name: "w", Annotations: annotations, Container: mountList(mount), PodSpec: "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]",
+			Kind: "Job", Name: "w", Annotations: annotations, Container: mountList(mount),
+			PodSpec: "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]",
 		}.String()
 	}
 	around := func(policy string) string {

@@ -21,11 +21,15 @@ func TestDependencyCycle(t *testing.T) {
 		"across kinds": {object: fixture.Of("Deployment", "a", "after: job/b"), around: loop, want: say(
 			"![dependency-cycle]" + after + "deployment/a -> job/b -> statefulset/c -> deployment/a is a cycle, so none of them can start; " +
 				"remove one of its dependencies (to reverse one, remove the old one first)")},
-		"itself":             {object: fixture.Of("Job", "a", "after: jobs/a"), want: say("![dependency-cycle]" + after + "job/a -> job/a waits for itself")},
+		"itself": {
+			object: fixture.Of("Job", "a", "after: jobs/a"), want: say("![dependency-cycle]" + after + "job/a -> job/a waits for itself"),
+		},
 		"beside the cycle":   {object: fixture.Of("Job", "x", "after: job/b"), around: loop + fixture.Of("Deployment", "a", "after: job/b")},
 		"of another version": {object: fixture.Of("Deployment", "a", "after: job/b@2"), around: loop},
 		"through a Job that has completed": {
-			object: fixture.Of("Deployment", "a", "after: job/b"), around: manifest{Kind: "Job", Name: "b", Annotations: "after: deploy/a", Status: complete}.String(),
+			object: fixture.Of("Deployment", "a", "after: job/b"), around: manifest{
+				Kind: "Job", Name: "b", Annotations: "after: deploy/a", Status: complete,
+			}.String(),
 		},
 		"a diamond": {
 			object: fixture.Of("Job", "a", "after: job/b job/c"),
@@ -48,7 +52,9 @@ func TestCycleThroughAService(t *testing.T) {
 		"a Service that is ready":     {object: own, around: service + endpoints},
 		"another workload serves":     {object: own, around: service + twin("spread: false")},
 		"the other one waits as well": {object: own, around: service + twin("after: svc/s"), want: cycle},
-		"another's Service":           {object: fixture.Of("Deployment", "b", "after: svc/s"), around: service + fixture.Of("Deployment", "a", "")},
+		"another's Service": {
+			object: fixture.Of("Deployment", "b", "after: svc/s"), around: service + fixture.Of("Deployment", "a", ""),
+		},
 		"the Service of a dependant": {
 			object: fixture.Of("Job", "m", "after: svc/s"), around: service + fixture.Of("StatefulSet", "a", "after: job/m"),
 			want: say("[dependency-cycle]" + after + "job/m -> service/s -> statefulset/a -> job/m is a cycle"),
@@ -59,7 +65,9 @@ func TestCycleThroughAService(t *testing.T) {
 func TestDependencyMissing(t *testing.T) {
 	w := manifest{Kind: "Pod", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String()
 	expect(t, map[string]example{
-		"absent":     {object: w, want: say("[dependency-missing]" + after + "job/m does not exist, and is waited for; create it, or remove the reference")},
+		"absent": {
+			object: w, want: say("[dependency-missing]" + after + "job/m does not exist, and is waited for; create it, or remove the reference"),
+		},
 		"running":    {object: w, around: fixture.Of("Job", "m", "")},
 		"remembered": {object: w, around: remembered},
 	})
@@ -90,12 +98,19 @@ func TestHoldRisk(t *testing.T) {
 	}
 	const onTemplate = "[hold-risk] spec.template.metadata.annotations[sluice.dev/after]: "
 	expect(t, map[string]example{
-		"a deadline":             {object: with("Job", "activeDeadlineSeconds: 60"), around: done, want: say("[hold-risk] spec.activeDeadlineSeconds")},
+		"a deadline": {
+			object: with("Job", "activeDeadlineSeconds: 60"), around: done, want: say("[hold-risk] spec.activeDeadlineSeconds"),
+		},
 		"a deadline and no hold": {object: manifest{Kind: "Job", Name: "w", Spec: "activeDeadlineSeconds: 60"}.String()},
-		"Recreate":               {object: with("Deployment", "strategy: {type: Recreate}"), around: done, want: say("[hold-risk] spec.strategy.type")},
-		"no surge":               {object: with("Deployment", "strategy: {rollingUpdate: {maxSurge: 0%}}"), around: done, want: say("[hold-risk] spec.strategy.rollingUpdate.maxSurge")},
-		"the default strategy":   {object: with("Deployment", ""), around: done},
-		"a new StatefulSet":      {object: with("StatefulSet", ""), around: fixture.Of("Job", "m", "")},
+		"Recreate": {
+			object: with("Deployment", "strategy: {type: Recreate}"), around: done, want: say("[hold-risk] spec.strategy.type"),
+		},
+		"no surge": {
+			object: with("Deployment", "strategy: {rollingUpdate: {maxSurge: 0%}}"), around: done,
+			want: say("[hold-risk] spec.strategy.rollingUpdate.maxSurge"),
+		},
+		"the default strategy": {object: with("Deployment", ""), around: done},
+		"a new StatefulSet":    {object: with("StatefulSet", ""), around: fixture.Of("Job", "m", "")},
 		"a StatefulSet's rollout": {
 			object: release("StatefulSet", "v2", "job/m"), old: release("StatefulSet", "v1", "job/m"), around: fixture.Of("Job", "m", ""),
 			want: say("[hold-risk] spec.updateStrategy: a rollout stops each old Pod first"),
@@ -108,12 +123,14 @@ func TestHoldRisk(t *testing.T) {
 				"to wait for its next run, label it app.kubernetes.io/version and write job/m@<version>"),
 		},
 		"a new image after a TTL": {
-			object: release("Deployment", "v2", "job/m"), old: release("Deployment", "v1", "job/m"), around: remembered, want: say(onTemplate + "the new image"),
+			object: release("Deployment", "v2", "job/m"), old: release("Deployment", "v1", "job/m"), around: remembered,
+			want: say(onTemplate + "the new image"),
 		},
 		"a new image and a version": {object: release("Deployment", "v2", "job/m@2"), old: release("Deployment", "v1", "job/m@1"), around: done},
 		"a writer behind a service": {
 			object: fixture.Of("Job", "w", "writes: d"), around: fixture.Dataset("d", heldBy("Deployment", "Read")),
-			want: say("[dataset-locked]", "[hold-risk] metadata.annotations[sluice.dev/writes]: dataset/d is held by deployment/h, which never ends by itself"),
+			want: say("[dataset-locked]",
+				"[hold-risk] metadata.annotations[sluice.dev/writes]: dataset/d is held by deployment/h, which never ends by itself"),
 		},
 		"a service that reads what its dependency writes": {
 			object: fixture.Of("Deployment", "w", "after: job/m; reads: d"), around: fixture.Dataset("d", "") + fixture.Of("Job", "m", "writes: d"),
@@ -133,7 +150,8 @@ func TestHoldRisk(t *testing.T) {
 		},
 		"a lock that leaves a Helm release": {
 			object: manifest{Kind: "Deployment", Name: "w", Metadata: "annotations: {meta.helm.sh/release-name: r}"}.String(),
-			old:    fixture.Of("Deployment", "w", "writes: d"), want: say("[hold-risk] metadata.annotations[sluice.dev/writes]: new Pods no longer take this lock"),
+			old:    fixture.Of("Deployment", "w", "writes: d"),
+			want:   say("[hold-risk] metadata.annotations[sluice.dev/writes]: new Pods no longer take this lock"),
 		},
 	})
 }

@@ -22,7 +22,8 @@ func dependencyMissing(in *input) (out []Finding) {
 		subject := dep.Ref.Object().From(in.Ref.Namespace)
 		out = append(out, Finding{
 			Level: Absent, Field: dep.Field, Subject: subject,
-			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject, cmp.Or(in.snap.Why(dep.Ref), "does not exist")),
+			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject,
+				cmp.Or(in.snap.Why(dep.Ref), "does not exist")),
 		})
 	}
 	return out
@@ -33,7 +34,8 @@ func (in *input) successes() []v1alpha1.Success {
 	if !in.Stored {
 		return nil
 	}
-	if clearance, answer := snapshot.Typed[*v1alpha1.Clearance](in.snap, ready.ClearanceRef(in.Ref.Namespace, in.UID)); answer == snapshot.Found {
+	if clearance, answer := snapshot.Typed[*v1alpha1.Clearance](in.snap,
+		ready.ClearanceRef(in.Ref.Namespace, in.UID)); answer == snapshot.Found {
 		return clearance.Spec.Succeeded
 	}
 	return nil

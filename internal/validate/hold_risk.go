@@ -17,7 +17,8 @@ func holdRisk(in *input) []Finding {
 	if !in.AllNeeds().Any() {
 		return movedByHelm(in)
 	}
-	return slices.Concat(riskyTiming(in), writerBehindLongRunning(in), locksOutItsDependency(in), passesOnLastRelease(in), notOnTemplate(in), movedByHelm(in))
+	return slices.Concat(riskyTiming(in), writerBehindLongRunning(in), locksOutItsDependency(in), passesOnLastRelease(in),
+		notOnTemplate(in), movedByHelm(in))
 }
 
 func risk(field, subject, message string) Finding {
@@ -88,7 +89,8 @@ func locksOutItsDependency(in *input) (out []Finding) {
 			}
 			if access := target.Access(want.Ref.Name); access != "" && lock.Conflicts(access, want.Access) {
 				out = append(out, risk(want.Field, fmt.Sprint("locks out ", dep.Ref.Object(), " ", want.Ref.Name), fmt.Sprintf(
-					"this workload keeps its lock on %s, so the next run of its dependency %s cannot get one; scale it to zero for that run, or drop this lock",
+					"this workload keeps its lock on %s, so the next run of its dependency %s cannot get one; "+
+						"scale it to zero for that run, or drop this lock",
 					want.Ref, dep.Ref.Object())))
 			}
 		}

@@ -34,7 +34,8 @@ func invalidDataset(in *input) (out []Finding) {
 	}
 	out = append(out, invalidClaim(in, dataset.Spec.ClaimName)...)
 	for field, problem := range affinityProblems(dataset.Spec.NodeAffinity) {
-		out = append(out, invalidAt("spec.nodeAffinity."+field, "nodeAffinity "+problem, problem+"; no Pod could have this affinity, so correct it"))
+		out = append(out, invalidAt("spec.nodeAffinity."+field,
+			"nodeAffinity "+problem, problem+"; no Pod could have this affinity, so correct it"))
 	}
 	return out
 }

@@ -97,7 +97,9 @@ func TestWaivers(t *testing.T) {
 			object: fixture.Of("Job", "w", "writes: d; ignore: dataset-locked"), around: fixture.Dataset("d", "spec: {manualLock: {}}"),
 			want: say("![dataset-locked]"),
 		},
-		"a queue's warning": {object: fixture.Of("Job", "w", "writes: d; ignore: dataset-locked"), around: fixture.Dataset("d", heldBy("Job", "Write"))},
+		"a queue's warning": {
+			object: fixture.Of("Job", "w", "writes: d; ignore: dataset-locked"), around: fixture.Dataset("d", heldBy("Job", "Write")),
+		},
 	})
 }
 
@@ -147,9 +149,12 @@ func TestManyVolumesOfManyKeysTakeBoundedMemory(t *testing.T) {
 		keys = append(keys, fmt.Sprint("k", i))
 	}
 	for i := range 1000 {
-		volumes, mounts = append(volumes, fmt.Sprintf("{name: v%d, configMap: {name: big}}", i)), append(mounts, fmt.Sprintf("v%[1]d /m%[1]d k9999", i))
+		volumes, mounts = append(volumes, fmt.Sprintf("{name: v%d, configMap: {name: big}}", i)),
+			append(mounts, fmt.Sprintf("v%[1]d /m%[1]d k9999", i))
 	}
-	w := fixture.View(t, manifest{Kind: "Pod", Name: "w", PodSpec: "volumes: [" + strings.Join(volumes, ",") + "]", Container: mountList(mounts...)}.String())
+	w := fixture.View(t, manifest{
+		Kind: "Pod", Name: "w", PodSpec: "volumes: [" + strings.Join(volumes, ",") + "]", Container: mountList(mounts...),
+	}.String())
 	s := fixture.Snapshot(t, fixture.ConfigMap("big", keys...))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -163,12 +168,14 @@ func TestManyVolumesOfManyKeysTakeBoundedMemory(t *testing.T) {
 func TestHugeInputGetsAShortAnswer(t *testing.T) {
 	var chain strings.Builder
 	for i := range 10000 {
-		fmt.Fprintf(&chain, "\n---\n"+`{"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"j%d","annotations":{"sluice.dev/after":"job/j%d"}}}`, i+1, (i+2)%10001)
+		fmt.Fprintf(&chain, "\n---\n"+
+			`{"apiVersion":"batch/v1","kind":"Job","metadata":{"name":"j%d","annotations":{"sluice.dev/after":"job/j%d"}}}`, i+1, (i+2)%10001)
 	}
 	deep := strings.Repeat("/d", 100000)
 	expect(t, map[string]example{
 		"a ring of 10,000": {object: fixture.Of("Job", "j0", "after: job/j1"), around: chain.String(), want: say(
-			"![dependency-cycle] metadata.annotations[sluice.dev/after]: job/j0 -> job/j1 -> job/j2 -> job/j3 -> job/j4 -> job/j5 -> job/j6 -> job/j7 -> " +
+			"![dependency-cycle] metadata.annotations[sluice.dev/after]: " +
+				"job/j0 -> job/j1 -> job/j2 -> job/j3 -> job/j4 -> job/j5 -> job/j6 -> job/j7 -> " +
 				"(9990 more) -> job/j9998 -> job/j9999 -> job/j10000 -> job/j0 is a cycle")},
 		"a deep path": {object: mounting("a /d", "tmp "+deep, "tmp /e "+deep[1:]).String(), around: configs},
 	})

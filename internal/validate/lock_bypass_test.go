@@ -21,7 +21,9 @@ func TestLockBypass(t *testing.T) {
 		"gated":                    {pod: manifest{Annotations: "writes: d", PodSpec: gate}},
 		"only a dependency":        {pod: manifest{Annotations: "after: job/a", PodSpec: node}},
 		"an empty list":            {pod: manifest{Annotations: "writes: ,", PodSpec: node}},
-		"a mirror Pod":             {pod: manifest{Metadata: "annotations: {sluice.dev/writes: d, kubernetes.io/config.mirror: x}", PodSpec: node}},
+		"a mirror Pod": {
+			pod: manifest{Metadata: "annotations: {sluice.dev/writes: d, kubernetes.io/config.mirror: x}", PodSpec: node},
+		},
 	} {
 		c.pod.Kind, c.pod.Name = "Pod", "p"
 		got := ""

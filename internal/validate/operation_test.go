@@ -23,40 +23,44 @@ func TestOperationFields(t *testing.T) {
 	examples := map[string]example{}
 	for fields, want := range map[string]string{
 		``: "",
-		`runPolicy: Cron, schedule: "0 0 29 2 *", timeZone: Europe/Paris`:      "",
-		`runPolicy: Weekly, schedule: "@weekly"`:                               `spec.runPolicy: "Weekly" is not a choice; write Once, Cron or OnEvent`,
-		`runPolicy: Cron`:                                                      "spec.schedule: a Cron Operation needs a schedule",
-		`runPolicy: Cron, schedule: "0 0 30 2 *"`:                              `spec.schedule: "0 0 30 2 *" never fires`,
-		`runPolicy: Cron, schedule: TZ=UTC`:                                    `spec.schedule: "TZ=UTC" sets a time zone; move that to spec.timeZone`,
-		`runPolicy: Cron, schedule: "0 0 4 * * *"`:                             `spec.schedule: "0 0 4 * * *" is not a schedule`,
-		`runPolicy: Cron, schedule: "@daily", timeZone: Mars/Base`:             `spec.timeZone: "Mars/Base" is not a time zone`,
-		`runPolicy: Cron, schedule: "@daily", timeZone: Local`:                 `spec.timeZone: "Local" is not a time zone`,
-		`runPolicy: Cron, schedule: "@daily", ttlSecondsAfterFinished: 1`:      "spec.ttlSecondsAfterFinished: this is for runPolicy Once only",
-		`schedule: "@daily"`:                                                   "spec.schedule: this is for runPolicy Cron only",
-		`timeZone: UTC`:                                                        "spec.timeZone: this is for runPolicy Cron only",
-		`triggers: [cm/rules]`:                                                 "spec.triggers: this is for runPolicy OnEvent only",
-		`runPolicy: OnEvent`:                                                   "spec.triggers: an OnEvent Operation needs a trigger",
-		`runPolicy: OnEvent, triggers: [cm/rules, job/a]`:                      `spec.triggers[1]: "job/a" cannot be a trigger`,
-		`runPolicy: OnEvent, triggers: [cm/rules@2]`:                           `spec.triggers[0]: "cm/rules@2": a trigger has no version`,
-		`runPolicy: OnEvent, triggers: [secret/a]`:                             `spec.triggers[0]: "secret/a" cannot be a trigger; write configmap/name`,
-		`runPolicy: OnEvent, triggers: [rules]`:                                `spec.triggers[0]: "rules" cannot be a trigger; write configmap/name`,
-		`placement: {from: db}`:                                                `spec.placement.from: "db" is not an Operation`,
-		`after: [db]`:                                                          `spec.after[0]: "db" has no kind`,
-		`writes: [job/a]`:                                                      `spec.writes[0]: "job/a" is not a Dataset`,
-		`scope: PR_42`:                                                         `spec.scope: "PR_42" cannot start a name`,
-		`retries: -1`:                                                          "spec.retries: -1 is too small",
-		`placement: {from: cm/a}`:                                              `spec.placement.from: "cm/a" is not an Operation`,
-		`placement: {from: op/db, policy: Force}`:                              `spec.placement.policy: "Force" is not a choice`,
-		`placement: {from: op/db, topologyKeys: [a b]}`:                        `spec.placement.topologyKeys[0]: "a b" is not a label key`,
-		"ttlSecondsAfterFinished: 1, teardownTemplate: " + opTemplate:          "spec.ttlSecondsAfterFinished: the TTL would delete the Operation",
+		`runPolicy: Cron, schedule: "0 0 29 2 *", timeZone: Europe/Paris`: "",
+		`runPolicy: Weekly, schedule: "@weekly"`: `spec.runPolicy: "Weekly" is not a choice; write Once, ` +
+			`Cron or OnEvent`,
+		`runPolicy: Cron`:                                                 "spec.schedule: a Cron Operation needs a schedule",
+		`runPolicy: Cron, schedule: "0 0 30 2 *"`:                         `spec.schedule: "0 0 30 2 *" never fires`,
+		`runPolicy: Cron, schedule: TZ=UTC`:                               `spec.schedule: "TZ=UTC" sets a time zone; move that to spec.timeZone`,
+		`runPolicy: Cron, schedule: "0 0 4 * * *"`:                        `spec.schedule: "0 0 4 * * *" is not a schedule`,
+		`runPolicy: Cron, schedule: "@daily", timeZone: Mars/Base`:        `spec.timeZone: "Mars/Base" is not a time zone`,
+		`runPolicy: Cron, schedule: "@daily", timeZone: Local`:            `spec.timeZone: "Local" is not a time zone`,
+		`runPolicy: Cron, schedule: "@daily", ttlSecondsAfterFinished: 1`: "spec.ttlSecondsAfterFinished: this is for runPolicy Once only",
+		`schedule: "@daily"`:                                              "spec.schedule: this is for runPolicy Cron only",
+		`timeZone: UTC`:                                                   "spec.timeZone: this is for runPolicy Cron only",
+		`triggers: [cm/rules]`:                                            "spec.triggers: this is for runPolicy OnEvent only",
+		`runPolicy: OnEvent`:                                              "spec.triggers: an OnEvent Operation needs a trigger",
+		`runPolicy: OnEvent, triggers: [cm/rules, job/a]`:                 `spec.triggers[1]: "job/a" cannot be a trigger`,
+		`runPolicy: OnEvent, triggers: [cm/rules@2]`:                      `spec.triggers[0]: "cm/rules@2": a trigger has no version`,
+		`runPolicy: OnEvent, triggers: [secret/a]`:                        `spec.triggers[0]: "secret/a" cannot be a trigger; write configmap/name`,
+		`runPolicy: OnEvent, triggers: [rules]`:                           `spec.triggers[0]: "rules" cannot be a trigger; write configmap/name`,
+		`placement: {from: db}`:                                           `spec.placement.from: "db" is not an Operation`,
+		`after: [db]`:                                                     `spec.after[0]: "db" has no kind`,
+		`writes: [job/a]`:                                                 `spec.writes[0]: "job/a" is not a Dataset`,
+		`scope: PR_42`:                                                    `spec.scope: "PR_42" cannot start a name`,
+		`retries: -1`:                                                     "spec.retries: -1 is too small",
+		`placement: {from: cm/a}`:                                         `spec.placement.from: "cm/a" is not an Operation`,
+		`placement: {from: op/db, policy: Force}`:                         `spec.placement.policy: "Force" is not a choice`,
+		`placement: {from: op/db, topologyKeys: [a b]}`:                   `spec.placement.topologyKeys[0]: "a b" is not a label key`,
+		"ttlSecondsAfterFinished: 1, teardownTemplate: " +
+			opTemplate: "spec.ttlSecondsAfterFinished: the TTL would delete the Operation",
 		"checks: [" + check("") + "]":                                          `spec.checks[0].name: "" cannot be part of a name`,
 		"checks: [" + check("name: a, ") + ", " + check("name: a, ") + "]":     "spec.checks[1].name: another check is named a",
 		"checks: [" + check("name: a, onFailure: Ignore, ") + "]":              `spec.checks[0].onFailure: "Ignore" is not a choice`,
 		"checks: [{name: a, spec: {http: {url: 'http://a', statusCode: ok}}}]": `spec.checks[0].spec.http.statusCode: "ok" is not a status code`,
-		`jobTemplate: null`:                                                    "spec.jobTemplate: there is nothing to run",
-		`jobTemplate: [a]`:                                                     "spec.jobTemplate: this is not a Job's metadata and spec (it is a list, but must be a mapping)",
-		`teardownTemplate: {}`:                                                 "spec.teardownTemplate.spec.template.spec.containers: there is no container to run",
-		"scope: s, after: [op/" + strings.Repeat("a", 252) + "]":               "spec.after[0]: ",
+		`jobTemplate: null`: "spec.jobTemplate: there is nothing to run",
+		`jobTemplate: [a]`: "spec.jobTemplate: " +
+			"this is not a Job's metadata and spec (it is a list, but must be a mapping)",
+		`teardownTemplate: {}`: "spec.teardownTemplate.spec.template.spec.containers: " +
+			"there is no container to run",
+		"scope: s, after: [op/" + strings.Repeat("a", 252) + "]": "spec.after[0]: ",
 	} {
 		e := example{object: op("a", fields), around: fixture.ConfigMap("rules") + op("db", "")}
 		if want != "" {
@@ -71,8 +75,10 @@ func TestOperationUpdates(t *testing.T) {
 	const badCheck, goodCheck = "{name: bad, spec: {http: {service: api}}}", "{name: good, spec: {http: {service: api, port: 80}}}"
 	expect(t, map[string]example{
 		"the default policy, spelt out": {object: op("a", "runPolicy: Once"), old: op("a", "")},
-		"policy":                        {object: op("a", `runPolicy: Cron, schedule: "@daily"`), old: op("a", ""), want: say("![invalid] spec.runPolicy: runPolicy is immutable")},
-		"scope":                         {object: op("a", ""), old: op("a", "scope: s"), want: say("![invalid] spec.scope: scope is immutable")},
+		"policy": {
+			object: op("a", `runPolicy: Cron, schedule: "@daily"`), old: op("a", ""), want: say("![invalid] spec.runPolicy: runPolicy is immutable"),
+		},
+		"scope": {object: op("a", ""), old: op("a", "scope: s"), want: say("![invalid] spec.scope: scope is immutable")},
 		"an old fault that has moved": {
 			object: op("a", "checks: ["+goodCheck+", "+badCheck+"]"), old: op("a", "checks: ["+badCheck+"]"),
 			want: say("[invalid] spec.checks[1].spec.http.port"),
@@ -100,7 +106,9 @@ func TestOperationIsJudgedLikeAnyWorkload(t *testing.T) {
 			object: op("a", "teardownTemplate: "+with("image: i", "image: i, envFrom: [{configMapRef: {name: absent}}]")),
 			want:   say("[reference-missing] spec.teardownTemplate.spec.template.spec.containers[0].envFrom[0]"),
 		},
-		"a deadline that a lock uses up":    {object: op("a", deadline+", reads: [data]"), around: data, want: say("[hold-risk] spec.jobTemplate.spec.activeDeadlineSeconds")},
+		"a deadline that a lock uses up": {
+			object: op("a", deadline+", reads: [data]"), around: data, want: say("[hold-risk] spec.jobTemplate.spec.activeDeadlineSeconds"),
+		},
 		"a deadline that starts after wait": {object: op("a", deadline+", after: [dataset/data]"), around: data},
 	})
 }
@@ -113,19 +121,22 @@ func TestOperationTriggers(t *testing.T) {
 	data := fixture.Dataset("raw", "") + fixture.Dataset("clean", "")
 	expect(t, map[string]example{
 		"absent": {object: on("a", "cm/x, dataset/x, op/x", ""), want: say(
-			"[reference-missing] spec.triggers[0]: configmap/x does not exist", "[dependency-missing] spec.triggers[2]", "[dataset-missing] spec.triggers[1]")},
+			"[reference-missing] spec.triggers[0]: configmap/x does not exist", "[dependency-missing] spec.triggers[2]",
+			"[dataset-missing] spec.triggers[1]")},
 		"itself":             {object: on("a", "op/a", ""), want: say(loop + "operation/a is a loop of triggers")},
 		"each other":         {object: on("a", "op/b", ""), around: on("b", "op/a", ""), want: say(loop + "operation/b -> operation/a")},
 		"its own write":      {object: on("a", "dataset/raw", "writes: [raw]"), around: data, want: say(loop + "dataset/raw -> operation/a")},
 		"its own read":       {object: on("a", "dataset/raw", "reads: [raw]"), around: data},
 		"a write it dropped": {object: on("a", "dataset/raw", ""), around: data + on("a", "dataset/raw", "writes: [raw]")},
 		"a writer on a schedule": {
-			object: on("a", "dataset/raw", "writes: [clean]"), around: data + op("b", `runPolicy: Cron, schedule: "@daily", reads: [clean], writes: [raw]`),
+			object: on("a", "dataset/raw", "writes: [clean]"),
+			around: data + op("b", `runPolicy: Cron, schedule: "@daily", reads: [clean], writes: [raw]`),
 		},
 		"through a write on a template": {
 			object: on("a", "dataset/raw", ""),
-			around: data + on("b", "op/a", "jobTemplate: "+strings.Replace(opTemplate, "{spec", "{metadata: {annotations: {sluice.dev/writes: raw}}, spec", 1)),
-			want:   say(loop + "dataset/raw -> operation/b -> operation/a"),
+			around: data + on("b", "op/a",
+				"jobTemplate: "+strings.Replace(opTemplate, "{spec", "{metadata: {annotations: {sluice.dev/writes: raw}}, spec", 1)),
+			want: say(loop + "dataset/raw -> operation/b -> operation/a"),
 		},
 		"through two writes": {
 			object: on("a", "dataset/raw", "writes: [clean]"), around: data + on("b", "dataset/clean", "writes: [raw]"),

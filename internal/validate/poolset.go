@@ -76,7 +76,8 @@ func poolsContend(in *input) (out []Finding) {
 			if rival != "" {
 				out = append(out, Finding{
 					Level: Warning, Field: want.Field, Subject: p.Scope() + "contends for " + want.Ref.String(),
-					Message: fmt.Sprintf("pool %s also locks %s, and a writer shares with no other pool, so one of the two stays held; take the lock in one pool only", text.Safe(rival), want.Ref),
+					Message: fmt.Sprintf("pool %s also locks %s, and a writer shares with no other pool, so one of the two stays held; "+
+						"take the lock in one pool only", text.Safe(rival), want.Ref),
 				})
 			}
 		}
@@ -111,7 +112,8 @@ func configFileMissing(in *input, p pool.Pool) []Finding {
 	}
 	return []Finding{{
 		Level: Absent, Field: p.Field + ".configFile", Subject: p.Scope() + p.ConfigFile, Basis: basis,
-		Message: fmt.Sprintf("none of the pool's ConfigMaps has the key %s; %s", text.Quote(p.ConfigFile), text.AddOrCorrect(p.ConfigFile, present)),
+		Message: fmt.Sprintf("none of the pool's ConfigMaps has the key %s; %s", text.Quote(p.ConfigFile),
+			text.AddOrCorrect(p.ConfigFile, present)),
 	}}
 }
 
@@ -137,7 +139,8 @@ func claimsChanged(in *input, old, p pool.Pool) (out []Finding) {
 		if size, wasSize := claim.Spec.Resources.Requests.Storage(), was.Spec.Resources.Requests.Storage(); !pool.SameButForSize(was, claim) {
 			deny(field, claim.Name, "nothing of a claim template can change but for more storage"+wayOut)
 		} else if size.Cmp(*wasSize) < 0 && !takesBack(in, old, claim) {
-			deny(field+".spec.resources.requests.storage", claim.Name, fmt.Sprintf("a claim cannot shrink from %s to %s; write %s or more", wasSize, size, wasSize))
+			deny(field+".spec.resources.requests.storage", claim.Name,
+				fmt.Sprintf("a claim cannot shrink from %s to %s; write %s or more", wasSize, size, wasSize))
 		}
 	}
 	return out

@@ -36,7 +36,8 @@ func subPathMissing(m *mount) []Finding {
 		f.Message = fmt.Sprintf("%s does not exist, so %s; create it, or mount the volume without subPath",
 			text.Safe(source.Ref.String()), effect)
 	} else {
-		f.Message = fmt.Sprintf("volume %s has no file %s, so %s; %s", text.Quote(v.Name), text.Quote(sub), effect, text.AddOrCorrect(sub, c.paths()))
+		f.Message = fmt.Sprintf("volume %s has no file %s, so %s; %s", text.Quote(v.Name), text.Quote(sub), effect,
+			text.AddOrCorrect(sub, c.paths()))
 	}
 	return []Finding{f}
 }

@@ -22,9 +22,13 @@ func TestATeardownIsJudgedByItsOwnNeeds(t *testing.T) {
 	dataset := fixture.Object("v1", "PersistentVolumeClaim", "c", "") + fixture.Dataset("d", "spec: {claimName: c, undeclaredAccess: Deny}")
 	pinned := say("![invalid] spec.teardownTemplate.spec.template.spec.nodeName")
 	expect(t, map[string]example{
-		"its own lock and a nodeName":  {object: op("o", teardown(writes, "", scratch+"nodeName: a, ")), around: dataset, want: pinned},
-		"a run's lock and a nodeName":  {object: op("o", "reads: [d], "+teardown("", "", scratch+"nodeName: a, ")), around: dataset, want: pinned},
-		"a run's after and a nodeName": {object: op("o", "after: [cm/a], "+teardown("", "", scratch+"nodeName: a, ")), around: fixture.ConfigMap("a")},
+		"its own lock and a nodeName": {object: op("o", teardown(writes, "", scratch+"nodeName: a, ")), around: dataset, want: pinned},
+		"a run's lock and a nodeName": {
+			object: op("o", "reads: [d], "+teardown("", "", scratch+"nodeName: a, ")), around: dataset, want: pinned,
+		},
+		"a run's after and a nodeName": {
+			object: op("o", "after: [cm/a], "+teardown("", "", scratch+"nodeName: a, ")), around: fixture.ConfigMap("a"),
+		},
 		"an absent Dataset": {object: op("o", teardown(writes, "", scratch)), want: say(
 			"[dataset-missing]" + own + "[sluice.dev/writes]: dataset/d does not exist, so the teardown would run without a lock")},
 		"an absent target": {object: op("o", teardown("sluice.dev/after: job/a", "", scratch)), want: say(

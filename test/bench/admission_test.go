@@ -41,7 +41,8 @@ func deployment(name string) string {
   ports: [{name: http, containerPort: 8080}], readinessProbe: {httpGet: {path: /healthz, port: http}},
   resources: {requests: {cpu: 100m, memory: 128Mi}, limits: {memory: 256Mi}},
   env: [{name: MODE, value: production}, {name: CONF, valueFrom: {configMapKeyRef: {name: conf-3, key: app.conf}}}],
-  volumeMounts: [{name: conf, mountPath: /etc/app}, {name: extra, mountPath: /etc/extra.conf, subPath: app.conf}, {name: tmp, mountPath: /tmp}]`,
+  volumeMounts: [{name: conf, mountPath: /etc/app}, {name: extra, mountPath: /etc/extra.conf, subPath: app.conf},
+      {name: tmp, mountPath: /tmp}]`,
 	}.String()
 }
 
@@ -57,7 +58,9 @@ func BenchmarkAdmission(b *testing.B) {
 	for _, count := range []int{100, 10000} {
 		inParallel(b, have, count, func(i int) error {
 			return ns.Client.Create(b.Context(), &corev1.ConfigMap{
-				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("conf-", i)}, Data: map[string]string{"app.conf": strings.Repeat(fmt.Sprintf("%08d", i), 512)},
+				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("conf-", i)}, Data: map[string]string{
+					"app.conf": strings.Repeat(fmt.Sprintf("%08d", i), 512),
+				},
 			})
 		})
 		have = count
@@ -191,7 +194,9 @@ func timeCreates(b *testing.B, ns *harness.Namespace, manifest string) (latencie
 
 func removeWebhooks(b *testing.B) (restore func()) {
 	b.Helper()
-	configurations := []client.Object{&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{}}
+	configurations := []client.Object{
+		&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{},
+	}
 	for _, c := range configurations {
 		harness.Must(b, suite.Client.Get(b.Context(), client.ObjectKey{Name: "sluice"}, c))
 		harness.Must(b, suite.Client.Delete(b.Context(), c))

@@ -42,7 +42,9 @@ func timeRelease(b *testing.B, count int) time.Duration {
 	inParallel(b, 0, count, func(i int) error {
 		pod := &corev1.Pod{ObjectMeta: *set.Spec.Template.ObjectMeta.DeepCopy(), Spec: *set.Spec.Template.Spec.DeepCopy()}
 		pod.Name = fmt.Sprint("web-", i)
-		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: set.Name, UID: set.UID, Controller: new(true)}}
+		pod.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: set.Name, UID: set.UID, Controller: new(true)},
+		}
 		return ns.Client.Create(b.Context(), pod)
 	})
 	var pods corev1.PodList
@@ -55,7 +57,9 @@ func timeRelease(b *testing.B, count int) time.Duration {
 		}
 		return nil
 	})
-	watch, err := suite.Client.Watch(b.Context(), &corev1.PodList{}, &client.ListOptions{Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: pods.ResourceVersion}})
+	watch, err := suite.Client.Watch(b.Context(), &corev1.PodList{}, &client.ListOptions{
+		Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: pods.ResourceVersion},
+	})
 	harness.Must(b, err)
 	defer watch.Stop()
 

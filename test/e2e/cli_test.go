@@ -75,7 +75,8 @@ func TestWhyExplainsALockQueueAndUnholdNeedsNoSluice(t *testing.T) {
 
 	stopSluiceUntilTheEnd(t)
 	harness.Must(t, queued())
-	harness.Must(t, cliSays(t, ns, "unhold job/second", "released", "bypasses the write lock on dataset/raw, which is being written by job/first")())
+	harness.Must(t, cliSays(t, ns, "unhold job/second", "released",
+		"bypasses the write lock on dataset/raw, which is being written by job/first")())
 	ns.MustKubectl("wait", "--for=condition=Complete", "--timeout=3m", "job/second")
 	harness.Must(t, cliSays(t, ns, "why job/third", "job/third has 1 held Pod")())
 }

@@ -75,7 +75,8 @@ func onNode(t *testing.T, ns *harness.Namespace, node, script string) string {
 	t.Helper()
 	name := fmt.Sprint("fault-", time.Now().UnixNano())
 	ns.MustApply(fixture.Workload{
-		Kind: "Pod", Name: name, PodSpec: "hostPID: true, restartPolicy: Never, nodeName: " + node, Container: fmt.Sprintf("command: [sh, -ec, %q]", script),
+		Kind: "Pod", Name: name, PodSpec: "hostPID: true, restartPolicy: Never, nodeName: " + node,
+		Container: fmt.Sprintf("command: [sh, -ec, %q]", script),
 	}.String())
 	return name
 }
@@ -187,7 +188,8 @@ var forwarded = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 
 func servedSerial(t *testing.T, pod string) string {
 	t.Helper()
-	forward := exec.Command("kubectl", "--kubeconfig="+cluster.Kubeconfig, "--namespace="+system, "port-forward", "--address=127.0.0.1", pod, ":9443")
+	forward := exec.Command("kubectl", "--kubeconfig="+cluster.Kubeconfig, "--namespace="+system, "port-forward",
+		"--address=127.0.0.1", pod, ":9443")
 	out, err := forward.StdoutPipe()
 	harness.Must(t, errors.Join(err, forward.Start()))
 	defer func() { _, _ = forward.Process.Kill(), forward.Wait() }()
@@ -222,7 +224,8 @@ func TestNoLockIsBypassedWhileSluiceIsDown(t *testing.T) {
 	t.Cleanup(func() { cluster.Kubectl("--namespace="+system, "scale", "deployment/sluice", "--replicas=2") })
 	inSystem(t, "scale", "deployment/sluice", "--replicas=0")
 	inSystem(t, "wait", "--for=delete", "--timeout=2m", "pods", "--all")
-	if err := w.ns.Create(fixture.Of("Pod", "intruder", "writes: a")).Err; err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+	if err := w.ns.Create(fixture.Of("Pod", "intruder", "writes: a")).Err; err == nil ||
+		!strings.Contains(err.Error(), "failed calling webhook") {
 		t.Errorf("an annotated Pod got %v", err)
 	}
 	stream.Await(5)

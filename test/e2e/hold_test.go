@@ -20,7 +20,8 @@ import (
 // idler is the manifest of a workload that runs until it is stopped.
 func idler(kind, name, annotations, spec string) string {
 	return fixture.Workload{
-		Kind: kind, Name: name, Annotations: annotations, Spec: spec, Container: `command: [sleep, "3600"]`, PodSpec: "terminationGracePeriodSeconds: 1",
+		Kind: kind, Name: name, Annotations: annotations, Spec: spec, Container: `command: [sleep, "3600"]`,
+		PodSpec: "terminationGracePeriodSeconds: 1",
 	}.String()
 }
 

@@ -39,7 +39,9 @@ type mountLayout struct {
 
 func (l mountLayout) pod(name string, volumes map[string]corev1.VolumeSource) *corev1.Pod {
 	container := func(name string, command []string, mounts []corev1.VolumeMount) []corev1.Container {
-		return []corev1.Container{{Name: name, Image: "busybox", ImagePullPolicy: corev1.PullIfNotPresent, Command: command, VolumeMounts: mounts}}
+		return []corev1.Container{
+			{Name: name, Image: "busybox", ImagePullPolicy: corev1.PullIfNotPresent, Command: command, VolumeMounts: mounts},
+		}
 	}
 	spec := corev1.PodSpec{RestartPolicy: corev1.RestartPolicyNever, Containers: container("main", []string{"true"}, l.Mounts)}
 	mounts := l.Mounts

@@ -205,7 +205,8 @@ func TestOperationWithATypoIsMendedByAnApply(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ns := cluster.Namespace(t)
-			manifest := "{apiVersion: sluice.dev/v1alpha1, kind: Dataset, metadata: {name: data}}\n" + operationManifest("a", "true", "writes: [data]")
+			manifest := "{apiVersion: sluice.dev/v1alpha1, kind: Dataset, metadata: {name: data}}\n" +
+				operationManifest("a", "true", "writes: [data]")
 			ns.MustApply(c.typo.Replace(manifest))
 			awaitOperation(ns, "a", `jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+c.reason)
 			ns.MustApply(manifest)

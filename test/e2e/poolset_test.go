@@ -100,7 +100,9 @@ func (s store) watch(list client.ObjectList) <-chan watch.Event {
 	s.t.Helper()
 	// A watch without a resourceVersion times out where etcd is too old to report its progress.
 	harness.Must(s.t, s.Client.List(s.t.Context(), list))
-	w, err := cluster.Client.Watch(s.t.Context(), list, &client.ListOptions{Namespace: s.Name, Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	w, err := cluster.Client.Watch(s.t.Context(), list, &client.ListOptions{
+		Namespace: s.Name, Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()},
+	})
 	harness.Must(s.t, err)
 	s.t.Cleanup(w.Stop)
 	return w.ResultChan()
@@ -127,7 +129,8 @@ func (s store) until(events <-chan watch.Event, what string, done func(watch.Eve
 func TestPoolSetExample(t *testing.T) {
 	s := startStore(t)
 	conditions := harness.Get[corev1.Pod](s.Namespace, "store-meta-0").Status.Conditions
-	readyAt := conditions[slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })].LastTransitionTime
+	readyAt := conditions[slices.IndexFunc(conditions,
+		func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })].LastTransitionTime
 	if madeAt := harness.Get[appsv1.StatefulSet](s.Namespace, "store-fe").CreationTimestamp; madeAt.Before(&readyAt) {
 		t.Errorf("fe was made at %v, before meta was ready at %v", madeAt, readyAt)
 	}
@@ -144,7 +147,8 @@ func TestPoolSetExample(t *testing.T) {
 
 	s.setImage("Not/An/Image")
 	status := s.await(v1alpha1.ConditionStalled, 3, 2).Status
-	if fe := status.Pools[1]; fe.Phase != v1alpha1.PoolFailed || fe.Failed != 1 || fe.Ready != 1 || !strings.Contains(fe.Message, "cannot pull") ||
+	if fe := status.Pools[1]; fe.Phase != v1alpha1.PoolFailed || fe.Failed != 1 || fe.Ready != 1 ||
+		!strings.Contains(fe.Message, "cannot pull") ||
 		!meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionAvailable) {
 		t.Errorf("got the status %+v, want fe Failed but available, with one Pod that cannot pull its image", status)
 	}
@@ -173,8 +177,10 @@ func TestPoolSetExample(t *testing.T) {
 
 func TestPoolSetCountsACrashLoop(t *testing.T) {
 	s := startStore(t)
-	s.MustKubectl("patch", "pset/store", "--type=json", `--patch=[{"op": "replace", "path": "/spec/pools/0/template/spec/containers/0/args", "value": ["exit 1"]}]`)
-	if meta := s.await(v1alpha1.ConditionStalled, 3, 2).Status.Pools[0]; meta.Failed != 1 || meta.Available || !strings.Contains(meta.Message, "crash-loops") {
+	s.MustKubectl("patch", "pset/store", "--type=json",
+		`--patch=[{"op": "replace", "path": "/spec/pools/0/template/spec/containers/0/args", "value": ["exit 1"]}]`)
+	if meta := s.await(v1alpha1.ConditionStalled, 3, 2).Status.Pools[0]; meta.Failed != 1 || meta.Available ||
+		!strings.Contains(meta.Message, "crash-loops") {
 		t.Errorf("got the pool %+v, want one Pod that crash-loops", meta)
 	}
 	s.Delete("store", &v1alpha1.PoolSet{}, client.PropagationPolicy(metav1.DeletePropagationForeground))

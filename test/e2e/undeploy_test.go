@@ -22,7 +22,8 @@ func TestUndeployLeavesNothingStuckAndStopsNothing(t *testing.T) {
 		fixture.Object("sluice.dev/v1alpha1", "PoolSet", "db", `spec:
   pools:
   - name: main
-    template: {spec: {terminationGracePeriodSeconds: 1, containers: [{name: c, image: "busybox:latest", imagePullPolicy: IfNotPresent, command: [sleep, "3600"]}]}}`))
+    template: {spec: {terminationGracePeriodSeconds: 1,
+        containers: [{name: c, image: "busybox:latest", imagePullPolicy: IfNotPresent, command: [sleep, "3600"]}]}}`))
 	ns.MustKubectl("wait", "--for=condition=Ready", "--timeout=2m", "poolset/db", "pod/holder")
 	harness.Eventually(t, ns.Held("queued", "pod/holder"))
 	poolPod := harness.Get[corev1.Pod](ns, "db-main-0").UID
@@ -35,7 +36,8 @@ func TestUndeployLeavesNothingStuckAndStopsNothing(t *testing.T) {
 	}
 	stream.Stop()
 	ns.MustKubectl("wait", "--for=condition=Ready", "--timeout=2m", "pod/queued", "pod/holder")
-	if left := cluster.Kubectl("get", "validatingwebhookconfiguration,mutatingwebhookconfiguration,clusterrole,namespace", "--output=name"); left.Err != nil ||
+	if left := cluster.Kubectl("get", "validatingwebhookconfiguration,mutatingwebhookconfiguration,clusterrole,namespace",
+		"--output=name"); left.Err != nil ||
 		strings.Contains(left.Stdout, "/sluice") {
 		t.Errorf("%v; something of Sluice is left in:\n%s", left.Err, left.Stdout)
 	}

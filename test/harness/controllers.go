@@ -155,7 +155,8 @@ func (ns *Namespace) CompleteJob(name string) {
 	var job batchv1.Job
 	ns.UpdateStatus(name, &job, func() {
 		job.Status.Succeeded = ptr.Deref(job.Spec.Completions, 1)
-		endJob(&job, batchv1.JobReasonCompletionsReached, "Reached expected number of succeeded pods", batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+		endJob(&job, batchv1.JobReasonCompletionsReached,
+			"Reached expected number of succeeded pods", batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
 		job.Status.CompletionTime = new(metav1.Now())
 	})
 }
@@ -166,7 +167,8 @@ func (ns *Namespace) FailJob(name string) {
 	var job batchv1.Job
 	ns.UpdateStatus(name, &job, func() {
 		job.Status.Failed++
-		endJob(&job, batchv1.JobReasonBackoffLimitExceeded, "Job has reached the specified backoff limit", batchv1.JobFailureTarget, batchv1.JobFailed)
+		endJob(&job, batchv1.JobReasonBackoffLimitExceeded,
+			"Job has reached the specified backoff limit", batchv1.JobFailureTarget, batchv1.JobFailed)
 	})
 }
 

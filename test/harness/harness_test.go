@@ -26,9 +26,11 @@ func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }
 
 const workloads = `
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: good}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: good},
+    spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: bad}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: bad},
+    spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -96,7 +98,8 @@ func TestRollbackReusesTheReplicaSet(t *testing.T) {
 
 func TestResultHasSluicesWarnings(t *testing.T) {
 	t.Parallel()
-	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {sluice.dev/after: job/absent}}, spec: {containers: [{name: c, image: i}]}}`
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {sluice.dev/after: job/absent}}, ` +
+		`spec: {containers: [{name: c, image: i}]}}`
 	ns := suite.Namespace(t)
 	result := ns.User().DryRun(pod)
 	if result.Err != nil || len(result.Warnings) != 1 || !strings.HasPrefix(result.Warnings[0], "[dependency-missing]") {
@@ -130,7 +133,9 @@ func TestLagHoldsBackTheEventsOfAWatch(t *testing.T) {
 	c, err := client.NewWithWatch(config, client.Options{})
 	harness.Must(t, err)
 	// From any version: with an old etcd, a watch from the latest one can time out.
-	watch, err := c.Watch(t.Context(), &corev1.ConfigMapList{}, &client.ListOptions{Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	watch, err := c.Watch(t.Context(), &corev1.ConfigMapList{}, &client.ListOptions{
+		Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: "0"},
+	})
 	harness.Must(t, err)
 	defer watch.Stop()
 

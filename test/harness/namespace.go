@@ -96,7 +96,9 @@ func (ns *Namespace) User(rules ...rbacv1.PolicyRule) *Namespace {
 
 	// The authorizer learns of the binding through a watch.
 	first := rules[0]
-	right := &authorizationv1.ResourceAttributes{Namespace: ns.Name, Group: first.APIGroups[0], Resource: first.Resources[0], Verb: first.Verbs[0]}
+	right := &authorizationv1.ResourceAttributes{
+		Namespace: ns.Name, Group: first.APIGroups[0], Resource: first.Resources[0], Verb: first.Verbs[0],
+	}
 	if len(first.ResourceNames) > 0 {
 		right.Name = first.ResourceNames[0]
 	}

@@ -36,7 +36,8 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 	object, _ := e.snap.Get(r)
 	switch {
 	case object == nil || object.Deleting() || object.ScaledToZero():
-		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go, or delete those that it has left behind")
+		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text,
+			"wait for its Pods to go, or delete those that it has left behind")
 	case lock.NeverEnds(e.snap, r):
 		wayOut := "scale it to zero (kubectl scale " + name + " --replicas=0), or remove its lock"
 		if r.Kind == ref.DaemonSet || r.Kind == ref.Pod {

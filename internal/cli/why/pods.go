@@ -79,7 +79,8 @@ func belongs(s snapshot.Snapshot, pod *corev1.Pod, to *snapshot.Object) bool {
 
 // leadsTo reports whether an object is the given controller, or one of those above it.
 func leadsTo(s snapshot.Snapshot, controller *metav1.OwnerReference, to *snapshot.Object) bool {
-	return slices.ContainsFunc(snapshot.Owners(s, to.Ref.Namespace, controller), func(owner *metav1.OwnerReference) bool { return owner.UID == to.UID() })
+	return slices.ContainsFunc(snapshot.Owners(s, to.Ref.Namespace, controller),
+		func(owner *metav1.OwnerReference) bool { return owner.UID == to.UID() })
 }
 
 func troubleOf(pod *corev1.Pod) string {

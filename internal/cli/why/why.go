@@ -33,7 +33,9 @@ type Cause struct{ Text, WayOut string }
 
 // Explain says what an object that exists waits for, given the holds and the FailedCreate Events of its namespace.
 func Explain(s snapshot.Snapshot, holds []lock.Hold, refusals []corev1.Event, r ref.Ref) Answer {
-	e := &explainer{snap: s, holds: holds, refusals: refusals, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{}}
+	e := &explainer{
+		snap: s, holds: holds, refusals: refusals, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{},
+	}
 	for _, h := range holds {
 		for _, name := range h.Names {
 			e.held[name] = append(e.held[name], h)
@@ -135,7 +137,8 @@ func overdue(h lock.Hold) string {
 }
 
 func sluiceMustAct(h lock.Hold) string {
-	return "if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
+	return "if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); " +
+		"in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
 }
 
 func (e *explainer) wait(step *text.Tree, h lock.Hold, w lock.Wait) {

@@ -25,11 +25,14 @@ func TestLatestAgreesWithCountingEveryTick(t *testing.T) {
 	fixture.Seed(t)
 	rapid.Check(t, func(t *rapid.T) {
 		schedule, _ := operation.ParseSchedule(&v1alpha1.OperationSpec{
-			Schedule: rapid.SampledFrom([]string{"* * * * *", "30 2 * * *", "*/7 9-17 * * 1-5", "@hourly", "@every 90s", "0 0 29 2 *"}).Draw(t, "schedule"),
+			Schedule: rapid.SampledFrom([]string{"* * * * *", "30 2 * * *", "*/7 9-17 * * 1-5", "@hourly", "@every 90s", "0 0 29 2 *"}).Draw(t,
+				"schedule"),
 			TimeZone: rapid.SampledFrom([]string{"", "Europe/Paris", "Asia/Kolkata"}).Draw(t, "zone"),
 		})
 		// The clocks of Paris change on both days.
-		day := rapid.SampledFrom([]time.Time{time.Date(2026, time.March, 29, 0, 0, 0, 0, time.UTC), time.Date(2026, time.October, 25, 0, 0, 0, 0, time.UTC)}).Draw(t, "day")
+		day := rapid.SampledFrom([]time.Time{
+			time.Date(2026, time.March, 29, 0, 0, 0, 0, time.UTC), time.Date(2026, time.October, 25, 0, 0, 0, 0, time.UTC),
+		}).Draw(t, "day")
 		since := day.Add(-time.Duration(rapid.IntRange(0, 86400).Draw(t, "since")) * time.Second)
 		now := since.Add(time.Duration(rapid.IntRange(-1000, 3*86400_000).Draw(t, "elapsed")) * time.Millisecond)
 		var want time.Time

@@ -84,7 +84,8 @@ func TestPortsThatAContainerDeclares(t *testing.T) {
 		{"another name is aimed at", "protocol: TCP", "{name: sql, containerPort: 9030}", "{name: sql, containerPort: 9030}", "sql"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			objects := build(t, parse(t, "ports: [{name: query, port: 9030, "+c.port+"}], template: {spec: {containers: [{name: a}, {name: b, ports: ["+c.own+"]}]}}"), pool.Settings{})
+			objects := build(t, parse(t, "ports: [{name: query, port: 9030, "+c.port+
+				"}], template: {spec: {containers: [{name: a}, {name: b, ports: ["+c.own+"]}]}}"), pool.Settings{})
 			wantField(t, objects[2], "spec.template.spec.containers", "[{name: a}, {name: b, ports: ["+c.want+"]}]")
 			wantField(t, objects[1], "spec.ports", "[{name: query, port: 9030, protocol: TCP, targetPort: "+c.target+"}]")
 		})
@@ -114,7 +115,8 @@ func TestPortsThatOnlyAnInitContainerDeclares(t *testing.T) {
 }
 
 func TestDeclaredPortTakesThePoolsProtocol(t *testing.T) {
-	objects := build(t, parse(t, "ports: [{name: dns, port: 53, protocol: UDP}], template: {spec: {containers: [{ports: [{name: dns}]}]}}"), pool.Settings{})
+	objects := build(t, parse(t,
+		"ports: [{name: dns, port: 53, protocol: UDP}], template: {spec: {containers: [{ports: [{name: dns}]}]}}"), pool.Settings{})
 	wantField(t, objects[2], "spec.template.spec.containers", "[{ports: [{name: dns, containerPort: 53, protocol: UDP}]}]")
 }
 
@@ -136,12 +138,15 @@ func TestVolumeNamesAreValidWhereverANameIsCut(t *testing.T) {
 func TestPortDoesNotAimAtANumberThatTheFileReplaces(t *testing.T) {
 	objects := build(t, parse(t, `ports: [{name: a, port: 80}, {name: b, fromConfig: k, port: 81}],
   template: {spec: {containers: [{ports: [{name: b, containerPort: 80}]}]}}`), pool.Settings{})
-	wantField(t, objects[2], "spec.template.spec.containers", "[{ports: [{name: b, containerPort: 81}, {name: a, containerPort: 80, protocol: TCP}]}]")
-	wantField(t, objects[1], "spec.ports", "[{name: a, port: 80, protocol: TCP, targetPort: a}, {name: b, port: 81, protocol: TCP, targetPort: b}]")
+	wantField(t, objects[2], "spec.template.spec.containers",
+		"[{ports: [{name: b, containerPort: 81}, {name: a, containerPort: 80, protocol: TCP}]}]")
+	wantField(t, objects[1], "spec.ports",
+		"[{name: a, port: 80, protocol: TCP, targetPort: a}, {name: b, port: 81, protocol: TCP, targetPort: b}]")
 }
 
 // A release that computed another hash would roll every pool in the cluster.
 func TestConfigHashStaysTheSame(t *testing.T) {
-	objects := build(t, parse(t, "ports: [{name: a, port: 80}], restartOnConfigChange: true, template: {}"), pool.Settings{Content: "0123456789abcdef"})
+	objects := build(t, parse(t, "ports: [{name: a, port: 80}], restartOnConfigChange: true, template: {}"),
+		pool.Settings{Content: "0123456789abcdef"})
 	wantField(t, objects[2], "spec.template.metadata.annotations", "{sluice.dev/config-hash: ffe49e47a2}")
 }

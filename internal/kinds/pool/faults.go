@@ -48,7 +48,8 @@ func setFaults(pools []Pool) (faults workload.Faults) {
 // faults finds what is wrong with one pool, outside its template and its after. Their fields are relative to the pool.
 func (p Pool) faults() (faults workload.Faults) {
 	if name := p.FullName(); len(name) > maxFullName {
-		faults.Add(".name", "name", "%s has %d characters, and a StatefulSet with more than %d can make no Pods; shorten the pool's name or the PoolSet's",
+		faults.Add(".name", "name",
+			"%s has %d characters, and a StatefulSet with more than %d can make no Pods; shorten the pool's name or the PoolSet's",
 			text.Quote(name), len(name), maxFullName)
 	} else if !isLabel(p.Name) {
 		faults.Add(".name", "name", "%s cannot end the name of a Service; use lower-case letters, digits and '-'", text.Quote(p.Name))
@@ -71,7 +72,8 @@ func (p Pool) configFaults() (faults workload.Faults) {
 	switch {
 	case p.ConfigFile == "":
 	case len(validation.IsConfigMapKey(p.ConfigFile)) > 0:
-		faults.Add(".configFile", "configFile", "%s cannot be a ConfigMap's key; write the file's name without a directory", text.Quote(p.ConfigFile))
+		faults.Add(".configFile", "configFile",
+			"%s cannot be a ConfigMap's key; write the file's name without a directory", text.Quote(p.ConfigFile))
 	case len(p.ConfigMaps) == 0:
 		faults.Add(".configFile", "configFile", "there is no ConfigMap to read %s from; list one under configMaps", p.ConfigFile)
 	}
@@ -84,7 +86,8 @@ func (p Pool) portFaults() (faults workload.Faults) {
 			faults.Add(workload.Index(".ports", i)+field, "port "+port.Name+field, format, args...)
 		}
 		if len(validation.IsValidPortName(port.Name)) > 0 {
-			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter", text.Quote(port.Name))
+			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter",
+				text.Quote(port.Name))
 		} else if slices.ContainsFunc(p.Ports[:i], func(other v1alpha1.PoolPort) bool { return other.Name == port.Name }) {
 			add(".name", "two ports are named %s; rename one", port.Name)
 		}
@@ -116,7 +119,8 @@ func (p Pool) claimFaults() (faults workload.Faults) {
 		}
 		if !isLabel(claim.Name) {
 			add(".metadata.name", "%s cannot be a volume's name; use 1 to 63 lower-case letters, digits and '-'", text.Quote(claim.Name))
-		} else if slices.ContainsFunc(p.VolumeClaimTemplates[:i], func(other corev1.PersistentVolumeClaim) bool { return other.Name == claim.Name }) {
+		} else if slices.ContainsFunc(p.VolumeClaimTemplates[:i],
+			func(other corev1.PersistentVolumeClaim) bool { return other.Name == claim.Name }) {
 			add(".metadata.name", "two claim templates are named %s; rename one", claim.Name)
 		}
 		unknown := func(mode corev1.PersistentVolumeAccessMode) bool { return !slices.Contains(modes, mode) }

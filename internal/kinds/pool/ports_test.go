@@ -12,7 +12,9 @@ import (
 
 func TestReadPorts(t *testing.T) {
 	const notNumber = ", which is not a number; write one from 1 to 65535"
-	declared := []v1alpha1.PoolPort{{Name: "query", FromConfig: "port", Port: 9030}, {Name: "http", Port: 80}, {Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}}
+	declared := []v1alpha1.PoolPort{
+		{Name: "query", FromConfig: "port", Port: 9030}, {Name: "http", Port: 80}, {Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP},
+	}
 	for file, want := range map[string]string{
 		"port=9031":                              "9031",
 		"\ufeffport=9031\r\n":                    "9031",

@@ -55,14 +55,16 @@ func (p Pool) HasSpread(spec *corev1.PodSpec) bool {
 	if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
 		return false
 	}
-	return slices.ContainsFunc(spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, func(term corev1.WeightedPodAffinityTerm) bool {
-		return equality.Semantic.DeepEqual(term, affinity.SpreadTerm(p.Selector()))
-	})
+	return slices.ContainsFunc(spec.Affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution,
+		func(term corev1.WeightedPodAffinityTerm) bool {
+			return equality.Semantic.DeepEqual(term, affinity.SpreadTerm(p.Selector()))
+		})
 }
 
 // spread puts the default term ahead of the template's own.
 func (p Pool) spread(spec rawjson.Object) {
-	spec.Child("affinity", "podAntiAffinity").Prepend("preferredDuringSchedulingIgnoredDuringExecution", rawjson.Of(new(affinity.SpreadTerm(p.Selector()))))
+	spec.Child("affinity", "podAntiAffinity").Prepend("preferredDuringSchedulingIgnoredDuringExecution",
+		rawjson.Of(new(affinity.SpreadTerm(p.Selector()))))
 }
 
 func allContainers(spec rawjson.Object) []rawjson.Object {
@@ -121,7 +123,9 @@ func expose(spec rawjson.Object, port v1alpha1.PoolPort) (name string) {
 		}
 	}
 	if containers := spec.Items("containers"); len(containers) > 0 {
-		containers[0].Append("ports", rawjson.Of(&corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol)}))
+		containers[0].Append("ports", rawjson.Of(&corev1.ContainerPort{
+			Name: port.Name, ContainerPort: port.Port, Protocol: protocol(port.Protocol),
+		}))
 	}
 	return port.Name
 }
@@ -165,7 +169,8 @@ func (p Pool) draft(t rawjson.Object) workload.Draft {
 	}
 	// A container may name a port and leave its number to the pool. Any number will do here.
 	for _, own := range declaredPorts(spec) {
-		if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 && own["containerPort"] == nil {
+		if i := slices.IndexFunc(p.Ports, func(port v1alpha1.PoolPort) bool { return own["name"] == port.Name }); i >= 0 &&
+			own["containerPort"] == nil {
 			own["containerPort"] = int64(max(p.Ports[i].Port, int32(i+1)))
 		}
 	}

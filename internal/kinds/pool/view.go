@@ -68,7 +68,9 @@ func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
 		field, name := workload.Index(p.Field+".configMaps", i), volumeName(c.Name)
 		pod.Volumes = append(pod.Volumes, workload.Volume{Field: field + ".name", Name: name, ConfigMap: configVolume(c.Name)})
 		for container := range pod.AllContainers() {
-			container.VolumeMounts = append(container.VolumeMounts, workload.Mount{Field: field + ".mountPath", Name: name, MountPath: mountPath(c), ReadOnly: true})
+			container.VolumeMounts = append(container.VolumeMounts, workload.Mount{
+				Field: field + ".mountPath", Name: name, MountPath: mountPath(c), ReadOnly: true,
+			})
 		}
 	}
 	w.Templates = append(w.Templates, pod)

@@ -62,7 +62,8 @@ func numberFaults(f *workload.Faults, spec *v1alpha1.StatusCheckSpec) {
 	if len(*f) == before && spec.Mode != v1alpha1.CheckContinuous {
 		// Probes start at 0, interval, 2*interval and so on, and none starts once the duration has ended.
 		if fit := int64((limits.Duration + limits.Interval - 1) / limits.Interval); fit < limits.Successes {
-			f.Add("successThreshold", "", "the check can never pass, as %d probes %d s apart do not fit in %d s; raise durationSeconds, or lower this or intervalSeconds",
+			f.Add("successThreshold", "",
+				"the check can never pass, as %d probes %d s apart do not fit in %d s; raise durationSeconds, or lower this or intervalSeconds",
 				limits.Successes, limits.Interval/time.Second, limits.Duration/time.Second)
 		}
 	}

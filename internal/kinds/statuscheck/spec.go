@@ -71,5 +71,6 @@ func RefuseHost(rawURL string, allowed []string) string {
 			}
 		}
 	}
-	return text.Safe(u.Host) + " is not in Sluice's --check-allow-hosts, so it is never probed; use service and port, or ask whoever runs Sluice to add it"
+	return text.Safe(u.Host) +
+		" is not in Sluice's --check-allow-hosts, so it is never probed; use service and port, or ask whoever runs Sluice to add it"
 }

@@ -56,7 +56,8 @@ func (job *azureJob) UnmarshalJSON(raw []byte) error {
 
 var azureRefusedJobFields = []string{
 	"activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex", "completionMode", "completions", "managedBy", "manualSelector",
-	"maxFailedIndexes", "parallelism", "podFailurePolicy", "podReplacementPolicy", "selector", "successPolicy", "suspend", "ttlSecondsAfterFinished",
+	"maxFailedIndexes", "parallelism", "podFailurePolicy", "podReplacementPolicy", "selector", "successPolicy", "suspend",
+	"ttlSecondsAfterFinished",
 }
 
 // read finds what makes the controller refuse a Job, which it says only in its log.
@@ -85,7 +86,9 @@ func (job *azureJob) read(v *view, field, scope string) {
 			c.VolumeMounts = nil
 		}
 	}
-	v.Templates = append(v.Templates, &workload.Template{Field: field + ".template.spec", Scope: scope, PodSpec: workload.PodSpec{Containers: pod.Containers}})
+	v.Templates = append(v.Templates, &workload.Template{
+		Field: field + ".template.spec", Scope: scope, PodSpec: workload.PodSpec{Containers: pod.Containers},
+	})
 }
 
 func (app *azureApp) readJobs(v *view, field string) {
@@ -145,7 +148,8 @@ func readAzureOperation(v *view, spec *azureOperationSpec) {
 			if target := owners[object(dep)]; target != "" {
 				v.links = append(v.links, Link{From: app.Name, To: target, Field: field})
 			} else if dep != "" {
-				v.broken(field, app.Name+" after "+dep, "there is no application %s, so this one would wait for ever; %s", text.Quote(dep), text.AddOrCorrect(dep, names))
+				v.broken(field, app.Name+" after "+dep,
+					"there is no application %s, so this one would wait for ever; %s", text.Quote(dep), text.AddOrCorrect(dep, names))
 			}
 		}
 	}

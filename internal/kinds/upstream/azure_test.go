@@ -22,8 +22,9 @@ func TestAzure(t *testing.T) {
 			want: []string{"denied [dependency-missing] spec.dependencies[0]: appdeployment.controller.azure.github.com/other-api does not exist"},
 		},
 		"one that an Operation makes before its dependency": {
-			object: object("AppDeployment", "x, ownerReferences: [{kind: Operation, name: x, controller: true}]", "spec: {opId: op, dependencies: [later]}"),
-			mode:   validate.Strict, want: []string{"warned [dependency-missing] spec.dependencies[0]: "},
+			object: object("AppDeployment", "x, ownerReferences: [{kind: Operation, name: x, controller: true}]",
+				"spec: {opId: op, dependencies: [later]}"),
+			mode: validate.Strict, want: []string{"warned [dependency-missing] spec.dependencies[0]: "},
 		},
 		"shortened names": {
 			object: object("AppDeployment", "x", "spec: {opId: '"+id+"', dependencies: ["+long+"-cut, "+long[:30]+", "+long[:31]+"]}"),
@@ -33,9 +34,12 @@ func TestAzure(t *testing.T) {
 				object("AppDeployment", id[:31]+"-"+long[:31], "spec: {}"),
 			},
 		},
-		"an empty opId": {object: object("AppDeployment", "x", "spec: {opId: '', dependencies: [db]}"), want: []string{"denied [spec-broken] spec.opId: "}},
+		"an empty opId": {
+			object: object("AppDeployment", "x", "spec: {opId: '', dependencies: [db]}"), want: []string{"denied [spec-broken] spec.opId: "},
+		},
 		"a Job that the controller refuses": {
-			object: object("AppDeployment", "x", "spec: {teardown: {backoffLimit: 0, template: {spec: {containers: [{}, {}], volumes: [{name: v}]}}}}"),
+			object: object("AppDeployment", "x",
+				"spec: {teardown: {backoffLimit: 0, template: {spec: {containers: [{}, {}], volumes: [{name: v}]}}}}"),
 			want: []string{
 				"denied [spec-broken] spec.teardown.backoffLimit: the controller never runs a Job that has backoffLimit; remove that",
 				"denied [spec-broken] spec.teardown.template.spec.containers[1]: ",
@@ -52,13 +56,24 @@ func TestAzure(t *testing.T) {
 		},
 		"an unknown application": {
 			object: operation("{name: api, dependencies: [databse]}, {name: database}"),
-			want:   []string{`denied [spec-broken] spec.applications[0].dependencies[0]: there is no application "databse", so this one would wait for ever; add it, or write database`},
+			want: []string{
+				`denied [spec-broken] spec.applications[0].dependencies[0]: there is no application "databse", ` +
+					`so this one would wait for ever; add it, or write database`,
+			},
 		},
-		"colliding names":   {object: operation("{name: " + long + "1}, {name: " + long + "2}"), want: []string{"denied [spec-broken] spec.applications[1].name: "}},
+		"colliding names": {
+			object: operation("{name: " + long + "1}, {name: " + long + "2}"), want: []string{"denied [spec-broken] spec.applications[1].name: "},
+		},
 		"names that differ": {object: operation("{name: " + long[1:] + "1}, {name: " + long[1:] + "2}")},
-		"a repeated name":   {object: operation("{name: a}, {name: a}"), want: []string{`denied [spec-broken] spec.applications[1].name: an earlier application is named "a" too`}},
+		"a repeated name": {
+			object: operation("{name: a}, {name: a}"), want: []string{
+				`denied [spec-broken] spec.applications[1].name: an earlier application is named "a" too`,
+			},
+		},
 		"a name cut at a dash": {
-			object: operation("{name: " + long[1:] + "-db}"), want: []string{"denied [spec-broken] spec.applications[0].name: no AppDeployment can be named after"},
+			object: operation("{name: " + long[1:] + "-db}"), want: []string{
+				"denied [spec-broken] spec.applications[0].name: no AppDeployment can be named after",
+			},
 		},
 	})
 }

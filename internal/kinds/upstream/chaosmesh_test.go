@@ -13,7 +13,10 @@ func TestChaosMesh(t *testing.T) {
 	run(t, map[string]example{
 		"a cycle of children": {
 			object: workflow(serial("a", "b") + "{name: b, templateType: Parallel, children: [a]}"),
-			want:   []string{"denied [dependency-cycle] spec.templates[0].children[0]: a -> b -> a is a cycle, so none of them can finish; remove one of its references"},
+			want: []string{
+				"denied [dependency-cycle] spec.templates[0].children[0]: a -> b -> a is a cycle, so none of them can finish; " +
+					"remove one of its references",
+			},
 		},
 		"a tangle that is partly undone": {
 			old: tangle, object: workflow(serial("c", "a") + serial("a", "c")),
@@ -25,7 +28,9 @@ func TestChaosMesh(t *testing.T) {
 		},
 		"an unknown branch target": {
 			object: workflow("{name: a, templateType: Task, conditionalBranches: [{target: a}, {target: clean-upp}]}, {name: clean-up}"),
-			want:   []string{`denied [spec-broken] spec.templates[0].conditionalBranches[1].target: there is no template "clean-upp"; add it, or write clean-up`},
+			want: []string{
+				`denied [spec-broken] spec.templates[0].conditionalBranches[1].target: there is no template "clean-upp"; add it, or write clean-up`,
+			},
 		},
 		"an unknown entry and child": {
 			object: workflow(serial("b", "none")),

@@ -29,7 +29,8 @@ func (groups raidGroups) read(v *view, field string, devices firsts) {
 		for j, device := range group.BlockDevices {
 			field := workload.Index(workload.Index(field, i)+".blockDevices", j)
 			if first := devices.repeat(device.Name, field); first != "" {
-				v.broken(field+".blockDeviceName", "device "+device.Name, "%s is already used at %s; use another device", text.Quote(device.Name), first)
+				v.broken(field+".blockDeviceName", "device "+device.Name,
+					"%s is already used at %s; use another device", text.Quote(device.Name), first)
 			}
 		}
 	}
@@ -57,7 +58,8 @@ func readPoolCluster(v *view, spec *poolClusterSpec) {
 }
 
 func poolClusterState(u *unstructured.Unstructured) snapshot.State {
-	switch healthy, desired := rawjson.At[int64](u.Object, "status", "healthyInstances"), rawjson.At[int64](u.Object, "status", "desiredInstances"); {
+	switch healthy, desired := rawjson.At[int64](u.Object, "status", "healthyInstances"),
+		rawjson.At[int64](u.Object, "status", "desiredInstances"); {
 	case desired == 0:
 		return snapshot.Waits("has no pools yet")
 	case healthy != desired:

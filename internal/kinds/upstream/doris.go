@@ -198,7 +198,8 @@ func readDisaggregatedCluster(v *view, spec *disaggregatedClusterSpec) {
 		field, id := workload.Index("spec.computeGroups", i), strings.ReplaceAll(group.UniqueID, "_", "-")
 		group.read(v, field, "group "+id, spec.dorisShared)
 		if first := ids.repeat(id, field); first != "" {
-			v.broken(field+".uniqueId", "same group "+id, "%s gives this group the StatefulSet of %s; use another id ('_' and '-' count as the same)",
+			v.broken(field+".uniqueId", "same group "+id,
+				"%s gives this group the StatefulSet of %s; use another id ('_' and '-' count as the same)",
 				text.Quote(group.UniqueID), first)
 		}
 	}

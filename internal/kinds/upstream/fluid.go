@@ -120,7 +120,8 @@ func (d targetDataset) foreign(v *view) bool {
 }
 
 func (d targetDataset) refuse(v *view, field string) {
-	v.broken(field+".namespace", "namespace of "+field, "Fluid fails an operation in namespace %s on a Dataset in %s; create it in the Dataset's namespace",
+	v.broken(field+".namespace", "namespace of "+field,
+		"Fluid fails an operation in namespace %s on a Dataset in %s; create it in the Dataset's namespace",
 		text.Safe(v.Ref.Namespace), text.Safe(d.Namespace))
 }
 
@@ -301,12 +302,15 @@ func fluidOverlaps(w *workload.Workload, u *unstructured.Unstructured, s snapsho
 }
 
 // recordingDataset returns the Dataset of the operation's own namespace in whose status Fluid will record it, or nil.
-func recordingDataset(w *workload.Workload, u *unstructured.Unstructured, s snapshot.Snapshot) (workload.Dependency, *unstructured.Unstructured) {
+func recordingDataset(
+	w *workload.Workload, u *unstructured.Unstructured, s snapshot.Snapshot,
+) (workload.Dependency, *unstructured.Unstructured) {
 	runtimeType := rawjson.At[string](u.Object, "spec", "runtimeType")
 	bound := func(runtime any) bool { return rawjson.At[string](runtime, "type") == runtimeType }
 	for _, use := range w.Uses {
 		dataset, _ := snapshot.Typed[*unstructured.Unstructured](s, use.Ref)
-		if dataset != nil && runtimeType != "" && len(w.Uses) > 1 && !slices.ContainsFunc(rawjson.At[[]any](dataset.Object, "status", "runtimes"), bound) {
+		if dataset != nil && runtimeType != "" && len(w.Uses) > 1 &&
+			!slices.ContainsFunc(rawjson.At[[]any](dataset.Object, "status", "runtimes"), bound) {
 			continue
 		}
 		if use.Ref.Namespace == w.Ref.Namespace {

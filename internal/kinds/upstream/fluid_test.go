@@ -25,18 +25,22 @@ func TestFluid(t *testing.T) {
 		"a cycle across namespaces": {
 			object: object("DataLoad", "x", "spec: {"+onRaw+", runAfter: {kind: DataLoad, name: far, namespace: other}}"),
 			others: []string{object("DataLoad", "far, namespace: other", "spec: {runAfter: {kind: DataLoad, name: x, namespace: default}}")},
-			want:   []string{"denied [dependency-cycle] spec.runAfter: dataload.data.fluid.io/x -> dataload.data.fluid.io/far in namespace other -> "},
+			want: []string{
+				"denied [dependency-cycle] spec.runAfter: dataload.data.fluid.io/x -> dataload.data.fluid.io/far in namespace other -> ",
+			},
 		},
 		"dependOn is in the object's own namespace": {
 			object: object("DataLoad", "x", "spec: {"+onRaw+
-				", runAfter: {kind: DataLoad, name: warm, namespace: other, affinityStrategy: {policy: Require, dependOn: {kind: DataLoad, name: x}}}}"),
+				", runAfter: {kind: DataLoad, name: warm, namespace: other, affinityStrategy: {policy: Require, dependOn: {kind: DataLoad, name: "+
+				"x}}}}"),
 			want: []string{
 				"denied [dependency-cycle] spec.runAfter.affinityStrategy.dependOn: ",
 				"warned [dependency-missing] spec.runAfter: dataload.data.fluid.io/warm in namespace other does not exist",
 			},
 		},
 		"dependOn counts only with a policy": {
-			object: object("DataLoad", "x", "spec: {"+onRaw+", runAfter: {kind: DataLoad, name: warm, affinityStrategy: {dependOn: {kind: DataLoad, name: x}}}}"),
+			object: object("DataLoad", "x",
+				"spec: {"+onRaw+", runAfter: {kind: DataLoad, name: warm, affinityStrategy: {dependOn: {kind: DataLoad, name: x}}}}"),
 		},
 		"a failed target": {
 			object: object("DataLoad", "x", "spec: {"+onRaw+", runAfter: {kind: DataBackup, name: lost}}"),
@@ -73,7 +77,9 @@ func TestFluid(t *testing.T) {
 		},
 		"a Dataset without a namespace": {
 			object: object("DataLoad", "x", "spec: {dataset: {name: raw}}"), mode: validate.Strict,
-			want: []string{"warned [dataset-missing] spec.dataset.namespace: Fluid does not default this, and so never finds the Dataset; set it to default"},
+			want: []string{
+				"warned [dataset-missing] spec.dataset.namespace: Fluid does not default this, and so never finds the Dataset; set it to default",
+			},
 		},
 		"a Dataset in another namespace": {
 			object: object("DataLoad", "x", "spec: {dataset: {name: raw, namespace: other}}"),
@@ -95,7 +101,8 @@ func TestFluid(t *testing.T) {
 			},
 		},
 		"an init container's mounts": {
-			object: process("job: {podSpec: {volumes: [{name: fluid-dataset-vol}], initContainers: [{volumeMounts: [{name: a, mountPath: /c}, {name: b, mountPath: /c/}]}]}}"),
+			object: process("job: {podSpec: {volumes: [{name: fluid-dataset-vol}], initContainers: [{volumeMounts: [{name: a, mountPath: /c}, " +
+				"{name: b, mountPath: /c/}]}]}}"),
 			want: []string{
 				"denied [mount-repeated] spec.processor.job.podSpec.initContainers[0].volumeMounts[1].mountPath: ",
 				"denied [spec-broken] spec.processor.job.podSpec.volumes[0].name: Fluid adds a volume named fluid-dataset-vol itself",
@@ -103,7 +110,8 @@ func TestFluid(t *testing.T) {
 		},
 		"two processors": {object: process("job: {}, script: {}"), want: []string{"denied [spec-broken] spec.processor: "}},
 		"the rules of holds are silent": {
-			object: process("job: {podSpec: {nodeName: n1, volumes: [{name: v, persistentVolumeClaim: {claimName: c}}], containers: [{volumeMounts: [{name: v, mountPath: /v}]}]}}"),
+			object: process("job: {podSpec: {nodeName: n1, volumes: [{name: v, persistentVolumeClaim: {claimName: c}}], containers: " +
+				"[{volumeMounts: [{name: v, mountPath: /v}]}]}}"),
 			others: []string{
 				"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: c}}",
 				"{apiVersion: sluice.dev/v1alpha1, kind: Dataset, metadata: {name: c}, spec: {claimName: c, undeclaredAccess: Deny}}",
@@ -133,18 +141,23 @@ func TestFluidOverlaps(t *testing.T) {
 			object: load, others: inUse("Deny", "DataMigrate: move"),
 			want: []string{"denied [dataset-locked] spec.dataset.name: dataset.data.fluid.io/raw is in use by datamigrate.data.fluid.io/move,"},
 		},
-		"two migrations":         {object: migrate(""), others: inUse("Deny", "DataMigrate: move"), want: []string{"denied" + locked}},
-		"two loads":              {object: load, others: inUse("Deny", "DataLoad: warm")},
-		"an empty entry":         {object: load, others: inUse("Deny", "DataMigrate: ''")},
-		"after it, through one":  {object: migrate("runAfter: {kind: DataMigrate, name: move}"), others: inUse("Deny", "DataLoad: warm")},
-		"after only one of them": {object: migrate("runAfter: {kind: DataLoad, name: warm}"), others: inUse("Deny", "DataLoad: warm, DataBackup: save"), want: []string{"denied" + locked + "databackup"}},
+		"two migrations":        {object: migrate(""), others: inUse("Deny", "DataMigrate: move"), want: []string{"denied" + locked}},
+		"two loads":             {object: load, others: inUse("Deny", "DataLoad: warm")},
+		"an empty entry":        {object: load, others: inUse("Deny", "DataMigrate: ''")},
+		"after it, through one": {object: migrate("runAfter: {kind: DataMigrate, name: move}"), others: inUse("Deny", "DataLoad: warm")},
+		"after only one of them": {
+			object: migrate("runAfter: {kind: DataLoad, name: warm}"), others: inUse("Deny", "DataLoad: warm, DataBackup: save"),
+			want: []string{"denied" + locked + "databackup"},
+		},
 		"a holder that has ended": {
 			object: load, others: append(inUse("Deny", "DataMigrate: move"), object("DataMigrate", "move", "status: {phase: Complete}")),
 		},
 		"one that runs already": {
 			object: object("DataLoad", "x, resourceVersion: '1'", "spec: {"+onRaw+"}"), others: inUse("Deny", "DataLoad: x, DataMigrate: move"),
 		},
-		"one that has ended": {object: object("DataLoad", "x", "spec: {"+onRaw+"}, status: {phase: Complete}"), others: inUse("Deny", "DataMigrate: move")},
+		"one that has ended": {
+			object: object("DataLoad", "x", "spec: {"+onRaw+"}, status: {phase: Complete}"), others: inUse("Deny", "DataMigrate: move"),
+		},
 		"an edit of one that was admitted": {
 			object: migrate("parallelism: 2"), old: migrate(""), others: inUse("Deny", "DataLoad: warm"), want: []string{"warned" + locked},
 		},

@@ -17,7 +17,10 @@ import (
 
 // Save makes the Clearance of owner say spec. Stored is the one that was read, or nil.
 // It writes nothing if nothing changes, and fails with a conflict if stored is out of date.
-func Save(ctx context.Context, c client.Client, namespace string, owner metav1.OwnerReference, stored *v1alpha1.Clearance, spec v1alpha1.ClearanceSpec) error {
+func Save(
+	ctx context.Context, c client.Client, namespace string, owner metav1.OwnerReference, stored *v1alpha1.Clearance,
+	spec v1alpha1.ClearanceSpec,
+) error {
 	// The reference neither controls nor blocks: that would take a right on the workload, and hold up its deletion.
 	owner.Controller, owner.BlockOwnerDeletion = nil, nil
 	clearance := &v1alpha1.Clearance{ObjectMeta: metav1.ObjectMeta{

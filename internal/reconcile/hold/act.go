@@ -79,7 +79,9 @@ func (r *reconciler) reportRefusal(ctx context.Context, s step, refusal error) {
 	if s.Annotations[v1alpha1.AnnotationWaitingFor] == waitingFor(s.Hold) {
 		return
 	}
-	r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, reconcile.Event{Warning: true, Reason: "ReleaseRefused", Message: s.String()})
+	r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, reconcile.Event{
+		Warning: true, Reason: "ReleaseRefused", Message: s.String(),
+	})
 	s.action = explain
 	if err := r.apply(ctx, s); err != nil {
 		log.FromContext(ctx).V(1).Info("Could not note a refused release on its Pod", "cause", err.Error())

@@ -34,7 +34,9 @@ func TestOnlyAPodThatComesBackNewerIsReplaced(t *testing.T) {
 		s := &set{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Status: appsv1.StatefulSetStatus{CurrentRevision: "old", UpdateRevision: "new"}}
 		s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{}
 		c.change(s)
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-1", Labels: map[string]string{appsv1.ControllerRevisionHashLabelKey: c.revision}}}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "db-1", Labels: map[string]string{appsv1.ControllerRevisionHashLabelKey: c.revision}},
+		}
 		if got := outdated(&lock.Pod{Pod: pod}, s); got != c.want {
 			t.Errorf("%s: got action %d, want %d", name, got, c.want)
 		}

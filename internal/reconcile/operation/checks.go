@@ -54,7 +54,9 @@ func (d *decider) readChecks() (s checkResults) {
 // has passed, as it would have at the end of its duration, if the run has succeeded.
 func (d *decider) closeChecks() {
 	for _, entry := range d.spec.Checks {
-		i := slices.IndexFunc(d.next.Checks, func(v v1alpha1.CheckVerdict) bool { return v.Name == entry.Name && v.Phase == v1alpha1.CheckRunning })
+		i := slices.IndexFunc(d.next.Checks, func(v v1alpha1.CheckVerdict) bool {
+			return v.Name == entry.Name && v.Phase == v1alpha1.CheckRunning
+		})
 		if check := d.check(&entry); check != nil && i >= 0 {
 			verdict := &d.next.Checks[i]
 			verdict.Message = messageOf(check)
@@ -72,7 +74,8 @@ func (d *decider) createChecks(mode v1alpha1.CheckMode) {
 	}
 	run := runLabel(d.next.Run)
 	for _, entry := range d.spec.Checks {
-		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(&entry) != nil || finalVerdict(d.next.Checks, entry.Name) != nil {
+		if cmp.Or(entry.Spec.Mode, v1alpha1.CheckUntilPassed) != mode || d.check(&entry) != nil ||
+			finalVerdict(d.next.Checks, entry.Name) != nil {
 			continue
 		}
 		d.create = append(d.create, &v1alpha1.StatusCheck{
@@ -95,7 +98,9 @@ func (d *decider) check(entry *v1alpha1.OperationCheck) *v1alpha1.StatusCheck {
 }
 
 func finalVerdict(verdicts []v1alpha1.CheckVerdict, name string) *v1alpha1.CheckVerdict {
-	if i := slices.IndexFunc(verdicts, func(v v1alpha1.CheckVerdict) bool { return v.Name == name && v.Phase != v1alpha1.CheckRunning }); i >= 0 {
+	if i := slices.IndexFunc(verdicts, func(v v1alpha1.CheckVerdict) bool {
+		return v.Name == name && v.Phase != v1alpha1.CheckRunning
+	}); i >= 0 {
 		return &verdicts[i]
 	}
 	return nil

@@ -41,7 +41,9 @@ type story struct {
 
 func newStory(t fixture.T, fields string) *story {
 	s := &story{t: t, now: time.Date(2026, time.January, 1, 0, 30, 0, 0, time.UTC)}
-	s.op = &v1alpha1.Operation{ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "a", UID: "u1", CreationTimestamp: metav1.NewTime(s.now)}}
+	s.op = &v1alpha1.Operation{
+		ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "a", UID: "u1", CreationTimestamp: metav1.NewTime(s.now)},
+	}
 	s.around, s.cached = fixture.Snapshot(t), fixture.Snapshot(t)
 	s.edit("jobTemplate: " + template)
 	s.edit(fields)
@@ -132,7 +134,9 @@ func (s *story) succeed() { s.mark(batchv1.JobComplete, ""); s.settle() }
 func (s *story) fail()    { s.mark(batchv1.JobFailed, "Broke"); s.settle() }
 
 func (s *story) addPod(status string) {
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "p", OwnerReferences: []metav1.OwnerReference{{UID: s.latest().UID, Controller: new(true)}}}}
+	pod := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "p", OwnerReferences: []metav1.OwnerReference{{UID: s.latest().UID, Controller: new(true)}}},
+	}
 	s.must(yaml.UnmarshalStrict([]byte("{"+status+"}"), &pod.Status))
 	s.pods = append(s.pods, pod)
 }
@@ -180,7 +184,9 @@ func TestDecide(t *testing.T) {
 		want string
 	}{
 		"suspended before its first run": {"suspend: true", func(*story) {}, "Pending Suspended [Reconciling] 0"},
-		"suspended while it runs":        {"retries: 1", func(s *story) { s.edit("suspend: true"); s.fail(); s.wait(time.Minute) }, "Running Running [Reconciling] 2"},
+		"suspended while it runs": {
+			"retries: 1", func(s *story) { s.edit("suspend: true"); s.fail(); s.wait(time.Minute) }, "Running Running [Reconciling] 2",
+		},
 		"suspended with a new template does not show the old result": {"", func(s *story) {
 			s.succeed()
 			s.edit("suspend: true")
@@ -198,8 +204,12 @@ func TestDecide(t *testing.T) {
 			s.settle()
 			s.succeed()
 		}, "Complete Idle [Ready Complete] 1"},
-		"a schedule is ready after a failed run": {hourly, func(s *story) { s.wait(time.Hour); s.fail() }, "Failed LastRunFailed [Ready Failed] 1"},
-		"a new template starts no scheduled run": {hourly, func(s *story) { s.wait(time.Hour); s.succeed(); s.newImage() }, "Complete Idle [Ready Complete] 1"},
+		"a schedule is ready after a failed run": {
+			hourly, func(s *story) { s.wait(time.Hour); s.fail() }, "Failed LastRunFailed [Ready Failed] 1",
+		},
+		"a new template starts no scheduled run": {
+			hourly, func(s *story) { s.wait(time.Hour); s.succeed(); s.newImage() }, "Complete Idle [Ready Complete] 1",
+		},
 		"ticks during a run give one more": {hourly, func(s *story) {
 			s.wait(time.Hour)
 			s.wait(3 * time.Hour)
@@ -224,10 +234,16 @@ func TestDecide(t *testing.T) {
 			s.settle()
 			s.annotate(v1alpha1.AnnotationRun, "x")
 		}, "Complete Succeeded [Ready Complete] 2"},
-		"more retries do not revive a failed run": {"", func(s *story) { s.fail(); s.edit("retries: 5"); s.wait(time.Hour) }, "Failed Broke [Stalled Failed] 1"},
-		"a new template cuts the backoff short":   {"retries: 5", func(s *story) { s.fail(); s.newImage() }, "Running Running [Reconciling] 2"},
-		"a reason that no condition could hold":   {"", func(s *story) { s.mark(batchv1.JobFailed, "out of quota") }, "Failed JobFailed [Stalled Failed] 1"},
-		"FailureTarget is not final":              {"", func(s *story) { s.mark(batchv1.JobFailureTarget, "") }, "Running Running [Reconciling] 1"},
+		"more retries do not revive a failed run": {
+			"", func(s *story) { s.fail(); s.edit("retries: 5"); s.wait(time.Hour) }, "Failed Broke [Stalled Failed] 1",
+		},
+		"a new template cuts the backoff short": {"retries: 5", func(s *story) { s.fail(); s.newImage() }, "Running Running [Reconciling] 2"},
+		"a reason that no condition could hold": {
+			"", func(s *story) { s.mark(batchv1.JobFailed, "out of quota") }, "Failed JobFailed [Stalled Failed] 1",
+		},
+		"FailureTarget is not final": {
+			"", func(s *story) { s.mark(batchv1.JobFailureTarget, "") }, "Running Running [Reconciling] 1",
+		},
 		"deleted with its work done": {"retries: 1", func(s *story) {
 			s.mark(batchv1.JobSuccessCriteriaMet, "")
 			s.latest().DeletionTimestamp = new(metav1.NewTime(s.now))
@@ -235,7 +251,9 @@ func TestDecide(t *testing.T) {
 		"a Job that a queue has suspended": {"", func(s *story) { s.latest().Spec.Suspend = new(true) }, "Running JobSuspended [Reconciling] 1"},
 		"a Job removed by force":           {"", func(s *story) { s.jobs = nil }, "Failed JobDeleted [Stalled Failed] 1"},
 		"an image that is absent":          {"", func(s *story) { s.addPod(noImage + "]") }, "Running PodCannotStart [Reconciling] 1"},
-		"its correction":                   {"", func(s *story) { s.addPod(noImage + "]"); s.newImage() }, "Pending WaitingForPods [Reconciling] 1"},
+		"its correction": {
+			"", func(s *story) { s.addPod(noImage + "]"); s.newImage() }, "Pending WaitingForPods [Reconciling] 1",
+		},
 		"a correction while another container runs": {"", func(s *story) {
 			s.addPod(noImage + ", {name: d, state: {running: {}}}]")
 			s.newImage()
@@ -246,9 +264,11 @@ func TestDecide(t *testing.T) {
 			s.newImage()
 			s.podsEnd()
 		}, "Running Running [Reconciling] 2"},
-		"Pods that are slow to come": {"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace - 1) }, "Running Running [Reconciling] 1"},
-		"Pods that are refused":      {"", func(s *story) { s.refusePods(); s.wait(podGrace) }, "Running PodCannotStart [Reconciling] 1"},
-		"their correction":           {"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace) }, "Running Running [Reconciling] 2"},
+		"Pods that are slow to come": {
+			"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace - 1) }, "Running Running [Reconciling] 1",
+		},
+		"Pods that are refused": {"", func(s *story) { s.refusePods(); s.wait(podGrace) }, "Running PodCannotStart [Reconciling] 1"},
+		"their correction":      {"", func(s *story) { s.refusePods(); s.newImage(); s.wait(podGrace) }, "Running Running [Reconciling] 2"},
 		"their correction in a teardown": {teardown, func(s *story) {
 			s.delete()
 			s.settle()
@@ -262,25 +282,39 @@ func TestDecide(t *testing.T) {
 			s.newImage()
 			s.wait(time.Hour)
 		}, "Running Running [Reconciling] 1"},
-		"a Job that was made suspended is superseded": {"", func(s *story) { s.latest().Spec.Suspend = new(true); s.newImage() }, "Running Running [Reconciling] 2"},
-		"a misspelt Dataset is corrected":             {"writes: [dta]", func(s *story) { s.holdPod(); s.edit("writes: [data]"); s.podsEnd() }, "Running Running [Reconciling] 2"},
+		"a Job that was made suspended is superseded": {
+			"", func(s *story) { s.latest().Spec.Suspend = new(true); s.newImage() }, "Running Running [Reconciling] 2",
+		},
+		"a misspelt Dataset is corrected": {
+			"writes: [dta]", func(s *story) { s.holdPod(); s.edit("writes: [data]"); s.podsEnd() }, "Running Running [Reconciling] 2",
+		},
 		"new locks keep the deadline": {"writes: [dta], startingDeadlineSeconds: 60", func(s *story) {
 			s.holdPod()
 			s.edit("writes: [data]")
 			s.podsEnd()
 			s.wait(time.Minute)
 		}, "Failed StartingDeadlineExceeded [Stalled Failed] 2"},
-		"new locks leave a running Job alone":      {"writes: [dta]", func(s *story) { s.addPod("phase: Running"); s.edit("writes: [data]") }, "Running Running [Reconciling] 1"},
-		"a new template leaves a Job in its queue": {"writes: [data]", func(s *story) { s.holdPod(); s.newImage() }, "Pending WaitingForLock [Reconciling] 1"},
-		"a running Job misses no deadline":         {"startingDeadlineSeconds: 1", func(s *story) { s.wait(time.Hour) }, "Running Running [Reconciling] 1"},
+		"new locks leave a running Job alone": {
+			"writes: [dta]", func(s *story) { s.addPod("phase: Running"); s.edit("writes: [data]") }, "Running Running [Reconciling] 1",
+		},
+		"a new template leaves a Job in its queue": {
+			"writes: [data]", func(s *story) { s.holdPod(); s.newImage() }, "Pending WaitingForLock [Reconciling] 1",
+		},
+		"a running Job misses no deadline": {
+			"startingDeadlineSeconds: 1", func(s *story) { s.wait(time.Hour) }, "Running Running [Reconciling] 1",
+		},
 		"a refused Job misses it": {"after: [cm/x], startingDeadlineSeconds: 60", func(s *story) {
 			s.around = fixture.Snapshot(s.t, fixture.ConfigMap("x"))
 			s.op = decide(s.world, s.now).outcome(errors.New("exceeded quota"))
 			s.wait(time.Minute)
 		}, "Failed StartingDeadlineExceeded [Stalled Failed] 0"},
-		"before the TTL":            {"ttlSecondsAfterFinished: 60", func(s *story) { s.succeed(); s.wait(59 * time.Second) }, "Complete Succeeded [Ready Complete] 1"},
-		"the TTL of a failure":      {"ttlSecondsAfterFinished: 60", func(s *story) { s.fail(); s.wait(time.Minute) }, "goes skipped= 1"},
-		"no TTL with a run due":     {"ttlSecondsAfterFinished: 0", func(s *story) { s.newImage(); s.succeed() }, "Running Running [Reconciling] 2"},
+		"before the TTL": {
+			"ttlSecondsAfterFinished: 60", func(s *story) { s.succeed(); s.wait(59 * time.Second) }, "Complete Succeeded [Ready Complete] 1",
+		},
+		"the TTL of a failure": {"ttlSecondsAfterFinished: 60", func(s *story) { s.fail(); s.wait(time.Minute) }, "goes skipped= 1"},
+		"no TTL with a run due": {
+			"ttlSecondsAfterFinished: 0", func(s *story) { s.newImage(); s.succeed() }, "Running Running [Reconciling] 2",
+		},
 		"a failed run is torn down": {teardown, func(s *story) { s.fail(); s.delete() }, "Deleting TearingDown [Reconciling Failed] 2"},
 		"a teardown that is dropped": {teardown, func(s *story) {
 			s.delete()
@@ -296,7 +330,7 @@ func TestDecide(t *testing.T) {
 		}, "Deleting TearingDown [Reconciling] 2"},
 		"a dependant that goes, with no teardown": {"", func(s *story) {
 			s.delete()
-			s.dependants = []dependant{{going: true}}
+			s.dependants = []dependant{{terminating: true}}
 			s.wait(time.Hour)
 		}, "Deleting WaitingForDependants [Reconciling] 1"},
 	} {
@@ -317,9 +351,11 @@ func TestOrphanedJobRunsOn(t *testing.T) {
 		delete func(s *story)
 		want   string
 	}{
-		"before the garbage collector": {"", func(s *story) { s.delete(); s.op.Finalizers = []string{metav1.FinalizerOrphanDependents} }, "goes skipped= 1"},
-		"after it":                     {"", (*story).orphan, "goes skipped= 1"},
-		"a teardown waits for it":      {teardown, (*story).orphan, "Deleting WaitingForPods [Reconciling] 1"},
+		"before the garbage collector": {
+			"", func(s *story) { s.delete(); s.op.Finalizers = []string{metav1.FinalizerOrphanDependents} }, "goes skipped= 1",
+		},
+		"after it":                {"", (*story).orphan, "goes skipped= 1"},
+		"a teardown waits for it": {teardown, (*story).orphan, "Deleting WaitingForPods [Reconciling] 1"},
 	} {
 		s := newStory(t, c.spec)
 		s.settle()
@@ -392,7 +428,9 @@ func TestTriggerFires(t *testing.T) {
 }
 
 func TestBackoffDoublesToItsLimit(t *testing.T) {
-	for failures, want := range map[int32]time.Duration{1: 10 * time.Second, 2: 20 * time.Second, 6: 320 * time.Second, 7: 6 * time.Minute, 1 << 30: 6 * time.Minute} {
+	for failures, want := range map[int32]time.Duration{
+		1: 10 * time.Second, 2: 20 * time.Second, 6: 320 * time.Second, 7: 6 * time.Minute, 1 << 30: 6 * time.Minute,
+	} {
 		if got := backoff(failures); got != want {
 			t.Errorf("after %d failures the backoff is %v, want %v", failures, got, want)
 		}
@@ -445,7 +483,8 @@ func TestNoWorkRunsTwiceOrOverlaps(t *testing.T) {
 					t.Fatalf("%s is one retry too many", job.Name)
 				}
 			}
-			if unfinished := slices.DeleteFunc(slices.Clone(s.jobs), func(job batchv1.Job) bool { return ready.JobEnd(&job) != nil }); len(unfinished) > 1 {
+			if unfinished := slices.DeleteFunc(slices.Clone(s.jobs),
+				func(job batchv1.Job) bool { return ready.JobEnd(&job) != nil }); len(unfinished) > 1 {
 				t.Fatalf("%s and %s overlap", unfinished[0].Name, unfinished[1].Name)
 			}
 		}

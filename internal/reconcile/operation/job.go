@@ -49,7 +49,9 @@ func checkName(op *v1alpha1.Operation, run string, entry *v1alpha1.OperationChec
 
 // jobLabels are on the Job of one attempt, and on its Pods.
 func jobLabels(op *v1alpha1.Operation, run string, attempt int32) map[string]string {
-	return map[string]string{v1alpha1.LabelOperation: labelFor(op.Name), v1alpha1.LabelRun: run, v1alpha1.LabelAttempt: strconv.Itoa(int(attempt))}
+	return map[string]string{
+		v1alpha1.LabelOperation: labelFor(op.Name), v1alpha1.LabelRun: run, v1alpha1.LabelAttempt: strconv.Itoa(int(attempt)),
+	}
 }
 
 // labelFor is an Operation's name as a label value. A shortened one has the greatest length.
@@ -104,7 +106,9 @@ func locksHash(needs workload.Needs) string {
 }
 
 // newJob returns the Job of one attempt. Its Pods wait for needs, in place of what the template's annotations say.
-func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near colocation) *unstructured.Unstructured {
+func newJob(
+	op *v1alpha1.Operation, template *runtime.RawExtension, run string, attempt int32, needs workload.Needs, near colocation,
+) *unstructured.Unstructured {
 	fields := decode(template)
 	own := fields.Child("metadata")
 	maps.DeleteFunc(own, func(key string, _ any) bool { return key != "labels" && key != "annotations" })
@@ -117,7 +121,8 @@ func newJob(op *v1alpha1.Operation, template *runtime.RawExtension, run string, 
 	own.Child("annotations")[v1alpha1.AnnotationSpecHash] = templateHash(template) + "." + locksHash(needs)
 
 	notes := map[string]string{
-		v1alpha1.AnnotationAfter: formatList(needs.After), v1alpha1.AnnotationReads: formatList(needs.Reads), v1alpha1.AnnotationWrites: formatList(needs.Writes),
+		v1alpha1.AnnotationAfter: formatList(needs.After), v1alpha1.AnnotationReads: formatList(needs.Reads),
+		v1alpha1.AnnotationWrites:     formatList(needs.Writes),
 		v1alpha1.AnnotationTeardownOf: "",
 	}
 	// Foreground deletion would remove a teardown that the Operation owned.

@@ -24,7 +24,8 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
 		"LOCKS", "sluice.dev/reads: dataset/raw, sluice.dev/writes: dataset/clean",
 		"NAME", job.GetName(), "HASH", templateHash(&s.op.Spec.JobTemplate)+"."+locksHash(s.needs("7")),
 	).Replace(`{apiVersion: batch/v1, kind: Job,
-  metadata: {name: NAME, namespace: test, labels: {team: data, LABELS}, annotations: {sluice.dev/spec-hash: "HASH", LOCKS}, finalizers: [sluice.dev/finalizer],
+  metadata: {name: NAME, namespace: test, labels: {team: data, LABELS}, annotations: {sluice.dev/spec-hash: "HASH", LOCKS},
+      finalizers: [sluice.dev/finalizer],
     ownerReferences: [{apiVersion: sluice.dev/v1alpha1, kind: Operation, name: a, uid: u1, controller: true, blockOwnerDeletion: true}]},
   spec: {newer: 9007199254740993, template: {metadata: {labels: {LABELS}, annotations: {LOCKS}}, spec: {
     initContainers: [{name: a, env: [{name: OPERATION_ID, value: pr-1}, {name: DB, value: $(OPERATION_ID)}]}],
@@ -39,7 +40,10 @@ func TestJobKeepsItsTemplateAndTakesTheLocks(t *testing.T) {
 func TestNamesAndHashesNeverChange(t *testing.T) {
 	s := newStory(t, "reads: [raw], writes: [clean], checks: [{name: api, spec: {http: {service: api, port: 80}}}]")
 	reordered := &runtime.RawExtension{Raw: []byte(`{"spec": {"template": {"spec": {"containers": [{"name": "c", "image": "i"}]}}}}`)}
-	got := []string{jobName(s.op, "1", 1), checkName(s.op, "1", &s.op.Spec.Checks[0]), templateHash(&s.op.Spec.JobTemplate), templateHash(reordered), locksHash(s.needs("1"))}
+	got := []string{
+		jobName(s.op, "1", 1), checkName(s.op, "1", &s.op.Spec.Checks[0]), templateHash(&s.op.Spec.JobTemplate), templateHash(reordered),
+		locksHash(s.needs("1")),
+	}
 	if diff := cmp.Diff([]string{"a-1-47be4d4de5", "a-1-api-fdfd03890b", "e9e51f4be1", "e9e51f4be1", "bf2f33280b"}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -60,7 +64,9 @@ func TestDependants(t *testing.T) {
 	for _, other := range dependantsOf(s.op, around, around.AnnotatedPods(fixture.Namespace)) {
 		got[other.ref.String()] = other.terminating
 	}
-	if diff := cmp.Diff(map[string]bool{"operation/follower": true, "operation/watcher": false, "deployment/web": false, "pod/p": false}, got); diff != "" {
+	if diff := cmp.Diff(map[string]bool{
+		"operation/follower": true, "operation/watcher": false, "deployment/web": false, "pod/p": false,
+	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -223,7 +223,8 @@ func (r *reconciler) clean(ctx context.Context, p plan) (err error) {
 // delete names a policy, since the default for a Job orphans its Pods.
 func (r *reconciler) delete(ctx context.Context, object client.Object, version *string) error {
 	same := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: version}
-	if err := r.Client.Delete(ctx, object, same, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+	if err := r.Client.Delete(ctx, object, same,
+		client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("delete %s: %w", object.GetName(), err)
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/cli/why"
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/reconcile"
@@ -63,7 +62,8 @@ func (d *decider) advance() {
 		d.end(v1alpha1.RunAborted, "CheckFailed", checks.abort, d.now)
 	case run.JobSucceeded && len(checks.unproven) > 0:
 		d.createChecks(v1alpha1.CheckContinuous)
-		d.summary = reconcile.Reconciling("WaitingForCheck", "the Job has succeeded; waiting for a first success of check "+strings.Join(checks.unproven, ", "))
+		d.summary = reconcile.Reconciling("WaitingForCheck",
+			"the Job has succeeded; waiting for a first success of check "+strings.Join(checks.unproven, ", "))
 	case run.JobSucceeded:
 		d.end(v1alpha1.RunSucceeded, run.Reason, run.Message, endTime)
 	case job != nil:

@@ -36,7 +36,8 @@ func TestStoredJobs(t *testing.T) {
 
 	s := newStory(t, "scope: pr-1, retries: 1, reads: [raw, clean, more], jobTemplate: "+storedTemplate+
 		", teardownTemplate: "+strings.Replace(storedTemplate, "sluice.dev/writes: clean", "sluice.dev/after: cm/go", 1))
-	s.around = fixture.Snapshot(t, fixture.Dataset("raw", ""), fixture.Dataset("clean", ""), fixture.Dataset("more", ""), fixture.ConfigMap("go"))
+	s.around = fixture.Snapshot(t, fixture.Dataset("raw", ""), fixture.Dataset("clean", ""), fixture.Dataset("more", ""),
+		fixture.ConfigMap("go"))
 	s.cached = s.around
 	jobs["first attempt"] = untilCreated(s)
 	jobs["templateHash"] = s.op.Status.Run.TemplateHash

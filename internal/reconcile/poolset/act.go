@@ -113,7 +113,8 @@ func (r *reconciler) remove(ctx context.Context, set *v1alpha1.PoolSet, objects 
 	var errs []error
 	for _, object := range objects {
 		unchanged := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}
-		if err := r.Client.Delete(ctx, object, unchanged, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+		if err := r.Client.Delete(ctx, object, unchanged,
+			client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
 			errs = append(errs, fmt.Errorf("delete %s: %w", refOf(object), err))
 		}
 	}

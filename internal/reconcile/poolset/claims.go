@@ -33,7 +33,9 @@ func growClaims(s snapshot.Snapshot, p pool.Pool) (grow []growth, cramped *cause
 	for _, object := range s.List(ref.Claim, p.Set.Namespace) {
 		claim, _ := object.Raw.(*corev1.PersistentVolumeClaim)
 		ordinal := pool.Ordinal(claim.Name)
-		i := slices.IndexFunc(p.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool { return p.ClaimName(t.Name, ordinal) == claim.Name })
+		i := slices.IndexFunc(p.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool {
+			return p.ClaimName(t.Name, ordinal) == claim.Name
+		})
 		inUse := ordinal < int(p.Desired())
 		if i < 0 || !inUse && !labelled.Matches(labels.Set(claim.Labels)) || object.Deleting() || claim.Status.Phase != corev1.ClaimBound {
 			continue
@@ -46,7 +48,8 @@ func growClaims(s snapshot.Snapshot, p pool.Pool) (grow []growth, cramped *cause
 			grow = append(grow, growth{claim, *size})
 		} else if inUse && claim.Status.Capacity.Storage().Cmp(*size) < 0 {
 			has := claim.Spec.Resources.Requests[corev1.ResourceStorage]
-			cramped = cmp.Or(cramped, stalls(v1alpha1.ReasonClaimNotExpandable, "%s cannot grow to %s, since %s set the size back to %s", object.Ref, size, why, &has))
+			cramped = cmp.Or(cramped,
+				stalls(v1alpha1.ReasonClaimNotExpandable, "%s cannot grow to %s, since %s set the size back to %s", object.Ref, size, why, &has))
 		}
 	}
 	return grow, cramped
@@ -77,5 +80,6 @@ func claimTemplatesDiffer(p *poolPlan) *cause {
 	if p.stored == nil || slices.Equal(names(p.stored.Spec.VolumeClaimTemplates), names(p.VolumeClaimTemplates)) {
 		return nil
 	}
-	return stalls("ClaimTemplatesDiffer", "%s has other claim templates, which cannot change; delete it, and it is made again", p.StatefulSet())
+	return stalls("ClaimTemplatesDiffer",
+		"%s has other claim templates, which cannot change; delete it, and it is made again", p.StatefulSet())
 }

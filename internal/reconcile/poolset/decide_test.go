@@ -100,11 +100,17 @@ func (w *world) outcome(decision func(observed) plan) (lines []string) {
 }
 
 func stuck(reason string) corev1.PodStatus {
-	return corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{Name: "c", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}}}
+	return corev1.PodStatus{
+		ContainerStatuses: []corev1.ContainerStatus{
+			{Name: "c", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}},
+		},
+	}
 }
 
 func ended(restarts int32, ready bool) []corev1.ContainerStatus {
-	return []corev1.ContainerStatus{{Name: "c", Ready: ready, RestartCount: restarts, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}}
+	return []corev1.ContainerStatus{
+		{Name: "c", Ready: ready, RestartCount: restarts, State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}},
+	}
 }
 
 type scenario struct {
@@ -128,13 +134,17 @@ func check(t *testing.T, decision func(observed) plan, scenarios []scenario) {
 
 func TestDecide(t *testing.T) {
 	one, two := []string{"name: a"}, []string{"name: b, after: [pool/a]", "name: a"}
-	startB := []string{"write service/db-b-headless", "write service/db-b", "write statefulset/db-b", "Reconciling: pool b: statefulset/db-b is being written"}
+	startB := []string{
+		"write service/db-b-headless", "write service/db-b", "write statefulset/db-b", "Reconciling: pool b: statefulset/db-b is being written",
+	}
 	pod := func(status corev1.PodStatus) func(*world) {
 		return func(w *world) { w.run(0); w.pods[0].Status = status }
 	}
 	jobAfter := func(target string) func(*world) {
 		return func(w *world) {
-			w.objects.Add(ref.Job, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "init", Annotations: map[string]string{v1alpha1.AnnotationAfter: target}}})
+			w.objects.Add(ref.Job, &batchv1.Job{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "init", Annotations: map[string]string{v1alpha1.AnnotationAfter: target}},
+			})
 		}
 	}
 	check(t, decide, []scenario{
@@ -155,9 +165,10 @@ func TestDecide(t *testing.T) {
 		{"a cycle through a Job and the PoolSet", []string{"name: a, after: [job/init]"}, jobAfter("pset/db"), []string{
 			"Stalled: pool a: pool/a -> job/init -> poolset/db -> pool/a is a cycle, so none of them can start; remove one of its dependencies",
 		}},
-		{"a Job between two pools", []string{"name: a", "name: b, after: [job/init]"}, func(w *world) { w.run(0); jobAfter("svc/db-a")(w) }, []string{
-			"Reconciling: pool b: it waits for job/init, which has not completed",
-		}},
+		{"a Job between two pools", []string{"name: a", "name: b, after: [job/init]"},
+			func(w *world) { w.run(0); jobAfter("svc/db-a")(w) }, []string{
+				"Reconciling: pool b: it waits for job/init, which has not completed",
+			}},
 		{"a failed target", []string{"name: b, after: [job/init, cm/x]"}, func(w *world) {
 			w.objects.Add(ref.Job, &batchv1.Job{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "init"},
@@ -167,10 +178,15 @@ func TestDecide(t *testing.T) {
 		{"a target that only the watch saw succeed", []string{"name: b, after: [job/init]"}, func(w *world) {
 			w.witnessed = []ready.Sighting{{Success: v1alpha1.Success{Target: "job/init"}, Succeeded: true}}
 		}, startB},
-		{"a running pool is corrected whatever it is after", []string{"name: a, after: [job/gone]"}, func(w *world) { w.run(0).Spec.MinReadySeconds = 1 }, []string{
-			"write statefulset/db-a", "Reconciling: pool a: statefulset/db-a is being written",
-		}},
-		{"a removed pool", []string{"name: a", "name: b"}, func(w *world) { w.run(0); w.run(1); w.set.Spec.Pools = w.set.Spec.Pools[:1] }, []string{
+		{"a running pool is corrected whatever it is after", []string{"name: a, after: [job/gone]"},
+			func(w *world) { w.run(0).Spec.MinReadySeconds = 1 }, []string{
+				"write statefulset/db-a", "Reconciling: pool a: statefulset/db-a is being written",
+			}},
+		{"a removed pool", []string{"name: a", "name: b"}, func(w *world) {
+			w.run(0)
+			w.run(1)
+			w.set.Spec.Pools = w.set.Spec.Pools[:1]
+		}, []string{
 			"remove statefulset/db-b", "Ready: every pool is ready",
 		}},
 		{"what an earlier PoolSet left", one, func(w *world) { w.run(0); w.set.UID, w.owned = "later", nil }, []string{
@@ -186,17 +202,34 @@ func TestDecide(t *testing.T) {
 			"Reconciling: pool a: it is scaling down from 2 Pods to 1",
 		}},
 		{"a Pod being created", one, pod(stuck("ContainerCreating")), []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
-		{"an image that cannot be pulled", one, pod(stuck("ErrImagePull")), []string{"Stalled: pool a: pod/db-a-0 cannot pull the image of container c"}},
+		{
+			"an image that cannot be pulled", one, pod(stuck("ErrImagePull")), []string{
+				"Stalled: pool a: pod/db-a-0 cannot pull the image of container c",
+			},
+		},
 		{"a crash loop", one, pod(stuck("CrashLoopBackOff")), []string{"Stalled: pool a: pod/db-a-0 crash-loops in container c"}},
-		{"a crash loop of an init container", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, false)}), []string{"Stalled: pool a: pod/db-a-0 crash-loops in container c"}},
-		{"an init container that passed in the end", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, true)}), []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
+		{
+			"a crash loop of an init container", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, false)}), []string{
+				"Stalled: pool a: pod/db-a-0 crash-loops in container c",
+			},
+		},
+		{
+			"an init container that passed in the end", one, pod(corev1.PodStatus{InitContainerStatuses: ended(2, true)}),
+			[]string{"Reconciling: pool a: 0 of 1 Pods are ready"},
+		},
 		{"one crash", one, pod(corev1.PodStatus{ContainerStatuses: ended(0, false)}), []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
 		{"one crash, long after the last", one, func(w *world) {
 			statuses, start := ended(1, false), time.Unix(1e9, 0)
-			statuses[0].State.Terminated = &corev1.ContainerStateTerminated{StartedAt: metav1.NewTime(start), FinishedAt: metav1.NewTime(start.Add(time.Hour))}
+			statuses[0].State.Terminated = &corev1.ContainerStateTerminated{
+				StartedAt: metav1.NewTime(start), FinishedAt: metav1.NewTime(start.Add(time.Hour)),
+			}
 			pod(corev1.PodStatus{ContainerStatuses: statuses})(w)
 		}, []string{"Reconciling: pool a: 0 of 1 Pods are ready"}},
-		{"an evicted Pod", one, pod(corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted"}), []string{"Reconciling: pool a: pod/db-a-0 has failed (Evicted)"}},
+		{
+			"an evicted Pod", one, pod(corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted"}), []string{
+				"Reconciling: pool a: pod/db-a-0 has failed (Evicted)",
+			},
+		},
 		{"no node", one, pod(corev1.PodStatus{Conditions: []corev1.PodCondition{{Reason: corev1.PodReasonUnschedulable}}}), []string{
 			"Reconciling: pool a: pod/db-a-0 cannot be scheduled",
 		}},
@@ -210,14 +243,21 @@ func TestDecideDeletion(t *testing.T) {
 	check(t, decideDeletion, []scenario{
 		{"the last goes first", chain, all, []string{
 			"remove statefulset/db-c",
-			"Reconciling: pool a: it is deleted once the Pods of pool/b have gone. pool b: it is deleted once the Pods of pool/c have gone. pool c: it is being deleted",
+			"Reconciling: pool a: it is deleted once the Pods of pool/b have gone. pool b: " +
+				"it is deleted once the Pods of pool/c have gone. pool c: it is being deleted",
 		}},
 		{"a gap in the chain keeps the order", chain, func(w *world) { w.run(0); w.run(2) }, []string{
 			"remove statefulset/db-c",
 			"Reconciling: pool a: it is deleted once the Pods of pool/c have gone. pool b: it is being deleted. pool c: it is being deleted",
 		}},
 		{"pools that never started", chain, func(w *world) { w.run(0) }, []string{"remove statefulset/db-a", "release"}},
-		{"Pods that were cut loose", chain, func(w *world) { w.run(0); w.run(1).OwnerReferences = nil; w.owned = w.owned[:3] }, []string{"remove statefulset/db-a", "release"}},
+		{
+			"Pods that were cut loose", chain, func(w *world) {
+				w.run(0)
+				w.run(1).OwnerReferences = nil
+				w.owned = w.owned[:3]
+			}, []string{"remove statefulset/db-a", "release"},
+		},
 		{"Pods without a StatefulSet", chain, func(w *world) {
 			w.run(0)
 			w.pods = append(w.pods, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-b-0", Labels: pool.All(w.set)[1].Labels()}})

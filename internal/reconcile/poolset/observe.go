@@ -72,7 +72,8 @@ func (r *reconciler) observe(ctx context.Context, snap *lookup.Snapshot, set *v1
 	var services corev1.ServiceList
 	var pods corev1.PodList
 	list := func(into client.ObjectList) error {
-		return r.Client.List(ctx, into, client.InNamespace(set.Namespace), client.MatchingFields{byPoolSet: set.Name}, client.UnsafeDisableDeepCopy)
+		return r.Client.List(ctx, into, client.InNamespace(set.Namespace), client.MatchingFields{byPoolSet: set.Name},
+			client.UnsafeDisableDeepCopy)
 	}
 	if err := errors.Join(list(&sets), list(&services), list(&pods)); err != nil {
 		return observed{}, fmt.Errorf("list the objects of poolset %s: %w", set.Name, err)

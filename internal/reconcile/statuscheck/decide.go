@@ -42,7 +42,10 @@ type plan struct {
 // decide moves a check that has not ended. The verdict rests on counters in the status and never on the records,
 // so neither their limit nor a restart can change it.
 func decide(check *v1alpha1.StatusCheck, seen progress, allowHosts []string, now time.Time) plan {
-	c := nextStatus{StatusCheckStatus: check.Status.DeepCopy(), limits: checkspec.LimitsOf(&check.Spec), continuous: check.Spec.Mode == v1alpha1.CheckContinuous}
+	c := nextStatus{
+		StatusCheckStatus: check.Status.DeepCopy(), limits: checkspec.LimitsOf(&check.Spec),
+		continuous: check.Spec.Mode == v1alpha1.CheckContinuous,
+	}
 	summary := c.advance(&check.Spec, seen, allowHosts, now)
 	reconcile.Summarize(&c.CommonStatus, check.Generation, now, summary)
 	if c.Ended() {

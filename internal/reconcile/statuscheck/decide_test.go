@@ -88,16 +88,18 @@ func TestTiming(t *testing.T) {
 		probe       bool
 		wake        int
 	}{
-		"the first probe is immediate":       {probe: true, wake: 600},
-		"a pass between probes starts none":  {seen: progress{unsaved: results("-"), lastStart: at(0)}, now: 9, wake: 10},
-		"a restart keeps the interval":       {saved: "--", now: 12, wake: 20},
-		"an outage is made up by one probe":  {saved: "--", now: 300, probe: true, wake: 600},
-		"probes never overlap":               {saved: "-", seen: progress{busy: true, lastStart: at(10)}, now: 25, wake: 600},
-		"the duration ends before the next":  {spec: "durationSeconds: 15", saved: "--", now: 11, wake: 15},
-		"the duration ends during a probe":   {spec: "durationSeconds: 15", seen: progress{busy: true, lastStart: at(0)}, now: 15, wake: never},
-		"a verdict ends the probes":          {seen: progress{unsaved: results("+")}, now: 10, wake: never},
-		"a check with no duration goes on":   {spec: "mode: Continuous", saved: "+", now: 1, wake: 10},
-		"unsaved results do not pile up":     {spec: "mode: Continuous", seen: progress{unsaved: slices.Repeat(results("+"), maxUnsaved)}, now: 50, wake: never},
+		"the first probe is immediate":      {probe: true, wake: 600},
+		"a pass between probes starts none": {seen: progress{unsaved: results("-"), lastStart: at(0)}, now: 9, wake: 10},
+		"a restart keeps the interval":      {saved: "--", now: 12, wake: 20},
+		"an outage is made up by one probe": {saved: "--", now: 300, probe: true, wake: 600},
+		"probes never overlap":              {saved: "-", seen: progress{busy: true, lastStart: at(10)}, now: 25, wake: 600},
+		"the duration ends before the next": {spec: "durationSeconds: 15", saved: "--", now: 11, wake: 15},
+		"the duration ends during a probe":  {spec: "durationSeconds: 15", seen: progress{busy: true, lastStart: at(0)}, now: 15, wake: never},
+		"a verdict ends the probes":         {seen: progress{unsaved: results("+")}, now: 10, wake: never},
+		"a check with no duration goes on":  {spec: "mode: Continuous", saved: "+", now: 1, wake: 10},
+		"unsaved results do not pile up": {
+			spec: "mode: Continuous", seen: progress{unsaved: slices.Repeat(results("+"), maxUnsaved)}, now: 50, wake: never,
+		},
 		"a stale cache repeats no old probe": {saved: "-", seen: progress{unsaved: results("--")[1:], lastStart: at(10)}, now: 11, wake: 20},
 	} {
 		check := newCheck(t, c.spec)
@@ -117,7 +119,8 @@ func TestTiming(t *testing.T) {
 func TestNeitherRecordLimitNorBatchingChangesTheVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		whole := newCheck(t, rapid.SampledFrom([]string{"mode: Continuous", "mode: UntilPassed"}).Draw(t, "mode"))
-		whole.Spec.SuccessThreshold, whole.Spec.FailureThreshold = new(rapid.Int32Range(1, 4).Draw(t, "s")), new(rapid.Int32Range(1, 4).Draw(t, "f"))
+		whole.Spec.SuccessThreshold, whole.Spec.FailureThreshold = new(rapid.Int32Range(1, 4).Draw(t, "s")),
+			new(rapid.Int32Range(1, 4).Draw(t, "f"))
 		stepped, limit := whole.DeepCopy(), rapid.Int32Range(0, 3).Draw(t, "limit")
 		stepped.Spec.RecordsHistoryLimit = &limit
 		all := results(rapid.StringMatching(`[+-]{1,20}`).Draw(t, "outcomes"))

@@ -79,7 +79,8 @@ func TestProbeRepeatsNothingThatTheServerSent(t *testing.T) {
 func TestProbeNamesAServerWithoutTLS(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	if got := probeURL(t, v1alpha1.HTTPCheck{}, "https://"+server.Listener.Addr().String(), time.Minute); got != "Failure: the server does not speak TLS" {
+	if got := probeURL(t, v1alpha1.HTTPCheck{},
+		"https://"+server.Listener.Addr().String(), time.Minute); got != "Failure: the server does not speak TLS" {
 		t.Error(got)
 	}
 }

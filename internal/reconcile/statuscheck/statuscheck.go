@@ -97,7 +97,8 @@ func (r *reconciler) target(ctx context.Context, check *v1alpha1.StatusCheck) (t
 	}
 	var pods corev1.PodList
 	if err == nil && len(service.Spec.Selector) > 0 {
-		err = r.Client.List(ctx, &pods, client.InNamespace(check.Namespace), client.MatchingLabels(service.Spec.Selector), client.UnsafeDisableDeepCopy)
+		err = r.Client.List(ctx, &pods, client.InNamespace(check.Namespace), client.MatchingLabels(service.Spec.Selector),
+			client.UnsafeDisableDeepCopy)
 	}
 	if err != nil {
 		return target{}, fmt.Errorf("find the Pods of service %s: %w", h.Service, err)

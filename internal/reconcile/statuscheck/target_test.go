@@ -22,13 +22,15 @@ func TestTargets(t *testing.T) {
 		change func(*corev1.Pod)
 		want   string
 	}{
-		"by number":           {port: intstr.FromInt32(80), want: "https://192.0.2.1:8080/up?a=b"},
-		"by a quoted number":  {port: intstr.FromString("80"), want: "https://192.0.2.1:8080/up?a=b"},
-		"by name":             {port: intstr.FromString("http"), want: "https://192.0.2.1:8080/up?a=b"},
-		"a named targetPort":  {port: intstr.FromInt32(81), want: "https://192.0.2.1:9090/up?a=b"},
-		"the Pod's own port":  {port: intstr.FromInt32(8080), want: "service/api has no TCP port 8080"},
-		"a UDP port":          {port: intstr.FromString("dns"), want: "service/api has no TCP port dns"},
-		"IPv6":                {intstr.FromInt32(80), func(p *corev1.Pod) { p.Status.PodIP = "2001:db8::1" }, "https://[2001:db8::1]:8080/up?a=b"},
+		"by number":          {port: intstr.FromInt32(80), want: "https://192.0.2.1:8080/up?a=b"},
+		"by a quoted number": {port: intstr.FromString("80"), want: "https://192.0.2.1:8080/up?a=b"},
+		"by name":            {port: intstr.FromString("http"), want: "https://192.0.2.1:8080/up?a=b"},
+		"a named targetPort": {port: intstr.FromInt32(81), want: "https://192.0.2.1:9090/up?a=b"},
+		"the Pod's own port": {port: intstr.FromInt32(8080), want: "service/api has no TCP port 8080"},
+		"a UDP port":         {port: intstr.FromString("dns"), want: "service/api has no TCP port dns"},
+		"IPv6": {
+			intstr.FromInt32(80), func(p *corev1.Pod) { p.Status.PodIP = "2001:db8::1" }, "https://[2001:db8::1]:8080/up?a=b",
+		},
 		"no such named port":  {intstr.FromInt32(81), func(p *corev1.Pod) { p.Spec.Containers = nil }, noPod + " with a port named ops"},
 		"a Pod without an IP": {intstr.FromInt32(80), func(p *corev1.Pod) { p.Status.PodIP = "" }, noPod},
 		"an unready Pod":      {intstr.FromInt32(80), func(p *corev1.Pod) { p.Status.Conditions[0].Status = corev1.ConditionFalse }, noPod},

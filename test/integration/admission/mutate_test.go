@@ -26,7 +26,9 @@ func TestAPatchLeavesUnknownFieldsAlone(t *testing.T) {
 		"Pod":        {"add /spec/schedulingGates"},
 		"Deployment": {"add /spec/template/metadata/annotations", "add /spec/template/spec/affinity/podAntiAffinity"},
 	} {
-		r, raw := fixture.JSON(t, manifest{Kind: kind, Name: "w", Annotations: "after: job/a", PodSpec: "future: 1, affinity: {future: 2}"}.String())
+		r, raw := fixture.JSON(t, manifest{
+			Kind: kind, Name: "w", Annotations: "after: job/a", PodSpec: "future: 1, affinity: {future: 2}",
+		}.String())
 		patch, err := jsonpatch.DecodePatch(post(t, "/mutate", createReview(t, "default", r.Kind.Group, kind, raw)).Patch)
 		harness.Must(t, err)
 		var got []string

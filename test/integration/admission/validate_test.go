@@ -18,7 +18,9 @@ import (
 )
 
 func usesKey(name, key string) string {
-	return manifest{Kind: "Deployment", Name: name, Container: "env: [{name: A, valueFrom: {configMapKeyRef: {name: conf, key: " + key + "}}}]"}.String()
+	return manifest{
+		Kind: "Deployment", Name: name, Container: "env: [{name: A, valueFrom: {configMapKeyRef: {name: conf, key: " + key + "}}}]",
+	}.String()
 }
 
 func TestACacheMissIsNoProofOfAbsence(t *testing.T) {
@@ -41,7 +43,8 @@ func TestNothingIsDeniedOnAStaleCache(t *testing.T) {
 	admitted(t, ns.Apply(fixture.ConfigMap("conf", "a", "b")+usesKey("new-key", "b")))
 	admitted(t, ns.Apply(fixture.Dataset("d", "")+fixture.Of("Job", "unlocked", "writes: d")))
 	admitted(t, ns.Apply(fixture.Of("Deployment", "web", "")+fixture.Of("Deployment", "db", "after: deploy/web")))
-	denied(t, ns.Apply(fixture.Dataset("one", "spec: {claimName: c}")+fixture.Dataset("two", "spec: {claimName: c}")), "already belongs to dataset/one")
+	denied(t, ns.Apply(fixture.Dataset("one", "spec: {claimName: c}")+fixture.Dataset("two", "spec: {claimName: c}")),
+		"already belongs to dataset/one")
 }
 
 func TestNoAPICallWhenTheCacheHasTheAnswer(t *testing.T) {
@@ -83,7 +86,8 @@ func TestAnUpdateIsDeniedOnlyForANewFinding(t *testing.T) {
 	const a, b, other = "{name: a, mountPath: /c}", "{name: b, mountPath: /c/}", "{name: a, mountPath: /e}"
 	admitted(t, ns.Create(web("ignore: mount-repeated", "v1", a+","+b+","+other)))
 	admitted(t, ns.Replace(web("", "v2", other+","+b+","+a)), "[mount-repeated]")
-	denied(t, ns.Replace(web("", "v2", other+","+b+","+a+",{name: b, mountPath: /e/}")), `volumeMounts[3].mountPath: "b" would hide "a" at /e;`)
+	denied(t, ns.Replace(web("", "v2", other+","+b+","+a+",{name: b, mountPath: /e/}")),
+		`volumeMounts[3].mountPath: "b" would hide "a" at /e;`)
 }
 
 func TestOnlyTheMisspeltSubPathIsMissing(t *testing.T) {
@@ -160,7 +164,8 @@ func TestOnlyTheControllersOfKubeSystemSkipTheRules(t *testing.T) {
 
 func TestAWrongModeLabelIsReported(t *testing.T) {
 	t.Parallel()
-	admitted(t, suite.Namespace(t, "Strict").Create(fixture.Of("Job", "j", "")), `the mode is enforce, as the namespace's label sluice.dev/mode is wrong: "Strict"`)
+	admitted(t, suite.Namespace(t, "Strict").Create(fixture.Of("Job", "j", "")),
+		`the mode is enforce, as the namespace's label sluice.dev/mode is wrong: "Strict"`)
 }
 
 func TestSecretsAreCheckedOnlyForThoseWhoMayGetThem(t *testing.T) {
@@ -204,7 +209,8 @@ func TestHugeObjectsGetAShortAnswer(t *testing.T) {
 		mounts = append(mounts, fmt.Sprintf("{name: v%d, mountPath: /m%d%s}", i, i/2, strings.Repeat("/", i%2)))
 	}
 	result = ns.Create(manifest{
-		Kind: "Deployment", Name: "d", PodSpec: "volumes: [" + strings.Join(volumes, ",") + "]", Container: "volumeMounts: [" + strings.Join(mounts, ",") + "]",
+		Kind: "Deployment", Name: "d", PodSpec: "volumes: [" + strings.Join(volumes, ",") + "]",
+		Container: "volumeMounts: [" + strings.Join(mounts, ",") + "]",
 	}.String())
 	denied(t, result, append(slices.Repeat([]string{"[mount-repeated]"}, 50), "and 450 more")...)
 	harness.Must(t, ns.Gone("d", &appsv1.Deployment{})())

@@ -35,7 +35,8 @@ var finding = regexp.MustCompile(`\[[a-z-]+\] .*`)
 
 func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 	t.Parallel()
-	const claimUser = "containers: [{name: c, image: i, volumeMounts: [{name: d, mountPath: /d}]}], volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]"
+	const claimUser = "containers: [{name: c, image: i, volumeMounts: [{name: d, mountPath: /d}]}], volumes: [{name: d, " +
+		"persistentVolumeClaim: {claimName: data}}]"
 	around := conf + dataset("frozen", "manualLock: {reason: audit}") + dataset("guarded", "claimName: data, undeclaredAccess: Deny") +
 		job("first", "sluice.dev/after: job/second, sluice.dev/ignore: dependency-missing")
 	objects := []string{
@@ -75,7 +76,8 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 				want = append(want, "warning "+line)
 			}
 			for _, created := range answer.Objects {
-				harness.Must(t, ns.Client.Patch(t.Context(), created, client.RawPatch("application/merge-patch+json", []byte(`{"metadata": {"finalizers": null}}`))))
+				harness.Must(t, ns.Client.Patch(t.Context(), created,
+					client.RawPatch("application/merge-patch+json", []byte(`{"metadata": {"finalizers": null}}`))))
 				ns.Delete(created.GetName(), created)
 			}
 			for _, f := range findings(t, sluiceAt(t, "", around+"---\n"+object, "check", "-n", ns.Name, "-f", "-", "--mode", mode, "-o", "json")) {
@@ -116,12 +118,14 @@ func TestLiveCheckShowsWhatEnforcingWouldRefuseAndEachFaultOnce(t *testing.T) {
 
 	got := sluice(t, ns, "check", "--live", "--chunk-size=1", "-o", "json")
 	want := []string{
-		"error mount-repeated Deployment/web", "error mount-repeated StatefulSet/db", "warning dependency-failed Job/waits", "error mount-repeated Pod/bare",
+		"error mount-repeated Deployment/web", "error mount-repeated StatefulSet/db", "warning dependency-failed Job/waits",
+		"error mount-repeated Pod/bare",
 	}
 	if diff := cmp.Diff(want, brief(t, got)); diff != "" || got.Code != 1 || got.Stderr != "" {
 		t.Errorf("exit code %d, %s (-want +got):\n%s", got.Code, got.Stderr, diff)
 	}
-	if got := sluice(t, ns, "check", "--live", "--mode=warn"); got.Code != 0 || !strings.HasSuffix(got.Stdout, "6 objects checked, 0 denied: 0 errors, 4 warnings\n") {
+	if got := sluice(t, ns, "check", "--live", "--mode=warn"); got.Code != 0 ||
+		!strings.HasSuffix(got.Stdout, "6 objects checked, 0 denied: 0 errors, 4 warnings\n") {
 		t.Errorf("with --mode: %+v", got)
 	}
 }
@@ -136,7 +140,8 @@ func TestLiveCheckSaysWhatItMayNotRead(t *testing.T) {
 
 	got := sluice(t, ns, "check", "--live", "-o", "json", "--as", roles.Items[0].Name)
 	want := []string{"error mount-repeated Pod/bare", "warning unchecked Pod/bare"}
-	if diff := cmp.Diff(want, brief(t, got)); diff != "" || got.Code != 2 || !strings.Contains(got.Stderr, "error: list deployment: deployments.apps is forbidden") {
+	if diff := cmp.Diff(want, brief(t, got)); diff != "" || got.Code != 2 ||
+		!strings.Contains(got.Stderr, "error: list deployment: deployments.apps is forbidden") {
 		t.Errorf("exit code %d, %s (-want +got):\n%s", got.Code, got.Stderr, diff)
 	}
 }
@@ -145,7 +150,8 @@ func TestLiveCheckNeedsNoPartOfSluice(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	env := &envtest.Environment{
-		UseExistingCluster: new(false), BinaryAssetsDirectory: filepath.Dir(suite.Sandbox.Kubectl), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute,
+		UseExistingCluster: new(false), BinaryAssetsDirectory: filepath.Dir(suite.Sandbox.Kubectl), ControlPlaneStartTimeout: 3 * time.Minute,
+		ControlPlaneStopTimeout: time.Minute,
 	}
 	config, err := env.Start()
 	harness.Must(t, err)
@@ -170,7 +176,8 @@ func TestLiveCheckNeedsNoPartOfSluice(t *testing.T) {
 	secretReads := func() (lines []string) {
 		metrics := suite.Kubectl("--kubeconfig", kubeconfig, "get", "--raw", "/metrics")
 		harness.Must(t, metrics.Err)
-		return regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="secrets",scope="(resource|namespace)".*`).FindAllString(metrics.Stdout, -1)
+		return regexp.MustCompile(
+			`(?m)^apiserver_request_total\{.*resource="secrets",scope="(resource|namespace)".*`).FindAllString(metrics.Stdout, -1)
 	}
 	if reads := secretReads(); len(reads) > 0 {
 		t.Errorf("Secrets were read: %q", reads)
@@ -179,6 +186,10 @@ func TestLiveCheckNeedsNoPartOfSluice(t *testing.T) {
 	if diff := cmp.Diff(append(want, "warning reference-missing Pod/secretive"), brief(t, got)); diff != "" || len(secretReads()) == 0 {
 		t.Errorf("with --secrets (-want +got):\n%s", diff)
 	}
-	expect(t, sluiceAt(t, kubeconfig, "", "check", "--live", "-n", "shp"), result{Code: 2, Stderr: "error: read namespace shp: namespaces \"shp\" not found\n"})
-	expect(t, sluiceAt(t, kubeconfig, "", "unlock", "raw"), result{Code: 2, Stderr: "error: this cluster has no CRD for Dataset; install Sluice first\n"})
+	expect(t, sluiceAt(t, kubeconfig, "", "check", "--live", "-n", "shp"), result{
+		Code: 2, Stderr: "error: read namespace shp: namespaces \"shp\" not found\n",
+	})
+	expect(t, sluiceAt(t, kubeconfig, "", "unlock", "raw"), result{
+		Code: 2, Stderr: "error: this cluster has no CRD for Dataset; install Sluice first\n",
+	})
 }

@@ -63,9 +63,11 @@ func TestUnholdLiftsOnlySluicesGateWithSluiceStopped(t *testing.T) {
 		expect(t, sluice(t, ns, "unhold", "job/second", flag), result{Stdout: "pod/" + second.Name + " would be released" + bypass})
 	}
 	expect(t, sluice(t, ns, "unhold", "job/second", "--dry-run=yes"), result{
-		Code: 2, Stderr: `error: invalid argument "yes" for "--dry-run" flag: use client, server or none, or give no value; see kubectl sluice unhold --help` + "\n",
+		Code: 2, Stderr: `error: invalid argument "yes" for "--dry-run" flag: use client, server or none, ` +
+			`or give no value; see kubectl sluice unhold --help` + "\n",
 	})
-	if got := sluice(t, ns, "unhold", "--all", "-A", "-n", "default", "--dry-run"); !strings.Contains(got.Stdout, "pod/gated in namespace "+ns.Name+" would be released") {
+	if got := sluice(t, ns, "unhold", "--all", "-A", "-n", "default", "--dry-run"); !strings.Contains(got.Stdout,
+		"pod/gated in namespace "+ns.Name+" would be released") {
 		t.Errorf("with -A: %+v", got)
 	}
 	harness.Must(t, ns.Held(second.Name)())
@@ -78,6 +80,8 @@ func TestUnholdLiftsOnlySluicesGateWithSluiceStopped(t *testing.T) {
 		t.Errorf("the Pod's spec (-want +got):\n%s", diff)
 	}
 	expect(t, sluice(t, ns, "unhold", "--all"), result{Stdout: "No Pod is held.\n"})
-	expect(t, sluice(t, ns, "unhold", "--all", "-n", "typo"), result{Code: 2, Stderr: "error: read namespace typo: namespaces \"typo\" not found\n"})
+	expect(t, sluice(t, ns, "unhold", "--all", "-n", "typo"), result{
+		Code: 2, Stderr: "error: read namespace typo: namespaces \"typo\" not found\n",
+	})
 	expect(t, sluice(t, ns, "unhold", "job/typo"), result{Code: 2, Stderr: "error: job/typo in namespace " + ns.Name + " does not exist\n"})
 }

@@ -38,7 +38,8 @@ func TestAManualLockSurvivesFlux(t *testing.T) {
 	ns := suite.Namespace(t)
 	ns.MustApply(dataset("raw", ""))
 	lockAsOldPlugin := func() {
-		ns.MustKubectl("patch", "dset", "raw", "--field-manager=kubectl-sluice", "--type=merge", `--patch={"spec":{"manualLock":{"reason":"old"}}}`)
+		ns.MustKubectl("patch", "dset", "raw", "--field-manager=kubectl-sluice", "--type=merge",
+			`--patch={"spec":{"manualLock":{"reason":"old"}}}`)
 	}
 	lockOutlivesFlux := func(reason string) {
 		t.Helper()

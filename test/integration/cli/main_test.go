@@ -31,7 +31,8 @@ var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
 // sluiceAt runs a command line in-process. Each time in its output reads T.
 func sluiceAt(t *testing.T, kubeconfig, stdin string, args ...string) result {
 	var stdout, stderr strings.Builder
-	code := cli.Run(t.Context(), slices.Concat([]string{"kubectl-sluice", "--kubeconfig", kubeconfig}, args), strings.NewReader(stdin), &stdout, &stderr)
+	code := cli.Run(t.Context(), slices.Concat([]string{"kubectl-sluice", "--kubeconfig", kubeconfig}, args),
+		strings.NewReader(stdin), &stdout, &stderr)
 	return result{code, timestamp.ReplaceAllString(stdout.String(), "T"), timestamp.ReplaceAllString(stderr.String(), "T")}
 }
 
@@ -64,13 +65,15 @@ func pod(name, annotations, spec string) string {
 }
 
 func job(name, annotations string) string {
-	return fmt.Sprintf("---\n{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations: {%s}}, spec: {template: {spec: {restartPolicy: Never, %s}}}}\n",
+	return fmt.Sprintf("---\n{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations: {%s}}, spec: {template: {spec: "+
+		"{restartPolicy: Never, %s}}}}\n",
 		name, annotations, plainPod)
 }
 
 func service(kind, name, annotations, spec string) string {
 	return fmt.Sprintf("---\n{apiVersion: apps/v1, kind: %s, metadata: {name: %s, annotations: {%s}}, "+
-		"spec: {selector: {matchLabels: {app: %[2]s}}, template: {metadata: {labels: {app: %[2]s}}, spec: {%[4]s}}}}\n", kind, name, annotations, spec)
+		"spec: {selector: {matchLabels: {app: %[2]s}}, template: {metadata: {labels: {app: %[2]s}}, spec: {%[4]s}}}}\n", kind, name,
+		annotations, spec)
 }
 
 func dataset(name, spec string) string {

@@ -24,7 +24,12 @@ func TestRunWaitsForItsOwnRunAndGivesItsResult(t *testing.T) {
 		want result
 	}{
 		{ns.CompleteJob, result{Stdout: requested + "operation/backup: run succeeded\n"}},
-		{ns.FailJob, result{Code: 1, Stdout: requested + "operation/backup: run failed (BackoffLimitExceeded: JOB failed: Job has reached the specified backoff limit)\n"}},
+		{
+			ns.FailJob, result{
+				Code: 1, Stdout: requested +
+					"operation/backup: run failed (BackoffLimitExceeded: JOB failed: Job has reached the specified backoff limit)\n",
+			},
+		},
 	} {
 		done := make(chan result, 1)
 		go func() { done <- sluice(t, ns, "run", "backup", "--wait", "--timeout=3m") }()
@@ -43,7 +48,9 @@ func TestRunWaitsForItsOwnRunAndGivesItsResult(t *testing.T) {
 	expect(t, sluice(t, ns, "run", "op/backup", "--wait", "--timeout=1s"), result{
 		Code: 2, Stdout: requested, Stderr: "error: the run has not ended after 1s; see kubectl sluice why operation/backup\n",
 	})
-	expect(t, sluice(t, ns, "run", "job/backup"), result{Code: 2, Stderr: "error: \"job/backup\" is not an Operation; write name or operation/name\n"})
+	expect(t, sluice(t, ns, "run", "job/backup"), result{
+		Code: 2, Stderr: "error: \"job/backup\" is not an Operation; write name or operation/name\n",
+	})
 }
 
 func TestRunLeavesTheAnnotationOfAManifestAlone(t *testing.T) {

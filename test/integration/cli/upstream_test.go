@@ -28,7 +28,8 @@ func TestAnotherOperatorsKindsAreCheckedExplainedAndDrawn(t *testing.T) {
 	ns.JobPod("train")
 
 	want := []string{
-		"error dependency-cycle DataLoad/a", "warning dataset-missing DataLoad/a", "error dependency-cycle DataLoad/b", "warning dataset-missing DataLoad/b",
+		"error dependency-cycle DataLoad/a", "warning dataset-missing DataLoad/a", "error dependency-cycle DataLoad/b",
+		"warning dataset-missing DataLoad/b",
 	}
 	if diff := cmp.Diff(want, brief(t, sluice(t, ns, "check", "--live", "-o", "json"))); diff != "" {
 		t.Errorf("check (-want +got):\n%s", diff)
@@ -37,7 +38,10 @@ func TestAnotherOperatorsKindsAreCheckedExplainedAndDrawn(t *testing.T) {
 		args []string
 		want string
 	}{
-		{[]string{"why", "job/train"}, `(?s)Root cause: dataload\S+/a -> dataload\S+/b -> dataload\S+/a is a cycle.*Root cause: dataset\S+/raw does not exist`},
+		{
+			[]string{"why", "job/train"},
+			`(?s)Root cause: dataload\S+/a -> dataload\S+/b -> dataload\S+/a is a cycle.*Root cause: dataset\S+/raw does not exist`,
+		},
 		{[]string{"graph"}, `^job/train has 1 held Pod\n└── after \(waiting\): dataload\.data\.fluid\.io/a .*\n.* after: dataload\S+/b `},
 	} {
 		if got := sluice(t, ns, c.args...); !regexp.MustCompile(c.want).MatchString(got.Stdout) {

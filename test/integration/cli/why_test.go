@@ -54,7 +54,8 @@ Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice 
 			Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "no\n\x1b[2Jimage"},
 		}}}
 	})
-	if got := sluice(t, ns, "why", "deploy/web"); !strings.Contains(got.Stdout, `Root cause: pod/db-0 has its container c in ErrImagePull: no\n\x1b[2Jimage`+"\n") {
+	if got := sluice(t, ns, "why", "deploy/web"); !strings.Contains(got.Stdout,
+		`Root cause: pod/db-0 has its container c in ErrImagePull: no\n\x1b[2Jimage`+"\n") {
 		t.Errorf("past the gate: %+v", got)
 	}
 	expect(t, sluice(t, ns, "why", "cm/conf"), result{Stdout: "configmap/conf is ready, and waits for nothing\n"})
@@ -138,12 +139,15 @@ func TestAUsersMissingRightIsNotTakenForSluices(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	ns.MustApply(pod("p", "sluice.dev/after: leases.coordination.k8s.io/x", plainPod))
-	ns.User(rbacv1.PolicyRule{APIGroups: []string{"", "apps", "batch", v1alpha1.Group}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
+	ns.User(rbacv1.PolicyRule{
+		APIGroups: []string{"", "apps", "batch", v1alpha1.Group}, Resources: []string{"*"}, Verbs: []string{"get", "list"},
+	})
 	var roles rbacv1.RoleList
 	harness.Must(t, ns.Client.List(t.Context(), &roles))
 	for _, line := range []string{"why pod/p", "graph", "check --live"} {
 		got := sluice(t, ns, append(strings.Fields(line), "--as", roles.Items[0].Name)...)
-		if text := got.Stdout + got.Stderr; !strings.Contains(text, `cannot get resource "leases"`) || strings.Contains(text, "Sluice may not read") {
+		if text := got.Stdout + got.Stderr; !strings.Contains(text, `cannot get resource "leases"`) ||
+			strings.Contains(text, "Sluice may not read") {
 			t.Errorf("%s: %+v", line, got)
 		}
 	}
@@ -197,10 +201,12 @@ func TestWhyNamesAServiceThatKeepsAWriterOut(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"hold", "dataset"}})
-	ns.MustApply(dataset("raw", "") + service("Deployment", "web", "sluice.dev/reads: raw", plainPod) + job("restore", "sluice.dev/writes: raw"))
+	ns.MustApply(dataset("raw", "") + service("Deployment", "web", "sluice.dev/reads: raw", plainPod) +
+		job("restore", "sluice.dev/writes: raw"))
 	harness.Eventually(t, ns.Released(ns.DeploymentPod("web").Name))
 	ns.JobPod("restore")
-	if got := sluice(t, ns, "why", "job/restore"); !strings.HasSuffix(got.Stdout, "Way out:    scale it to zero (kubectl scale deployment/web --replicas=0), or remove its lock\n") {
+	if got := sluice(t, ns, "why", "job/restore"); !strings.HasSuffix(got.Stdout,
+		"Way out:    scale it to zero (kubectl scale deployment/web --replicas=0), or remove its lock\n") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -145,7 +145,9 @@ func TestAReleaseTakesOnlySluicesGate(t *testing.T) {
 			return next.RoundTrip(r)
 		})
 	}})
-	ns.MustApply(manifest{Kind: "Pod", Name: "p", Annotations: "after: cm/conf", PodSpec: "schedulingGates: [{name: example.com/first}], hostname: kept"}.String())
+	ns.MustApply(manifest{
+		Kind: "Pod", Name: "p", Annotations: "after: cm/conf", PodSpec: "schedulingGates: [{name: example.com/first}], hostname: kept",
+	}.String())
 	harness.Eventually(t, ns.Held("p", "configmap/conf"))
 	want := harness.Get[corev1.Pod](ns, "p").Spec
 	want.SchedulingGates = want.SchedulingGates[:1]
@@ -158,7 +160,8 @@ func TestAReleaseTakesOnlySluicesGate(t *testing.T) {
 	for len(bodies) > 0 {
 		last = <-bodies
 	}
-	if !strings.HasPrefix(last, "PATCH") || !strings.HasSuffix(last, `"spec":{"schedulingGates":[{"$patch":"delete","name":"sluice.dev/hold"}]}}`) {
+	if !strings.HasPrefix(last, "PATCH") ||
+		!strings.HasSuffix(last, `"spec":{"schedulingGates":[{"$patch":"delete","name":"sluice.dev/hold"}]}}`) {
 		t.Errorf("the release was %s", last)
 	}
 }
@@ -181,7 +184,8 @@ func TestWaitingForOnesOwnServiceIsACycle(t *testing.T) {
 func crd(kind string) string {
 	return fixture.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", strings.ToLower(kind)+"s.example.com", fmt.Sprintf(`spec:
   {group: example.com, scope: Namespaced, names: {kind: %s, plural: %ss},
-   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`,
+   versions: [{name: v1, served: true, storage: true,
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`,
 		kind, strings.ToLower(kind)))
 }
 
@@ -229,7 +233,8 @@ func TestAReleasedRevisionNeverWaitsAgain(t *testing.T) {
 }
 
 func TestEachJobOfACronJobWaitsButRemembersSuccesses(t *testing.T) {
-	s := newScene(t, fixture.ConfigMap("conf"), fixture.Of("Job", "migrate", ""), fixture.Of("CronJob", "nightly", "after: job/migrate, cm/conf"))
+	s := newScene(t, fixture.ConfigMap("conf"), fixture.Of("Job", "migrate", ""),
+		fixture.Of("CronJob", "nightly", "after: job/migrate, cm/conf"))
 	s.CompleteJob("migrate")
 	s.MustKubectl("create", "job", "first", "--from=cronjob/nightly")
 	s.runs(s.JobPod("first").Name)
@@ -244,11 +249,13 @@ func TestEachJobOfACronJobWaitsButRemembersSuccesses(t *testing.T) {
 
 func TestServicesAndClaimsFollowWhatTheyRestOn(t *testing.T) {
 	s := newScene(t, fixture.Object("v1", "Service", "db", "spec: {clusterIP: None}"),
-		fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {storageClassName: lazy, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"),
+		fixture.Object("v1", "PersistentVolumeClaim", "data",
+			"spec: {storageClassName: lazy, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"),
 		fixture.Of("Pod", "client", "after: svc/db"), fixture.Of("Pod", "consumer", "after: pvc/data"))
 	s.staysHeld("client", "service/db has no ready endpoint")
 	s.staysHeld("consumer", "persistentvolumeclaim/data is not bound")
-	s.MustApply(fixture.Object("storage.k8s.io/v1", "StorageClass", "lazy", "provisioner: example.com/p\nvolumeBindingMode: WaitForFirstConsumer") + `---
+	s.MustApply(fixture.Object("storage.k8s.io/v1", "StorageClass", "lazy",
+		"provisioner: example.com/p\nvolumeBindingMode: WaitForFirstConsumer") + `---
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata: {name: db-1, labels: {kubernetes.io/service-name: db}}

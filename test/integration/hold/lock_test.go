@@ -233,7 +233,8 @@ func TestACycleThroughALockIsReported(t *testing.T) {
 }
 
 func TestAManualLockHoldsQueuedWritersOnly(t *testing.T) {
-	s := newScene(t, data, fixture.Of("Job", "queued", "writes: d"), fixture.Dataset("d", "spec: {manualLock: {reason: audit, except: [cronjob/restore]}}"),
+	s := newScene(t, data, fixture.Of("Job", "queued", "writes: d"),
+		fixture.Dataset("d", "spec: {manualLock: {reason: audit, except: [cronjob/restore]}}"),
 		fixture.Of("CronJob", "restore", "writes: d"))
 	queued := s.JobPod("queued").Name
 	s.staysHeld(queued, `dataset/d is locked by hand ("audit") since`)
@@ -241,7 +242,8 @@ func TestAManualLockHoldsQueuedWritersOnly(t *testing.T) {
 	s.MustKubectl("create", "job", "restore-1", "--from=cronjob/restore")
 	s.succeed("restore-1", s.runs(s.JobPod("restore-1").Name))
 	s.shows("d", "Locked [] waiting 1 revision 1")
-	if result, err := status.Compute(s.MustApply(fixture.Dataset("d", "spec: {manualLock: {reason: audit, except: [cronjob/restore]}}")).Objects[0]); err != nil || result.Status != status.CurrentStatus {
+	if result, err := status.Compute(s.MustApply(fixture.Dataset("d",
+		"spec: {manualLock: {reason: audit, except: [cronjob/restore]}}")).Objects[0]); err != nil || result.Status != status.CurrentStatus {
 		t.Errorf("kstatus says %v, %v", result, err)
 	}
 	s.MustApply(data)
@@ -276,7 +278,8 @@ func TestALateDatasetsAffinityNarrowsAHeldPod(t *testing.T) {
 	s := newScene(t, pod("narrow"), pod("wide"),
 		fixture.Dataset("narrow", "spec: {"+required(ssd)+"}"), fixture.Dataset("wide", "spec: {"+required(ssd+", "+nvme)+"}"))
 	s.await(s.Released("narrow"))
-	terms := harness.Get[corev1.Pod](s.Namespace, "narrow").Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	terms := harness.Get[corev1.Pod](s.Namespace,
+		"narrow").Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
 	if len(terms) != 1 || len(terms[0].MatchExpressions) != 2 || terms[0].MatchExpressions[1].Key != "ssd" {
 		t.Errorf("the terms are %v", terms)
 	}
@@ -317,13 +320,15 @@ func TestAWorkloadThatAdoptsItsPodsTakesOverTheirHold(t *testing.T) {
 	s.Patch("db-0", &corev1.Pod{}, "metadata: {ownerReferences: null}")
 	s.Delete("db", &appsv1.StatefulSet{})
 	uid := s.MustApply(fixture.Of("StatefulSet", "db", "writes: d")).Objects[0].GetUID()
-	s.Patch("db-0", &corev1.Pod{}, fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: %s, controller: true}]}", uid))
+	s.Patch("db-0", &corev1.Pod{},
+		fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: %s, controller: true}]}", uid))
 	s.await(s.Released(s.StatefulSetPod("db", 1).Name))
 	s.shows("d", "Locked [db] waiting 0 revision 0")
 }
 
 func TestABarredWriterTakesNoOtherDataset(t *testing.T) {
-	s := newScene(t, fixture.Dataset("a", ""), fixture.Of("Job", "nightly", "writes: a, b"), fixture.Dataset("b", "spec: {manualLock: {except: [job/restore]}}"))
+	s := newScene(t, fixture.Dataset("a", ""), fixture.Of("Job", "nightly", "writes: a, b"),
+		fixture.Dataset("b", "spec: {manualLock: {except: [job/restore]}}"))
 	s.staysHeld(s.JobPod("nightly").Name, "dataset/b is locked by hand")
 	s.await(s.Released(s.job("restore", "writes: a, b")))
 }

@@ -32,7 +32,9 @@ func BenchmarkSteps(b *testing.B) {
 		r.await(name(length-1), pending, "WaitingForDependency")
 
 		// A watch from the latest version times out while no Job changes, as the API server's cache then never reaches it.
-		jobs, err := suite.Client.Watch(b.Context(), &batchv1.JobList{}, client.InNamespace(r.Name), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		jobs, err := suite.Client.Watch(b.Context(), &batchv1.JobList{}, client.InNamespace(r.Name), &client.ListOptions{
+			Raw: &metav1.ListOptions{ResourceVersion: "0"},
+		})
 		harness.Must(b, err)
 		next := func(step string, cause func()) string {
 			start := time.Now()

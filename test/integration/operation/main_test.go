@@ -41,7 +41,8 @@ func operation(name string, fields ...string) string {
 	if !strings.Contains(strings.Join(fields, ""), "jobTemplate:") {
 		fields = append(fields, "jobTemplate: "+template)
 	}
-	return fmt.Sprintf("---\n{apiVersion: sluice.dev/v1alpha1, kind: Operation, metadata: {name: %s}, spec: {%s}}\n", name, strings.Join(fields, ", "))
+	return fmt.Sprintf("---\n{apiVersion: sluice.dev/v1alpha1, kind: Operation, metadata: {name: %s}, spec: {%s}}\n", name,
+		strings.Join(fields, ", "))
 }
 
 func dataset(name string) string {
@@ -80,7 +81,9 @@ func newRig(t testing.TB, wraps ...transport.WrapperFunc) *rig {
 }
 
 func (r *rig) start() {
-	r.sluice = suite.StartReconcilers(r.Namespace, harness.Reconcilers{Controllers: []string{"operation", "hold", "dataset"}, Clock: r.clock, Wrap: r.wrap})
+	r.sluice = suite.StartReconcilers(r.Namespace, harness.Reconcilers{
+		Controllers: []string{"operation", "hold", "dataset"}, Clock: r.clock, Wrap: r.wrap,
+	})
 }
 
 // restart returns once the new reconcilers are at work, so that a test can then assert that they do nothing.
@@ -142,7 +145,8 @@ func (r *rig) job(name, run string, attempt int) *batchv1.Job {
 	harness.Eventually(r.t, func() error {
 		status := r.op(name).Status
 		*job = batchv1.Job{}
-		if err := r.Read(status.JobName, job); err != nil || job.Labels[v1alpha1.LabelRun] != run || job.Labels[v1alpha1.LabelAttempt] != fmt.Sprint(attempt) {
+		if err := r.Read(status.JobName, job); err != nil || job.Labels[v1alpha1.LabelRun] != run ||
+			job.Labels[v1alpha1.LabelAttempt] != fmt.Sprint(attempt) {
 			return fmt.Errorf("operation %s is not at run %s, attempt %d: %+v", name, run, attempt, status)
 		}
 		return nil

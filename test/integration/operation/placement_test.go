@@ -27,14 +27,17 @@ func TestFollowerCarriesTheLeadersHost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.lead(harness.DefaultNode)
-	if got := r.op("leader").Status.NodeAffinity.String(); !strings.Contains(got, "[node]") || !strings.Contains(got, "[zone-a]") || !strings.Contains(got, "[region-1]") {
+	if got := r.op("leader").Status.NodeAffinity.String(); !strings.Contains(got, "[node]") || !strings.Contains(got, "[zone-a]") ||
+		!strings.Contains(got, "[region-1]") {
 		t.Errorf("the leader's nodeAffinity is %s, want its host, zone and region", got)
 	}
 	expand := strings.NewReplacer(
 		"REQUIRED", "requiredDuringSchedulingIgnoredDuringExecution", "PREFERRED", "preferredDuringSchedulingIgnoredDuringExecution",
-		"HOST", "{key: kubernetes.io/hostname, operator: In, values: [node]}", "SSD", "{key: ssd, operator: Exists}", "GPU", "{key: gpu, operator: Exists}",
+		"HOST", "{key: kubernetes.io/hostname, operator: In, values: [node]}", "SSD", "{key: ssd, operator: Exists}", "GPU",
+		"{key: gpu, operator: Exists}",
 	).Replace
-	const hostOnly, likesSSD = "REQUIRED: {nodeSelectorTerms: [{matchExpressions: [HOST]}]}", "{weight: 1, preference: {matchExpressions: [SSD]}}"
+	const hostOnly, likesSSD = "REQUIRED: {nodeSelectorTerms: [{matchExpressions: [HOST]}]}",
+		"{weight: 1, preference: {matchExpressions: [SSD]}}"
 	for name, c := range map[string]struct{ policy, own, want string }{
 		"none":      {"Require", "", hostOnly},
 		"preferred": {"Require", "PREFERRED: [" + likesSSD + "]", hostOnly + ", PREFERRED: [" + likesSSD + "]"},
@@ -42,7 +45,9 @@ func TestFollowerCarriesTheLeadersHost(t *testing.T) {
 			"Require", "REQUIRED: {nodeSelectorTerms: [{matchExpressions: [SSD]}, {matchExpressions: [GPU]}]}",
 			"REQUIRED: {nodeSelectorTerms: [{matchExpressions: [SSD, HOST]}, {matchExpressions: [GPU, HOST]}]}",
 		},
-		"prefer": {"Prefer", "PREFERRED: [" + likesSSD + "]", "PREFERRED: [" + likesSSD + ", {weight: 100, preference: {matchExpressions: [HOST]}}]"},
+		"prefer": {
+			"Prefer", "PREFERRED: [" + likesSSD + "]", "PREFERRED: [" + likesSSD + ", {weight: 100, preference: {matchExpressions: [HOST]}}]",
+		},
 	} {
 		own := template
 		if c.own != "" {

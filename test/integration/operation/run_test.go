@@ -126,7 +126,8 @@ func TestCompleteOutlivesItsJob(t *testing.T) {
 func TestSuccessSurvivesAJobTTLOfZero(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.MustApply(operation("a", "retries: 1", "jobTemplate: "+strings.Replace(template, "{template:", "{ttlSecondsAfterFinished: 0, template:", 1)))
+	r.MustApply(operation("a", "retries: 1",
+		"jobTemplate: "+strings.Replace(template, "{template:", "{ttlSecondsAfterFinished: 0, template:", 1)))
 	job := r.job("a", "1", 1).Name
 	r.sluice.Stop()
 	r.CompleteJob(job)
@@ -201,7 +202,8 @@ func TestRetriesBackOffAndEnd(t *testing.T) {
 	r.FailJob(last)
 	op := r.await("a", failed, "BackoffLimitExceeded", last)
 	r.holds("a", "Stalled", "Failed")
-	if c := meta.FindStatusCondition(op.Status.Conditions, "Failed"); c.Reason != "BackoffLimitExceeded" || !strings.Contains(c.Message, "reached the specified backoff limit") {
+	if c := meta.FindStatusCondition(op.Status.Conditions, "Failed"); c.Reason != "BackoffLimitExceeded" ||
+		!strings.Contains(c.Message, "reached the specified backoff limit") {
 		t.Errorf("Failed is %+v, want the Job's reason and message", c)
 	}
 	harness.Eventually(t, r.recorded("Warning", "RunFailed"))
@@ -307,7 +309,8 @@ func TestCycleThatSlippedPastAdmissionIsReported(t *testing.T) {
 func TestOperationRemembersADependencyThatATTLRemoves(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.MustApply(operation("app", "after: [operation/migrate, job/seed]") + operation("migrate", "ttlSecondsAfterFinished: 0") + plainJob("seed"))
+	r.MustApply(operation("app", "after: [operation/migrate, job/seed]") +
+		operation("migrate", "ttlSecondsAfterFinished: 0") + plainJob("seed"))
 	r.await("app", pending, "WaitingForDependency", "operation/migrate is running")
 	r.CompleteJob(r.job("migrate", "1", 1).Name)
 	r.await("migrate", deleting, "WaitingForDependants")
@@ -336,7 +339,8 @@ func TestPodsWaitForAnOperationAndRememberIt(t *testing.T) {
 	r := newRig(t)
 	web := func(image string) harness.Result {
 		return r.MustApply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, annotations: {sluice.dev/after: operation/migrate}},
-  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: ` + image + `}]}}}}`)
+  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: ` + image +
+			`}]}}}}`)
 	}
 	r.MustApply(operation("migrate", "ttlSecondsAfterFinished: 60"))
 	web("v1")
@@ -346,7 +350,8 @@ func TestPodsWaitForAnOperationAndRememberIt(t *testing.T) {
 	harness.Eventually(t, r.Released(pod.Name))
 	r.RemovePod(pod.Name)
 
-	if warnings := strings.Join(web("v2").Warnings, "\n"); !strings.Contains(warnings, "[hold-risk]") || !strings.Contains(warnings, "operation/migrate@<version>") {
+	if warnings := strings.Join(web("v2").Warnings, "\n"); !strings.Contains(warnings, "[hold-risk]") ||
+		!strings.Contains(warnings, "operation/migrate@<version>") {
 		t.Errorf("a new image got the warnings %q, want a hold-risk that suggests a version", warnings)
 	}
 	r.clock.Step(59 * time.Second)
@@ -363,7 +368,8 @@ func TestHeldRunMissesItsDeadline(t *testing.T) {
 	r := newRig(t)
 	r.MustApply(dataset("data") + operation("holder", "writes: [data], startingDeadlineSeconds: 60"))
 	r.runPod(r.job("holder", "1", 1).Name)
-	r.MustApply(operation("late", "after: [job/absent], startingDeadlineSeconds: 60") + operation("queued", "reads: [data], startingDeadlineSeconds: 60, retries: 3"))
+	r.MustApply(operation("late", "after: [job/absent], startingDeadlineSeconds: 60") +
+		operation("queued", "reads: [data], startingDeadlineSeconds: 60, retries: 3"))
 	job := r.job("queued", "1", 1).Name
 	r.JobPod(job)
 	r.await("queued", pending, "WaitingForLock", "dataset/data")
@@ -435,7 +441,9 @@ func TestSettledOperationsCauseNoWrite(t *testing.T) {
 // One Sluice serves both namespaces, and so the test is not parallel.
 func TestNamespacesDoNotMix(t *testing.T) {
 	first, second := &rig{Namespace: suite.Namespace(t), t: t}, &rig{Namespace: suite.Namespace(t), t: t}
-	suite.StartReconcilers(first.Namespace, harness.Reconcilers{Controllers: []string{"operation"}, Tune: func(o *manager.Options) { o.Namespace = "" }})
+	suite.StartReconcilers(first.Namespace, harness.Reconcilers{
+		Controllers: []string{"operation"}, Tune: func(o *manager.Options) { o.Namespace = "" },
+	})
 	manifest := operation("a", "checks: [{name: api, spec: {mode: Continuous, "+probe+"}}]")
 	first.MustApply(manifest)
 	second.MustApply(manifest)

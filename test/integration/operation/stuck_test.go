@@ -23,7 +23,9 @@ func TestTeardownNamesWhatWasDeletedBeforeIt(t *testing.T) {
 	r.Delete("a", &v1alpha1.Operation{})
 
 	var job batchv1.Job
-	r.UpdateStatus(r.job("a", "teardown", 1).Name, &job, func() { job.Status.StartTime = new(metav1.NewTime(r.clock.Now().Add(-time.Minute))) })
+	r.UpdateStatus(r.job("a", "teardown", 1).Name, &job, func() {
+		job.Status.StartTime = new(metav1.NewTime(r.clock.Now().Add(-time.Minute)))
+	})
 	r.await("a", v1alpha1.OperationDeleting, "PodCannotStart",
 		"serviceaccount/cleaner does not exist", "configmap/script does not exist", "secret/login", "sluice.dev/skip-teardown")
 

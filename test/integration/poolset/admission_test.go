@@ -21,7 +21,8 @@ func TestExampleIsAdmittedWithItsDefaults(t *testing.T) {
 	wantClean(t, ns.User().Apply(string(example)))
 	set := harness.Get[v1alpha1.PoolSet](ns, "store")
 	pool := set.Spec.Pools[0]
-	if !slices.Contains(set.Finalizers, v1alpha1.Finalizer) || set.Status.ObservedGeneration != -1 || *pool.Replicas != 1 || pool.ConfigMaps[0].MountPath != "/etc/config" {
+	if !slices.Contains(set.Finalizers, v1alpha1.Finalizer) || set.Status.ObservedGeneration != -1 || *pool.Replicas != 1 ||
+		pool.ConfigMaps[0].MountPath != "/etc/config" {
 		t.Errorf("got %+v, want the finalizer, observedGeneration -1, one replica and the default path", set)
 	}
 }
@@ -32,7 +33,8 @@ func TestConfigMapsAtOnePathAreDenied(t *testing.T) {
 	for manifest, field := range map[string]string{
 		poolSet("db", "name: fe, configMaps: [{name: a}, {name: b}]"): "spec.pools[0].configMaps[1].mountPath",
 		poolSet("db", "name: be", `name: fe, configMaps: [{name: a}], template: {spec: {volumes: [{name: v, emptyDir: {}}],
-      containers: [{name: c, image: busybox, volumeMounts: [{name: v, mountPath: /etc/config/}]}]}}`): "spec.pools[1].configMaps[0].mountPath",
+      containers: [{name: c, image: busybox,
+          volumeMounts: [{name: v, mountPath: /etc/config/}]}]}}`): "spec.pools[1].configMaps[0].mountPath",
 	} {
 		result := ns.Apply(manifest)
 		wantDenied(t, result, "[mount-repeated] "+field+": ", "at /etc/config;")
@@ -69,7 +71,9 @@ func TestTemplatesAreDryRun(t *testing.T) {
 func TestNobodyGainsARight(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
-	poolSets := rbacv1.PolicyRule{APIGroups: []string{v1alpha1.Group}, Resources: []string{"poolsets"}, Verbs: []string{"create", "get", "patch", "delete"}}
+	poolSets := rbacv1.PolicyRule{
+		APIGroups: []string{v1alpha1.Group}, Resources: []string{"poolsets"}, Verbs: []string{"create", "get", "patch", "delete"},
+	}
 	statefulSets := rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"statefulsets"}, Verbs: []string{"create"}}
 	services := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"services"}, Verbs: []string{"create"}}
 	manifest, weak := poolSet("db", "name: fe"), ns.User(poolSets)

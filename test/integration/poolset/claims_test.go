@@ -13,7 +13,8 @@ import (
 )
 
 func claims(size, class string) string {
-	return fmt.Sprintf("volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: %s, accessModes: [ReadWriteOnce], resources: {requests: {storage: %s}}}}]", class, size)
+	return fmt.Sprintf("volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: %s, accessModes: [ReadWriteOnce], "+
+		"resources: {requests: {storage: %s}}}}]", class, size)
 }
 
 // storageClass makes one that has the namespace's name.
@@ -27,7 +28,9 @@ func storageClass(t *testing.T, ns *harness.Namespace, expandable bool) {
 // boundClaim does the work of the StatefulSet's controller and of a provisioner.
 func boundClaim(t *testing.T, ns *harness.Namespace, name string) {
 	t.Helper()
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec}
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec,
+	}
 	harness.Must(t, ns.Client.Create(t.Context(), claim))
 	ns.UpdateStatus(name, claim, func() {
 		claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: claim.Spec.Resources.Requests}
@@ -66,8 +69,10 @@ func TestClaimsOnlyGrow(t *testing.T) {
 	harness.Must(t, same())
 	harness.Must(t, requests(ns, "data-db-fe-backup", "1Gi")())
 
-	wantDenied(t, ns.Apply(sized("1Gi")), "[invalid] spec.pools[0].volumeClaimTemplates[0].spec.resources.requests.storage: a claim cannot shrink from 2Gi to 1Gi")
-	wantDenied(t, ns.Apply(poolSet("db", "name: fe, replicas: 2, "+claims("2Gi", "other"))), "[invalid] spec.pools[0].volumeClaimTemplates[0]: ")
+	wantDenied(t, ns.Apply(sized("1Gi")),
+		"[invalid] spec.pools[0].volumeClaimTemplates[0].spec.resources.requests.storage: a claim cannot shrink from 2Gi to 1Gi")
+	wantDenied(t, ns.Apply(poolSet("db", "name: fe, replicas: 2, "+claims("2Gi", "other"))),
+		"[invalid] spec.pools[0].volumeClaimTemplates[0]: ")
 
 	ns.Delete("db", &v1alpha1.PoolSet{})
 	gone(t, ns, "db", &v1alpha1.PoolSet{})
@@ -85,7 +90,8 @@ func TestSizeThatCannotBeGivenIsReportedAndCanBeTakenBack(t *testing.T) {
 	boundClaim(t, ns, "data-db-fe-0")
 
 	ns.MustApply(sized("2Gi"))
-	harness.Eventually(t, condition(ns, "db", "Stalled", true, "persistentvolumeclaim/data-db-fe-0 cannot grow to 2Gi", "set the size back to 1Gi"))
+	harness.Eventually(t, condition(ns, "db", "Stalled", true, "persistentvolumeclaim/data-db-fe-0 cannot grow to 2Gi",
+		"set the size back to 1Gi"))
 	if writes := sluice.Writes("/persistentvolumeclaims/"); len(writes) > 0 {
 		t.Errorf("got the writes %q, want none that is sure to be refused", writes)
 	}

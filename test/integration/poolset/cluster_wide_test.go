@@ -53,7 +53,9 @@ func TestDeletedCRDIsNotHeldUp(t *testing.T) {
 	gone(t, ns, key.Name, &apiextensionsv1.CustomResourceDefinition{})
 	harness.Must(t, objects(t, ns)())
 
-	harness.Must(t, suite.Client.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: crd.Spec}))
+	harness.Must(t, suite.Client.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: key.Name}, Spec: crd.Spec,
+	}))
 	harness.Eventually(t, func() error { return ns.DryRun(poolSet("db", "name: fe")).Err })
 	suite.StartAdmission(t, nil) // its watch may be backing off
 }

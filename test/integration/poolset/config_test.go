@@ -67,14 +67,15 @@ func TestFailedReadRollsNothing(t *testing.T) {
 	first.Stop()
 
 	var mended atomic.Bool
-	second := suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Wrap: func(next http.RoundTripper) http.RoundTripper {
-		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
-			if strings.HasSuffix(r.URL.Path, "/configmaps/conf") && !mended.Load() {
-				return nil, context.DeadlineExceeded
-			}
-			return next.RoundTrip(r)
-		})
-	}})
+	second := suite.StartReconcilers(ns,
+		harness.Reconcilers{Controllers: []string{"poolset"}, Wrap: func(next http.RoundTripper) http.RoundTripper {
+			return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+				if strings.HasSuffix(r.URL.Path, "/configmaps/conf") && !mended.Load() {
+					return nil, context.DeadlineExceeded
+				}
+				return next.RoundTrip(r)
+			})
+		}})
 	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "configmap/conf"))
 	harness.Must(t, condition(ns, "db", "Available", true)())
 	mended.Store(true)

@@ -59,7 +59,9 @@ func TestOrphaningDeletesNothing(t *testing.T) {
 	twoPools(t, ns)
 	same := untouched(t, ns)
 	ns.Delete("db", &v1alpha1.PoolSet{}, client.PropagationPolicy(metav1.DeletePropagationOrphan))
-	harness.Eventually(t, is([]string{metav1.FinalizerOrphanDependents}, func() []string { return harness.Get[v1alpha1.PoolSet](ns, "db").Finalizers }))
+	harness.Eventually(t, is([]string{metav1.FinalizerOrphanDependents}, func() []string {
+		return harness.Get[v1alpha1.PoolSet](ns, "db").Finalizers
+	}))
 	harness.Consistently(t, same)
 	// No garbage collector runs here, and the finalizer would hold up a later test's deletion of the CRD.
 	ns.Patch("db", &v1alpha1.PoolSet{}, "metadata: {finalizers: null}")
@@ -122,7 +124,8 @@ func TestReinstallAdoptsNothingAndRollsNothing(t *testing.T) {
 
 func TestUsersServiceIsNeverTouched(t *testing.T) {
 	ns, _ := start(t)
-	ns.MustApply("apiVersion: v1\nkind: Service\nmetadata: {name: db-fe, labels: {sluice.dev/poolset: db, sluice.dev/pool: fe}}\nspec: {ports: [{port: 80}]}")
+	ns.MustApply("apiVersion: v1\nkind: Service\nmetadata: {name: db-fe, labels: {sluice.dev/poolset: db, sluice.dev/pool: fe}}\nspec: " +
+		"{ports: [{port: 80}]}")
 	same := untouched(t, ns)
 	ns.MustApply(poolSet("db", "name: fe, ports: [{name: query, port: 9030}]"))
 	harness.Eventually(t, condition(ns, "db", "Ready", false, "does not own service/db-fe;"))

@@ -38,10 +38,12 @@ func wantWeights(t *testing.T, ns *harness.Namespace, name string, want ...int32
 
 func TestSettledPoolCausesNoWrite(t *testing.T) {
 	ns, first := start(t)
-	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") + job("init") + poolSet("db", configured("conf")+", after: [job/init], "+claims("1024Mi", "any")+`,
+	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") + job("init") +
+		poolSet("db", configured("conf")+", after: [job/init], "+claims("1024Mi", "any")+`,
       template: {spec: {volumes: [{name: none, projected: {sources: []}}], tolerations: [],
         containers: [{name: c, image: busybox, resources: {limits: {cpu: 0.5, memory: 1024Mi}}}],
-        affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 70, podAffinityTerm: {topologyKey: zone, labelSelector: {}}}]}}}}`))
+        affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 70,
+            podAffinityTerm: {topologyKey: zone, labelSelector: {}}}]}}}}`))
 	ns.CompleteJob("init")
 	bringUp(t, ns, "db-fe")
 	harness.Eventually(t, condition(ns, "db", "Ready", true))
@@ -136,7 +138,9 @@ func TestSpreadIsDecidedOnce(t *testing.T) {
 func TestSpreadFollowsTheDefaultMode(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
-	suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.DefaultMode = validate.Warn }})
+	suite.StartReconcilers(ns, harness.Reconcilers{
+		Controllers: []string{"poolset"}, Tune: func(o *manager.Options) { o.DefaultMode = validate.Warn },
+	})
 	ns.MustApply(poolSet("db", "name: fe"))
 	wantWeights(t, ns, "db-fe")
 }

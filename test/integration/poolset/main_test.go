@@ -41,7 +41,8 @@ func configMap(name, key, content string) string {
 }
 
 func job(name string) string {
-	return "---\napiVersion: batch/v1\nkind: Job\nmetadata: {name: " + name + "}\nspec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: busybox}]}}}\n"
+	return "---\napiVersion: batch/v1\nkind: Job\nmetadata: {name: " + name +
+		"}\nspec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: busybox}]}}}\n"
 }
 
 func reconcilers(ns *harness.Namespace) *harness.Instance {

@@ -21,11 +21,14 @@ func BenchmarkStatusFollowsPod(b *testing.B) {
 	const changes = 200
 	ns := suite.Namespace(b)
 	reconcilers(ns)
-	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") + poolSet("db", configured("conf")+", replicas: 25", "name: be, replicas: 25"))
+	ns.MustApply(configMap("conf", "fe.conf", "query_port=9031") +
+		poolSet("db", configured("conf")+", replicas: 25", "name: be, replicas: 25"))
 	bringUp(b, ns, "db-fe")
 	bringUp(b, ns, "db-be")
 	harness.Eventually(b, condition(ns, "db", "Ready", true))
-	watch, err := suite.Client.Watch(b.Context(), &v1alpha1.PoolSetList{}, client.InNamespace(ns.Name), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	watch, err := suite.Client.Watch(b.Context(), &v1alpha1.PoolSetList{}, client.InNamespace(ns.Name), &client.ListOptions{
+		Raw: &metav1.ListOptions{ResourceVersion: "0"},
+	})
 	harness.Must(b, err)
 	defer watch.Stop()
 
@@ -48,7 +51,9 @@ func BenchmarkStatusFollowsPod(b *testing.B) {
 		}
 	}
 	slices.Sort(lags)
-	for unit, lag := range map[string]time.Duration{"p50-ms": lags[len(lags)/2], "p99-ms": lags[len(lags)*99/100], "max-ms": lags[len(lags)-1]} {
+	for unit, lag := range map[string]time.Duration{
+		"p50-ms": lags[len(lags)/2], "p99-ms": lags[len(lags)*99/100], "max-ms": lags[len(lags)-1],
+	} {
 		b.ReportMetric(lag.Seconds()*1000, unit)
 	}
 }

@@ -26,7 +26,9 @@ func failToPull(t *testing.T, ns *harness.Namespace, name, want string) {
 	ns.RemovePod(name + "-0")
 	pod := ns.StatefulSetPod(name, 0)
 	ns.UpdateStatus(pod.Name, pod, func() {
-		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "c", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{
+			{Name: "c", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}},
+		}
 	})
 }
 

@@ -98,7 +98,8 @@ func TestArgoCDHealthFollowsTheConditions(t *testing.T) {
 		} {
 			state := lua.NewState(lua.Options{SkipOpenLibs: true})
 			lua.OpenBase(state)
-			harness.Must(t, state.DoString("obj = {metadata = {generation = 2}, status = "+status+"}\n"+config.Data["resource.customizations.health.sluice.dev_"+kind]))
+			harness.Must(t, state.DoString("obj = {metadata = {generation = 2}, status = "+status+"}\n"+
+				config.Data["resource.customizations.health.sluice.dev_"+kind]))
 			if got := state.GetField(state.Get(-1), "status").String(); got != want {
 				t.Errorf("%s with the status %s is %s, want %s", kind, status, got, want)
 			}
@@ -109,7 +110,8 @@ func TestArgoCDHealthFollowsTheConditions(t *testing.T) {
 
 func TestRenderSetsExactlyTheGivenImage(t *testing.T) {
 	for _, image := range []string{"sluice:dev", "registry.example.com:5000/sluice:v1", "sluice@sha256:" + strings.Repeat("0", 64)} {
-		if out := suite.Exec("", sandbox.Path("hack", "render.sh"), image); out.Err != nil || !strings.Contains(out.Stdout, " image: "+image+"\n") {
+		if out := suite.Exec("", sandbox.Path("hack", "render.sh"), image); out.Err != nil ||
+			!strings.Contains(out.Stdout, " image: "+image+"\n") {
 			t.Errorf("%s: %v, %q", image, out.Err, regexp.MustCompile(`image: .*`).FindString(out.Stdout))
 		}
 	}

@@ -35,7 +35,8 @@ func job(annotations, podAnnotations string) string {
 apiVersion: batch/v1
 kind: Job
 metadata: {name: x, annotations: {%s}}
-spec: {template: {metadata: {annotations: {%s}}, spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}`, annotations, podAnnotations)
+spec: {template: {metadata: {annotations: {%s}}, spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}`,
+		annotations, podAnnotations)
 }
 
 func cronJob(annotations, jobAnnotations, podAnnotations string) string {
@@ -141,27 +142,29 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 		object, patch    string
 		mutate, validate policy
 	}{
-		"label a held Pod":                {held, label, skip, skip},
-		"lift a gate":                     {held, "spec: {schedulingGates: null}", skip, skip},
-		"set a Pod's deadline":            {held, "spec: {activeDeadlineSeconds: 5}", skip, skip},
-		"write Sluice's own annotations":  {held, annotate("sluice.dev/waiting-for: a, sluice.dev/ticket: b, sluice.dev/placed: c"), skip, skip},
-		"change what a Pod waits for":     {held, annotate("sluice.dev/after: job/other"), skip, closed},
-		"remove what a Pod waits for":     {held, "metadata: {annotations: null}", skip, closed},
-		"annotate a controller's Pod":     {with(pod("x", ""), owner("true")), annotate(after), skip, closed},
-		"add a waiver to a plain Pod":     {pod("x", ""), annotate(waiver), skip, open},
-		"label a placed Pod":              {placed, label, skip, skip},
-		"place a Pod again":               {placed, annotate("sluice.dev/placed: 'd,e'"), skip, skip},
-		"drop the record of a placement":  {placed, annotate("sluice.dev/placed: null"), open, skip},
-		"label a plain Pod":               {pod("x", ""), label, skip, skip},
-		"edit a Pod that is deleted":      {with(held, keep), annotate("sluice.dev/after: job/other"), skip, skip},
-		"label a workload":                {deployment, label, skip, skip},
-		"add another's annotation":        {deployment, annotate("example.com/a: b"), skip, skip},
-		"scale":                           {deployment, "spec: {replicas: 5}", skip, skip},
-		"suspend a Job":                   {job(after, ""), "spec: {suspend: true}", skip, skip},
-		"change a schedule":               {cron, `spec: {schedule: "1 1 * * *"}`, skip, skip},
-		"change the image":                {deployment, newImage, closed, closed},
-		"change the strategy":             {deployment, "spec: {strategy: {type: Recreate, rollingUpdate: null}}", closed, closed},
-		"change the update strategy":      {app("StatefulSet", after, ""), "spec: {updateStrategy: {type: OnDelete, rollingUpdate: null}}", closed, closed},
+		"label a held Pod":               {held, label, skip, skip},
+		"lift a gate":                    {held, "spec: {schedulingGates: null}", skip, skip},
+		"set a Pod's deadline":           {held, "spec: {activeDeadlineSeconds: 5}", skip, skip},
+		"write Sluice's own annotations": {held, annotate("sluice.dev/waiting-for: a, sluice.dev/ticket: b, sluice.dev/placed: c"), skip, skip},
+		"change what a Pod waits for":    {held, annotate("sluice.dev/after: job/other"), skip, closed},
+		"remove what a Pod waits for":    {held, "metadata: {annotations: null}", skip, closed},
+		"annotate a controller's Pod":    {with(pod("x", ""), owner("true")), annotate(after), skip, closed},
+		"add a waiver to a plain Pod":    {pod("x", ""), annotate(waiver), skip, open},
+		"label a placed Pod":             {placed, label, skip, skip},
+		"place a Pod again":              {placed, annotate("sluice.dev/placed: 'd,e'"), skip, skip},
+		"drop the record of a placement": {placed, annotate("sluice.dev/placed: null"), open, skip},
+		"label a plain Pod":              {pod("x", ""), label, skip, skip},
+		"edit a Pod that is deleted":     {with(held, keep), annotate("sluice.dev/after: job/other"), skip, skip},
+		"label a workload":               {deployment, label, skip, skip},
+		"add another's annotation":       {deployment, annotate("example.com/a: b"), skip, skip},
+		"scale":                          {deployment, "spec: {replicas: 5}", skip, skip},
+		"suspend a Job":                  {job(after, ""), "spec: {suspend: true}", skip, skip},
+		"change a schedule":              {cron, `spec: {schedule: "1 1 * * *"}`, skip, skip},
+		"change the image":               {deployment, newImage, closed, closed},
+		"change the strategy":            {deployment, "spec: {strategy: {type: Recreate, rollingUpdate: null}}", closed, closed},
+		"change the update strategy": {
+			app("StatefulSet", after, ""), "spec: {updateStrategy: {type: OnDelete, rollingUpdate: null}}", closed, closed,
+		},
 		"set a Job's deadline":            {job(after, ""), "spec: {activeDeadlineSeconds: 5}", closed, closed},
 		"change the concurrency policy":   {cron, "spec: {concurrencyPolicy: Forbid}", closed, closed},
 		"change the job template":         {cron, "spec: {jobTemplate: {spec: {backoffLimit: 1}}}", closed, closed},
@@ -218,7 +221,9 @@ func replaceSluice(t *testing.T) *witness {
 	listener, err := net.Listen("tcp", box.WebhookAddress)
 	harness.Must(t, err)
 	w := &witness{}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: w}, TLS: &tls.Config{Certificates: []tls.Certificate{certificate}}}
+	server := &httptest.Server{
+		Listener: listener, Config: &http.Server{Handler: w}, TLS: &tls.Config{Certificates: []tls.Certificate{certificate}},
+	}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	harness.Eventually(t, suite.Answers)

@@ -15,7 +15,8 @@ import (
 const after = "sluice.dev/after: job/migrate"
 
 func pod(name, annotations string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s}}, spec: {containers: [{name: c, image: i}]}}`, name, annotations)
+	return fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s}}, spec: {containers: [{name: c, image: i}]}}`,
+		name, annotations)
 }
 
 // app is a Deployment, StatefulSet or DaemonSet named x.

@@ -39,7 +39,8 @@ func body(response *http.Response, err error) (string, error) {
 
 func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	ns := suite.Namespace(t, "strict")
-	ns.MustApply(fixture.Object("v1", "PersistentVolumeClaim", "c", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}") +
+	ns.MustApply(fixture.Object("v1", "PersistentVolumeClaim", "c",
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}") +
 		fixture.Dataset("d", "spec: {claimName: c}"))
 	hook, probes, synced := freeAddress(t), freeAddress(t), make(chan struct{})
 	suite.StartReconcilers(ns, harness.Reconcilers{
@@ -60,9 +61,11 @@ func TestASlowReplicaIsNotReadyAndDoesNotJudgeOnItsEmptyCache(t *testing.T) {
 	})
 	client := webhookClient()
 	_, pod := fixture.JSON(t, fixture.Workload{
-		Kind: "Pod", Name: "p", PodSpec: "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]", Container: "volumeMounts: [{name: v, mountPath: /v}]",
+		Kind: "Pod", Name: "p", PodSpec: "volumes: [{name: v, persistentVolumeClaim: {claimName: c}}]",
+		Container: "volumeMounts: [{name: v, mountPath: /v}]",
 	}.String())
-	review := fmt.Sprintf(`{"request": {"operation": "CREATE", "namespace": %q, "kind": {"version": "v1", "kind": "Pod"}, "object": %s}}`, ns.Name, pod)
+	review := fmt.Sprintf(`{"request": {"operation": "CREATE", "namespace": %q, "kind": {"version": "v1", "kind": "Pod"}, "object": %s}}`,
+		ns.Name, pod)
 	var answer string
 	harness.Eventually(t, func() (err error) {
 		answer, err = body(client.Post("https://"+hook+"/validate", "application/json", strings.NewReader(review)))

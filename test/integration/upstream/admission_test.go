@@ -128,7 +128,9 @@ func TestAnotherNamespaceIsFollowedOnlyForWhoMayReadIt(t *testing.T) {
 	denied(t, ns.DryRun(cycle), "[dependency-cycle]")
 	warned(t, ns.DryRun(absent), "[dependency-missing] spec.runAfter: databackup.data.fluid.io/none in namespace "+other.Name)
 
-	user := ns.User(rbacv1.PolicyRule{APIGroups: []string{"data.fluid.io"}, Resources: []string{"databackups"}, Verbs: []string{"create", "patch"}})
+	user := ns.User(rbacv1.PolicyRule{
+		APIGroups: []string{"data.fluid.io"}, Resources: []string{"databackups"}, Verbs: []string{"create", "patch"},
+	})
 	warned(t, user.DryRun(cycle))
 	warned(t, user.DryRun(absent))
 }

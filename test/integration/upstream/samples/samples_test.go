@@ -71,21 +71,37 @@ func TestEverySampleIsAdmitted(t *testing.T) {
 // Each fault is the first occurrence of a text in a sample, replaced.
 var faults = []struct{ sample, from, to, want string }{
 	{"fluid/dataflow-run-after", "    name: load-a", "    name: load-b", "[dependency-cycle] spec.runAfter: "},
-	{"fluid/dataflow-run-after", "policy: Require", "policy: Require\n      dependOn: {kind: DataLoad, name: load-b}", "[dependency-cycle] spec.runAfter.affinityStrategy.dependOn: "},
+	{
+		"fluid/dataflow-run-after", "policy: Require", "policy: Require\n      dependOn: {kind: DataLoad, name: load-b}",
+		"[dependency-cycle] spec.runAfter.affinityStrategy.dependOn: ",
+	},
 	{"fluid/dataset-reference", "/curvine-demo\n", "/curvine-demo-ref\n", "[dependency-cycle] spec.mounts[0].mountPoint: "},
 	{"fluid/written-dataprocess", "mountPath: /scratch", "mountPath: /data/", "[mount-repeated] spec.dataset.mountPath: "},
 	{"fluid/databackup", "local://", "s3://", "[spec-broken] spec.backupPath: "},
-	{"azure/written-appdeployments-truncated", "abcdef\n  provision", "abcdef\n  dependencies: [api]\n  provision", "[dependency-cycle] spec.dependencies[0]: "},
-	{"azure/written-operation", "name: my-app-1\n", "name: my-app-1\n    dependencies: [my-app-2]\n", "[dependency-cycle] spec.applications[0].dependencies[0]: "},
+	{
+		"azure/written-appdeployments-truncated", "abcdef\n  provision", "abcdef\n  dependencies: [api]\n  provision",
+		"[dependency-cycle] spec.dependencies[0]: ",
+	},
+	{
+		"azure/written-operation", "name: my-app-1\n", "name: my-app-1\n    dependencies: [my-app-2]\n",
+		"[dependency-cycle] spec.applications[0].dependencies[0]: ",
+	},
 	{"azure/written-operation", "[my-app-1]", "[my-app-3]", "[spec-broken] spec.applications[1].dependencies[0]: "},
 	{"azure/written-operation", "name: my-app-2", "name: my-app-1", "[spec-broken] spec.applications[1].name: "},
 	{"doris/doriscluster-secret", "\n      mountPath: /opt/doris", "", "[mount-repeated] spec.feSpec.secrets[1].mountPath: "},
-	{"doris/doriscluster-configmap", "configMapName: fe-configmap", "configMapName: fe.conf", "[spec-broken] spec.feSpec.configMapInfo.configMapName: "},
+	{
+		"doris/doriscluster-configmap", "configMapName: fe-configmap", "configMapName: fe.conf",
+		"[spec-broken] spec.feSpec.configMapInfo.configMapName: ",
+	},
 	{"doris/ddc-configmap", "uniqueId: cg2", "uniqueId: cg1", "[spec-broken] spec.computeGroups[1].uniqueId: "},
 	{"chaos-mesh/workflow-serial", "children:\n", "children:\n        - the-entry\n", "[dependency-cycle] spec.templates[0].children[0]: "},
-	{"chaos-mesh/workflow-custom-task", "target: on-failed", "target: on-fail", "[spec-broken] spec.templates[0].conditionalBranches[2].target: "},
 	{
-		"chaos-mesh/workflow-custom-task", "image: busybox", "image: busybox\n          volumeMounts: [{name: a, mountPath: /c}, {name: b, mountPath: /c/}]",
+		"chaos-mesh/workflow-custom-task", "target: on-failed", "target: on-fail",
+		"[spec-broken] spec.templates[0].conditionalBranches[2].target: ",
+	},
+	{
+		"chaos-mesh/workflow-custom-task", "image: busybox",
+		"image: busybox\n          volumeMounts: [{name: a, mountPath: /c}, {name: b, mountPath: /c/}]",
 		"[mount-repeated] spec.templates[0].task.container.volumeMounts[1].mountPath: ",
 	},
 	{"cstor/cspc-mirror", `hostname: "worker-2"`, `hostname: "worker-1"`, "[spec-broken] spec.pools[1].nodeSelector: "},
