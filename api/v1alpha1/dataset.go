@@ -157,7 +157,8 @@ const (
 
 // Holder is a workload that holds a Dataset.
 type Holder struct {
-	// Kind is Job, Deployment, StatefulSet, DaemonSet or Pod.
+	// Kind is the workload's kind, such as Job or Deployment, or Pod.
+	// A custom kind has its group, as in Rollout.argoproj.io.
 	Kind string `json:"kind"`
 	// Name is the workload's name.
 	Name string `json:"name"`

@@ -11,6 +11,8 @@ const (
 	AnnotationReads = Prefix + "reads"
 	// AnnotationWrites lists the Datasets on which a workload takes an exclusive lock.
 	AnnotationWrites = Prefix + "writes"
+	// AnnotationRules on a namespace sets the levels of rules, as in "unschedulable=off, reference-missing=deny".
+	AnnotationRules = Prefix + "rules"
 	// AnnotationIgnore lists the rules that are waived for one object.
 	AnnotationIgnore = Prefix + "ignore"
 	// AnnotationSpread, when "false", turns the default anti-affinity off.

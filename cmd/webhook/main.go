@@ -14,6 +14,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/manager"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
@@ -34,6 +35,8 @@ func main() {
 			o.DefaultMode, err = validate.ParseMode(text)
 			return err
 		})
+	flag.Var(&o.Rules, "rule", validate.SettingsUsage)
+	flag.Func("workload-kind", kinds.WorkloadKindUsage, kinds.AddWorkloadKind)
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()

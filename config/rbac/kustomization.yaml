@@ -6,3 +6,4 @@ resources:
 - reader_role.yaml
 - leader_election_role.yaml
 - user_roles.yaml
+- dry_run_policy.yaml

@@ -6,7 +6,20 @@ metadata:
 rules:
 # What the rules and the readiness table read.
 - apiGroups: [""]
-  resources: [configmaps, namespaces, persistentvolumeclaims, pods, services]
+  resources: [configmaps, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas,
+    serviceaccounts, services]
+  verbs: [get, list, watch]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [get, list, watch]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [get, list, watch]
+- apiGroups: [argoproj.io]
+  resources: [rollouts]
+  verbs: [get, list, watch]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
   verbs: [get, list, watch]
 - apiGroups: [apps]
   resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -46,7 +59,7 @@ rules:
   resources: [operations/finalizers, poolsets/finalizers]
   verbs: [update]
 
-# Operations: their Jobs and checks, their TTL, where they ran, and whether their CRD is being deleted.
+# Operations: their Jobs and checks, their TTL, and whether their CRD is being deleted.
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [create, patch, delete]
@@ -56,17 +69,9 @@ rules:
 - apiGroups: [sluice.dev]
   resources: [operations]
   verbs: [delete]
-- apiGroups: [""]
-  resources: [nodes]
-  verbs: [get]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [operations.sluice.dev, poolsets.sluice.dev]
-  verbs: [get]
-
-# Operations and PoolSets: whether a Pod cannot be created because its ServiceAccount is absent.
-- apiGroups: [""]
-  resources: [serviceaccounts]
   verbs: [get]
 
 # PoolSets: their StatefulSets and Services, and larger claims.
@@ -80,12 +85,12 @@ rules:
   resources: [persistentvolumeclaims]
   verbs: [patch]
 
-# Admission: the access review, and the dry run of a pool's Pod. Sluice never creates a Pod for real.
+# Admission: the access review, and the dry runs. dry_run_policy.yaml refuses a Pod or a claim that is no dry run.
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
 - apiGroups: [""]
-  resources: [pods]
+  resources: [persistentvolumeclaims, pods]
   verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,7 +1,7 @@
 # Calls for Sluice's kinds and for annotated objects fail closed, so that no Pod slips past a lock.
 # All others fail open, as does the one for a Pod that is applied again.
-# A request matches at most one webhook of each configuration, and none if it
-# changes nothing that Sluice reads: with Sluice down, users can still scale, label and delete.
+# A request matches no webhook if it changes nothing that Sluice reads, and none that fails closed
+# if it only scales, labels or deletes.
 #
 # Each condition compares the annotations whole before it walks their keys, since a walk costs far more.
 #
@@ -96,20 +96,41 @@ items:
         rules: &workloads
           - apiGroups: [apps]
             apiVersions: [v1]
-            resources: [deployments, statefulsets, daemonsets]
+            resources: [deployments, statefulsets, daemonsets, replicasets]
             operations: [CREATE, UPDATE]
           - apiGroups: [batch]
             apiVersions: [v1]
             resources: [jobs, cronjobs]
             operations: [CREATE, UPDATE]
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [replicationcontrollers]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [argoproj.io]
+            apiVersions: [v1alpha1]
+            resources: [rollouts]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [jobset.x-k8s.io]
+            apiVersions: [v1alpha2]
+            resources: [jobsets]
+            operations: [CREATE, UPDATE]
         matchConditions:
+          # A Deployment's ReplicaSet has been judged as the Deployment.
+          - &not-relayed
+            name: not-relayed
+            expression: |-
+              !(request.kind.kind in ['ReplicaSet', 'ReplicationController']) ||
+              !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
           - &workload-annotated
             name: annotated
             expression: |-
-              [object, oldObject].exists(o, o != null &&
-                [optional.of(o), o.spec.?template, o.spec.?jobTemplate, o.spec.?jobTemplate.?spec.?template].exists(level,
+              [object, oldObject].exists(o, o != null && (
+                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
                   ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())))
+                    level.?metadata.?annotations[?key].hasValue())) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())))))
           - &workload-changed
             name: new-or-changed
             expression: |-
@@ -117,6 +138,7 @@ items:
               !has(oldObject.metadata.deletionTimestamp) && (
                 object.spec.?template != oldObject.spec.?template ||
                 object.spec.?jobTemplate != oldObject.spec.?jobTemplate ||
+                object.spec.?replicatedJobs != oldObject.spec.?replicatedJobs ||
                 object.spec.?strategy != oldObject.spec.?strategy ||
                 object.spec.?updateStrategy != oldObject.spec.?updateStrategy ||
                 object.spec.?activeDeadlineSeconds != oldObject.spec.?activeDeadlineSeconds ||
@@ -132,14 +154,82 @@ items:
         <<: *validate
         rules: *workloads
         matchConditions:
+          - *not-relayed
           - &workload-not-annotated
             name: not-annotated
             expression: |-
-              ![object, oldObject].exists(o, o != null &&
-                [optional.of(o), o.spec.?template, o.spec.?jobTemplate, o.spec.?jobTemplate.?spec.?template].exists(level,
+              ![object, oldObject].exists(o, o != null && (
+                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
                   ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())))
+                    level.?metadata.?annotations[?key].hasValue())) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())))))
           - *workload-changed
+
+      # More replicas may not fit the nodes or the quota. An autoscaler uses the scale subresource, which never matches.
+      - name: scaled-workloads.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [apps]
+            apiVersions: [v1]
+            resources: [deployments, statefulsets]
+            operations: [UPDATE]
+        matchConditions:
+          - name: only-scaled-up
+            expression: |-
+              object.spec.?replicas.orValue(1) > oldObject.spec.?replicas.orValue(1) &&
+              !has(oldObject.metadata.deletionTimestamp) && object.spec.template == oldObject.spec.template
+
+      - name: services.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [services]
+            operations: [CREATE, UPDATE]
+        matchConditions:
+          - name: names-a-port-or-changes-selector
+            expression: |-
+              has(object.spec.selector) && (
+                oldObject != null && object.spec.?selector != oldObject.spec.?selector ||
+                (oldObject == null || object.spec.?ports != oldObject.spec.?ports) &&
+                object.spec.?ports.orValue([]).exists(port, type(port.?targetPort.orValue(0)) == string))
+
+      - name: claims.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [persistentvolumeclaims]
+            operations: [CREATE]
+        matchConditions:
+          - &by-a-user
+            name: by-a-user
+            expression: |-
+              !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:sluice-system:sluice',
+                'system:serviceaccount:kube-system:statefulset-controller', 'system:serviceaccount:kube-system:ephemeral-volume-controller',
+                'system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector'])
+
+      # The component secrets adds Secrets to these resources.
+      - name: removals.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [configmaps, serviceaccounts]
+            operations: [UPDATE, DELETE]
+        matchConditions:
+          - *by-a-user
+          - name: removes-something
+            expression: |-
+              oldObject.?type.orValue('') != 'helm.sh/release.v1' && (object == null ||
+                [oldObject.?data.orValue({}), oldObject.?binaryData.orValue({})].exists(keys, keys.exists(key,
+                  !(key in object.?data.orValue({})) && !(key in object.?binaryData.orValue({})))))
 
   - apiVersion: admissionregistration.k8s.io/v1
     kind: MutatingWebhookConfiguration
@@ -195,7 +285,7 @@ items:
         failurePolicy: Fail
         <<: *mutate
         rules: *workloads
-        matchConditions: [*workload-annotated, *workload-changed]
+        matchConditions: [*not-relayed, *workload-annotated, *workload-changed]
 
       # The only default for a plain workload is the anti-affinity of these two kinds.
       - name: plain-workloads.sluice.dev

@@ -89,6 +89,7 @@ func field(object, path string) []string {
 }
 
 func holds(pods ...string) []string {
-	const columns = `custom-columns=POD:.metadata.name,GATE:.spec.schedulingGates[*].name,WAITING FOR:.metadata.annotations.sluice\.dev/waiting-for`
+	const columns = `custom-columns=POD:.metadata.name,GATE:.spec.schedulingGates[*].name,` +
+		`WAITING FOR:.metadata.annotations.sluice\.dev/waiting-for`
 	return append(append([]string{"get", "pods"}, pods...), "-o", columns)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ type checkOptions struct {
 	source
 	live, secrets bool
 	mode          string
+	rules         validate.Settings
 }
 
 func (a *app) check() *cobra.Command {
@@ -44,6 +46,7 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 	cmd.Flags().BoolVar(&o.secrets, "secrets", false, "With --live, read the Secrets that are referred to, and check those references too.")
 	cmd.Flags().StringVar(&o.mode, "mode", "",
 		"The mode of every namespace: disabled, warn, enforce or strict. The default is the namespace's label, else enforce.")
+	cmd.Flags().Var(&o.rules, "rule", validate.SettingsUsage)
 	modes := []string{string(validate.Disabled), string(validate.Warn), string(validate.Enforce), string(validate.Strict)}
 	completeFlag(cmd, "mode", cobra.FixedCompletions(modes, cobra.ShellCompDirectiveNoFileComp))
 	format := outputFlag(cmd, report.Formats, "text")
@@ -74,9 +77,9 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	if err := o.addArguments(args); err != nil {
 		return nil, err
 	}
-	var mode validate.Mode
+	policy := validate.Policy{Rules: o.rules}
 	if o.mode != "" {
-		if mode, err = validate.ParseMode(o.mode); err != nil {
+		if policy.Mode, err = validate.ParseMode(o.mode); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +89,7 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	case o.secrets && !o.live:
 		return nil, errors.New("--secrets is for --live; the Secrets among the files are always checked")
 	case !o.live:
-		return audit.Run(a.readFiles(&o.source), mode, func(int) {}), nil
+		return audit.Run(a.readFiles(&o.source), policy, time.Time{}, func(int) {}), nil
 	}
 	status := newProgress(a.errOut)
 	inv, err := a.readCluster(ctx, &o.source, inventory.Cluster{Sources: true, Secrets: o.secrets}, status)
@@ -94,7 +97,7 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 		return nil, err
 	}
 	defer status.clear()
-	r := audit.Run(inv, mode, func(done int) {
+	r := audit.Run(inv, policy, time.Now(), func(done int) {
 		if done%100 == 0 {
 			status.show("Checking: %d of %d", done, len(inv.Items))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
@@ -89,6 +90,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	a.flags.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().Func("workload-kind", kinds.WorkloadKindUsage, kinds.AddWorkloadKind)
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
 	root.AddCommand(a.check(), a.why(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold())

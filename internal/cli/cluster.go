@@ -64,9 +64,7 @@ func (a *app) connect() (*cluster, error) {
 }
 
 func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {
-	s := c.api.Snapshot(ctx)
-	s.AsUser = true
-	return s
+	return c.api.SnapshotFor(ctx, false)
 }
 
 // warnings shows the API server's warnings as kubectl does.

@@ -13,6 +13,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 )
 
+const defaultChunkSize = 500
+
 // source has the flags that say where objects come from.
 type source struct {
 	files         []string
@@ -26,7 +28,7 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "A file, a folder, or - for standard input. More `path`s may follow.")
 	flags.BoolVarP(&s.recursive, "recursive", "R", true, "Read the folders within a folder too.")
 	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Read every namespace of the cluster.")
-	flags.Int64Var(&s.chunkSize, "chunk-size", 500, "How many objects to ask the cluster for at once, or 0 for all.")
+	flags.Int64Var(&s.chunkSize, "chunk-size", defaultChunkSize, "How many objects to ask the cluster for at once, or 0 for all.")
 	manifests := cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 	completeFlag(cmd, "filename", manifests)
 	cmd.ValidArgsFunction = manifests

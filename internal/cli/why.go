@@ -7,33 +7,46 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/cli/why"
 	"github.com/sluice-gate/sluice/internal/lock"
+	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 func (a *app) why() *cobra.Command {
-	return &cobra.Command{
-		Use:   "why KIND/NAME",
-		Short: "Say what an object waits for, down to the root cause",
-		Long: `Say what an object waits for, down to the root cause, and what to do about it.
-
-The answer is worked out from the cluster's objects with your own rights, so it needs no running Sluice.
-For a Dataset, it lists those who wait for the lock.`,
+	var secrets bool
+	cmd := &cobra.Command{
+		Use:   "why [KIND/NAME]",
+		Short: "Say why a workload, Service or claim does not work, down to the root cause",
+		Long: `Say why a workload, Service or claim does not work, or what it waits for, and what to do about it.
+The answer is worked out from the cluster's objects and Events with your own rights, so it needs no part of Sluice.
+For a Dataset, it lists those who wait for the lock. With no argument, it explains all that is unhealthy in the namespace.`,
 		Example: `  # Why do these Pods not start?
   kubectl sluice why deployment/web
-
+  # What is wrong in this namespace?
+  kubectl sluice why -n shop
   # Who has this lock, and who is next?
   kubectl sluice why dataset/reports`,
 		ValidArgsFunction: a.completeObjects,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.explain(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.explainNamespace(cmd.Context(), secrets)
+			}
+			return a.explain(cmd.Context(), args, secrets)
+		},
 	}
+	cmd.Flags().BoolVar(&secrets, "secrets", false, "Read the Secrets that are referred to, and check those references too.")
+	return cmd
 }
 
 // parseObject reads KIND/NAME or, as kubectl does, KIND NAME.
@@ -45,7 +58,7 @@ func parseObject(args []string) (ref.Ref, error) {
 	return r.Object(), err
 }
 
-func (a *app) explain(ctx context.Context, args []string) error {
+func (a *app) explain(ctx context.Context, args []string, secrets bool) error {
 	r, err := parseObject(args)
 	if err != nil {
 		return err
@@ -55,23 +68,86 @@ func (a *app) explain(ctx context.Context, args []string) error {
 		return err
 	}
 	r.Namespace = c.namespace
-	s := c.snapshot(ctx)
+	s := c.api.SnapshotFor(ctx, secrets)
 	switch _, answer := s.Get(r); answer {
 	case snapshot.Absent:
 		return fmt.Errorf("%s %s", r.From(""), cmp.Or(s.Why(r), "does not exist"))
 	case snapshot.Unknown:
 		return errors.New(strings.Join(s.Failures(), "; "))
 	}
-	pods, err := s.LiveAnnotatedPods(r.Namespace)
+	evidence, err := c.gather(ctx, s, nil)
 	if err != nil {
 		return err
 	}
-	var refusals corev1.EventList
-	if err := c.List(ctx, &refusals, client.InNamespace(r.Namespace), client.MatchingFields{"reason": why.FailedCreate}); err != nil {
+	answer := why.Explain(s, evidence, r)
+	a.warn(s.Failures())
+	return a.printAnswer(answer)
+}
+
+func (a *app) explainNamespace(ctx context.Context, secrets bool) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	}
+	from := inventory.Cluster{Sources: true, Secrets: secrets}
+	inv, err := a.readCluster(ctx, &source{chunkSize: defaultChunkSize}, from, newProgress(a.errOut))
+	if err != nil {
+		return err
+	}
+	s := inv.Snapshot()
+	evidence, err := c.gather(ctx, s, inv.Items)
+	if err != nil {
+		return err
+	}
+	unhealthy := 0
+	for _, item := range inv.Items {
+		answer := why.Explain(s, evidence, item.Ref)
+		if !answer.Unhealthy {
+			continue
+		}
+		if unhealthy++; unhealthy > 1 {
+			a.say("")
+		}
+		if err := a.printAnswer(answer); err != nil {
+			return err
+		}
+	}
+	a.warn(s.Failures())
+	if a.printErrors(inv.Errors...); len(inv.Errors) > 0 {
+		return exitCode(exitCannotRun)
+	}
+	if unhealthy == 0 {
+		a.say("Nothing is unhealthy among the %s of namespace %s.", text.Count(len(inv.Items), "object"), c.namespace)
+	}
+	return nil
+}
+
+// gather reads the holds and the Events of the namespace. An object that is not among those listed is read when it is judged.
+func (c *cluster) gather(ctx context.Context, s *lookup.Snapshot, listed []inventory.Item) (why.Evidence, error) {
+	pods, err := s.LiveAnnotatedPods(c.namespace)
+	if err != nil {
+		return why.Evidence{}, err
+	}
+	var events corev1.EventList
+	if err := c.List(ctx, &events, client.InNamespace(c.namespace), client.MatchingFields{"type": corev1.EventTypeWarning}); err != nil {
 		s.Fail(fmt.Errorf("the Events could not be listed: %w", err))
 	}
-	answer := why.Explain(s, lock.Explain(s, lock.Observe(s, pods, nil)), refusals.Items, r)
-	a.warn(s.Failures())
+	views := map[ref.Ref]*workload.Workload{}
+	for _, item := range listed {
+		views[item.Ref] = item.Workload
+	}
+	view := func(r ref.Ref) *workload.Workload {
+		if _, ok := views[r]; !ok {
+			if views[r], err = c.api.View(ctx, r); err != nil {
+				s.Fail(fmt.Errorf("%s could not be read: %w", r, err))
+			}
+		}
+		return views[r]
+	}
+	return why.Evidence{Holds: lock.Explain(s, lock.Observe(s, pods, nil)), Events: events.Items, View: view, Now: time.Now()}, nil
+}
+
+func (a *app) printAnswer(answer why.Answer) error {
 	if _, err := io.WriteString(a.out, answer.Chain.String()); err != nil {
 		return err
 	}

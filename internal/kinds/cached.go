@@ -1,16 +1,18 @@
 package kinds
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/capacity"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -37,12 +39,17 @@ func ownedBySluice(object metav1.Object) bool {
 	return owner != nil && strings.HasPrefix(owner.APIVersion, v1alpha1.Prefix)
 }
 
+// kubernetesAnnotations are those of Kubernetes' own annotations that the rules read of a cached object.
+var kubernetesAnnotations = []string{
+	corev1.MirrorPodAnnotationKey, corev1.BetaStorageClassAnnotation, capacity.DefaultClass, capacity.BetaDefaultClass,
+}
+
 func ownAnnotations(all map[string]string) map[string]string { return keptAnnotations(all, false) }
 
 func keptAnnotations(all map[string]string, helm bool) (kept map[string]string) {
 	for key, value := range all {
-		ofHelm := key == workload.HelmRelease || key == workload.HelmResourcePolicy || key == workload.HelmHook
-		if strings.HasPrefix(key, v1alpha1.Prefix) || key == corev1.MirrorPodAnnotationKey || helm && ofHelm {
+		ofHelm := key == workload.HelmRelease || key == workload.HelmResourcePolicy || strings.HasPrefix(key, workload.HelmHook)
+		if strings.HasPrefix(key, v1alpha1.Prefix) || slices.Contains(kubernetesAnnotations, key) || helm && ofHelm {
 			if kept == nil {
 				kept = map[string]string{}
 			}
@@ -53,14 +60,47 @@ func keptAnnotations(all map[string]string, helm bool) (kept map[string]string) 
 }
 
 func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)}}
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)},
+		Spec:       corev1.PodSpec{Containers: portsOnly(workload.Ports(&t.Spec))},
+	}
 }
 
-// skipPodSpecs spares decoding the larger part of a workload, which Trim would drop.
-var skipPodSpecs = json.JoinOptions(rawjson.Lenient,
-	json.WithUnmarshalers(json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *corev1.PodSpec) error { return d.SkipValue() })))
+// portsOnly returns one container with the ports that a Service can name, or that take a port of the node. It stands for all.
+func portsOnly(all iter.Seq[corev1.ContainerPort]) []corev1.Container {
+	var kept []corev1.ContainerPort
+	for port := range all {
+		if port.Name != "" || port.HostPort != 0 {
+			kept = append(kept, port)
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	return []corev1.Container{{Ports: kept}}
+}
 
-// DecodeTrimmed returns some JSON as the caches would hold it. A workload comes without its template's pod spec.
+// skipPodSpecs spares decoding the larger part of a workload, which Trim would drop. Only the ports are read.
+var skipPodSpecs = json.JoinOptions(rawjson.Lenient, json.WithUnmarshalers(json.UnmarshalFunc(func(raw []byte, spec *corev1.PodSpec) error {
+	type container struct {
+		RestartPolicy *corev1.ContainerRestartPolicy           `json:"restartPolicy"`
+		Ports         rawjson.Tolerant[[]corev1.ContainerPort] `json:"ports"`
+	}
+	var ports struct {
+		InitContainers []container `json:"initContainers"`
+		Containers     []container `json:"containers"`
+	}
+	err := rawjson.Unmarshal(raw, &ports)
+	for _, c := range ports.InitContainers {
+		spec.InitContainers = append(spec.InitContainers, corev1.Container{RestartPolicy: c.RestartPolicy, Ports: c.Ports.Or(nil)})
+	}
+	for _, c := range ports.Containers {
+		spec.Containers = append(spec.Containers, corev1.Container{Ports: c.Ports.Or(nil)})
+	}
+	return err
+})))
+
+// DecodeTrimmed returns some JSON as the caches would hold it. A workload comes with only the ports of its template's pod spec.
 func DecodeTrimmed(id ref.Kind, raw []byte) (metav1.Object, error) {
 	k, options := Of(id), rawjson.Lenient
 	if k.TakesAnnotations() && k.Role != workload.SinglePod {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // firstDocument reads the first object of a file of config/.
@@ -49,7 +50,7 @@ func TestSluiceMayWatchTheCachedKindsAndNoOthers(t *testing.T) {
 	for file, confidential := range map[string]bool{"rbac/role.yaml": false, "components/secrets/rbac.yaml": true} {
 		want, got := sets.New[string](), sets.New[string]()
 		for _, k := range kinds.All {
-			if k.Cached() && k.Confidential == confidential {
+			if (k.Cached() || k.HoldsLocks()) && k.Confidential == confidential {
 				want.Insert(resourceOf(k))
 			}
 		}
@@ -68,7 +69,7 @@ func TestSluiceMayWatchTheCachedKindsAndNoOthers(t *testing.T) {
 func TestTheValidatingWebhooksAreCalledForTheJudgedKinds(t *testing.T) {
 	want, got := sets.New[string](), sets.New[string]()
 	for _, k := range kinds.All {
-		if k.Cached() && k.Judged() {
+		if k.Judged() && k.Role != workload.Foreign || k.Needed && !k.Confidential {
 			want.Insert(resourceOf(k))
 		}
 	}

@@ -13,8 +13,9 @@ import (
 )
 
 var cronJob = define(ref.CronJob, definition[*batchv1.CronJob]{
-	traits: workload.Traits{Role: workload.Recurring},
-	scheme: batchv1.AddToScheme,
+	traits:    workload.Traits{Role: workload.Recurring},
+	scheme:    batchv1.AddToScheme,
+	keepsHelm: true,
 	trim: func(c *batchv1.CronJob) {
 		template := c.Spec.JobTemplate
 		c.Spec = batchv1.CronJobSpec{Suspend: c.Spec.Suspend, JobTemplate: batchv1.JobTemplateSpec{
@@ -23,7 +24,7 @@ var cronJob = define(ref.CronJob, definition[*batchv1.CronJob]{
 	},
 	state: alone(ready.CronJob),
 	describe: func(c *batchv1.CronJob, object *snapshot.Object) {
-		describeTemplates(object, &c.Spec.JobTemplate.ObjectMeta, &c.Spec.JobTemplate.Spec.Template.ObjectMeta)
+		describeTemplate(object, &c.Spec.JobTemplate.Spec.Template, c.Spec.JobTemplate.Annotations)
 	},
 	decode: decoding(viewCronJob),
 })
@@ -38,6 +39,7 @@ func viewCronJob(w *workload.Workload, spec *cronJobSpec) {
 		return
 	}
 	t := w.AddJobTemplate("spec.jobTemplate", spec.JobTemplate)
+	t.Later = true
 	if cmp.Or(spec.ConcurrencyPolicy, batchv1.AllowConcurrent) == batchv1.AllowConcurrent {
 		t.Timing.PilesUp = "spec.concurrencyPolicy"
 	}

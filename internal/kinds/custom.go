@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/internal/kinds/upstream"
 	"github.com/sluice-gate/sluice/internal/ready"
@@ -27,6 +28,27 @@ var unlisted = &Kind{definition: definition[metav1.Object]{
 		return snapshot.IsReady
 	},
 }}
+
+// defineUntyped returns the entry of a workload kind that has no Go type here, and whose CRD may be absent.
+func defineUntyped(gvk schema.GroupVersionKind, d definition[*unstructured.Unstructured]) *Kind {
+	k := &Kind{Traits: d.traits, ID: ref.KindOf(gvk.GroupKind()), GVK: gvk}
+	describeMore := d.describe
+	d.trim = dropLastApplied
+	d.describe = func(u *unstructured.Unstructured, object *snapshot.Object) {
+		raw, _ := u.MarshalJSON() // It was decoded from JSON.
+		if w, err := d.decode(k, u.GetNamespace(), raw); err == nil && len(w.Templates) > 0 {
+			first := w.Templates[0]
+			levels := w.LevelsOf(first)
+			object.Needs, object.Idle = w.Needs, first.Replicas == 0
+			object.PodMeta = &metav1.ObjectMeta{Labels: first.Labels, Annotations: levels[len(levels)-1].Annotations}
+		}
+		if describeMore != nil {
+			describeMore(u, object)
+		}
+	}
+	k.definition = d.untyped()
+	return k
+}
 
 // upstreamKinds returns an entry for each kind that the package upstream has an adapter for.
 func upstreamKinds() (kinds []*Kind) {

@@ -11,14 +11,15 @@ import (
 )
 
 var daemonSet = define(ref.DaemonSet, definition[*appsv1.DaemonSet]{
-	traits: workload.Traits{Role: workload.LongRunning},
-	scheme: appsv1.AddToScheme,
+	traits:    workload.Traits{Role: workload.LongRunning},
+	scheme:    appsv1.AddToScheme,
+	keepsHelm: true,
 	trim: func(d *appsv1.DaemonSet) {
 		d.Spec = appsv1.DaemonSetSpec{UpdateStrategy: d.Spec.UpdateStrategy, Template: trimTemplate(d.Spec.Template)}
 	},
 	state: alone(ready.DaemonSet),
 	describe: func(d *appsv1.DaemonSet, object *snapshot.Object) {
-		describeTemplates(object, &d.Spec.Template.ObjectMeta)
+		describeTemplate(object, &d.Spec.Template)
 		object.Idle = d.Status.ObservedGeneration >= d.Generation && d.Status.DesiredNumberScheduled == 0
 	},
 	decode: decoding(viewDaemonSet),
@@ -31,10 +32,22 @@ type daemonSetSpec struct {
 }
 
 func viewDaemonSet(w *workload.Workload, spec *daemonSetSpec) {
+	t := spec.addTemplate(w)
+	t.PerNode, t.Maker.Labels = true, map[string]string{appsv1.DefaultDaemonSetUniqueLabelKey: workload.Hash}
+	if spec.rolls() && t.Timing.StopsOne == "" {
+		t.Rollout = workload.Rollout{Field: "spec.updateStrategy", Keeps: 1, WayOut: "set maxSurge to 0 and maxUnavailable to 1"}
+	}
+}
+
+func (spec *daemonSetSpec) rolls() bool {
+	return spec.UpdateStrategy.Type != string(appsv1.OnDeleteDaemonSetStrategyType)
+}
+
+func (spec *daemonSetSpec) addTemplate(w *workload.Workload) *workload.Template {
 	w.Selector = spec.Selector
 	t := w.AddPodTemplate("spec.template", &spec.Template)
-	surge := spec.UpdateStrategy.RollingUpdate.MaxSurge
-	if spec.UpdateStrategy.Type != string(appsv1.OnDeleteDaemonSetStrategyType) && (surge == nil || isZero(surge)) {
+	if surge := spec.UpdateStrategy.RollingUpdate.MaxSurge; spec.rolls() && (surge == nil || isZero(surge)) {
 		t.Timing.StopsOne = "spec.updateStrategy"
 	}
+	return t
 }

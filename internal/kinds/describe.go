@@ -1,6 +1,9 @@
 package kinds
 
 import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -37,12 +40,17 @@ func Describe(id ref.Kind, raw metav1.Object, related ready.Related) *snapshot.O
 // DescribeWorkload is Describe for an object whose state depends on no other.
 func DescribeWorkload(raw metav1.Object) *snapshot.Object { return Describe(For(raw).ID, raw, nil) }
 
-// describeTemplates records the needs of a workload that takes annotations, leaving out what cannot be parsed.
-// The metadata of its templates come outermost first.
-func describeTemplates(object *snapshot.Object, templates ...*metav1.ObjectMeta) {
+// describeTemplate records the pod template and the needs of a workload that takes annotations, leaving out what cannot be
+// parsed. Between are the annotations of the templates around the pod template, outermost first.
+func describeTemplate(object *snapshot.Object, template *corev1.PodTemplateSpec, between ...map[string]string) {
+	object.PodMeta, object.Ports = &template.ObjectMeta, slices.Collect(workload.Ports(&template.Spec))
+	describeNeeds(object, append(between, template.Annotations)...)
+}
+
+func describeNeeds(object *snapshot.Object, inner ...map[string]string) {
 	levels := []workload.Level{{Annotations: object.Raw.GetAnnotations()}}
-	for _, template := range templates {
-		levels, object.PodMeta = append(levels, workload.Level{Annotations: template.Annotations}), template
+	for _, annotations := range inner {
+		levels = append(levels, workload.Level{Annotations: annotations})
 	}
 	object.Needs, _ = workload.ParseNeeds(object.Ref.Namespace, levels...)
 }

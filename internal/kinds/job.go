@@ -14,10 +14,11 @@ var job = define(ref.Job, definition[*batchv1.Job]{
 	traits:       workload.Traits{Role: workload.Batch, FixedTemplate: true, SuccessOutlives: true},
 	scheme:       batchv1.AddToScheme,
 	wholeIfOwned: true,
+	keepsHelm:    true,
 	trim:         func(j *batchv1.Job) { j.Spec = trimJobSpec(j.Spec) },
 	state:        alone(ready.Job),
 	describe: func(j *batchv1.Job, object *snapshot.Object) {
-		describeTemplates(object, &j.Spec.Template.ObjectMeta)
+		describeTemplate(object, &j.Spec.Template)
 		object.Idle, object.Result = ptr.Deref(j.Spec.Suspend, false), resultOf(ready.Job(j))
 	},
 	decode: decoding(func(w *workload.Workload, spec *workload.JobSpec) { w.AddJobSpec("spec", spec) }),

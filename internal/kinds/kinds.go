@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,7 +25,13 @@ var All = append([]*Kind{
 	daemonSet,
 	cronJob,
 	job,
+	replicaSet,
+	replicationController,
+	argoRollout,
+	jobSet,
 	pod,
+	service,
+	claim,
 	dataset,
 	operationKind,
 	poolSet,
@@ -32,11 +39,14 @@ var All = append([]*Kind{
 
 	configMap,
 	secret,
-	claim,
+	serviceAccount,
+	priorityClass,
+	runtimeClass,
+	resourceQuota,
 	storageClass,
-	service,
+	volume,
+	node,
 	endpointSlice,
-	replicaSet,
 	namespace,
 	clearance,
 }, upstreamKinds()...)
@@ -51,8 +61,13 @@ var byID, byType = func() (map[ref.Kind]*Kind, map[reflect.Type]*Kind) {
 	return byID, byType
 }()
 
-// Of returns the entry of a kind. A kind that is not in All gets one with no traits, which reads the Ready condition.
-func Of(id ref.Kind) *Kind { return cmp.Or(byID[id], unlisted) }
+// Of returns the entry of a kind. A kind that is not Known gets one with no traits, which reads the Ready condition.
+func Of(id ref.Kind) *Kind {
+	if k := byID[id]; k != nil {
+		return k
+	}
+	return cmp.Or(addedKind(id), unlisted)
+}
 
 // For returns the entry of an object's kind. A typed object need not have its apiVersion and kind set.
 // An object that is not of the Go type that its kind is cached as counts as one of an unlisted kind.
@@ -72,16 +87,17 @@ func For(object metav1.Object) *Kind {
 	return unlisted
 }
 
-// List returns the objects of a namespace whose kinds have one of the given roles.
+// List returns the objects of a namespace whose kinds are cached and have one of the given roles. It leaves out a relay that
+// has a controller.
 func List(s snapshot.Snapshot, namespace string, roles ...workload.Role) (objects []*snapshot.Object) {
 	for _, role := range roles {
 		for _, k := range All {
-			if k.Role == role {
+			if k.Role == role && k.Cached() {
 				objects = append(objects, s.List(k.ID, namespace)...)
 			}
 		}
 	}
-	return objects
+	return slices.DeleteFunc(objects, func(o *snapshot.Object) bool { return o.Relay && metav1.GetControllerOfNoCopy(o.Raw) != nil })
 }
 
 // AddToScheme registers the Go types of all kinds.

@@ -12,9 +12,10 @@ import (
 )
 
 var pod = define(ref.Pod, definition[*corev1.Pod]{
-	traits: workload.Traits{Role: workload.SinglePod},
-	scheme: corev1.AddToScheme,
-	trim:   trimPod,
+	traits:    workload.Traits{Role: workload.SinglePod},
+	scheme:    corev1.AddToScheme,
+	trim:      trimPod,
+	keepsHelm: true,
 	indexKey: func(p *corev1.Pod) string {
 		if IsAnnotated(p) && !ready.Ended(p) {
 			return AnnotatedKey
@@ -23,15 +24,22 @@ var pod = define(ref.Pod, definition[*corev1.Pod]{
 	},
 	state: alone(ready.Pod),
 	describe: func(p *corev1.Pod, object *snapshot.Object) {
-		describeTemplates(object)
+		describeNeeds(object)
 		if ready.Ended(p) {
 			object.Result = resultOf(ready.Pod(p))
 		}
 	},
-	decode: decoding(func(w *workload.Workload, spec *workload.PodSpec) {
-		w.Templates = []*workload.Template{{PodSpec: *spec, Field: "spec", Role: workload.SinglePod, Labels: w.Labels}}
-	}),
+	decode: decodePod,
 })
+
+func decodePod(k *Kind, namespace string, raw []byte) (*workload.Workload, error) {
+	return decoding(func(w *workload.Workload, spec *workload.PodSpec) {
+		w.Templates = []*workload.Template{{
+			PodSpec: *spec, Field: "spec", Role: workload.SinglePod, Labels: w.Labels, Replicas: 1, Maker: workload.Maker{Owner: w.Ref},
+			JSON: func() []byte { return raw },
+		}}
+	})(k, namespace, raw)
+}
 
 // AnnotatedKey is the IndexKey of the Pods that wait, or may hold a lock.
 const AnnotatedKey = "annotated"
@@ -49,14 +57,16 @@ func trimPod(p *corev1.Pod) {
 	if workload.GateIndex(spec.SchedulingGates) >= 0 {
 		spec.Affinity = p.Spec.Affinity
 	}
-	// A Service's targetPort may name a port of any container, so one container stands for all.
-	var named []corev1.ContainerPort
-	for _, c := range slices.Concat(p.Spec.Containers, p.Spec.InitContainers) {
-		named = append(named, slices.DeleteFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.Name == "" })...)
-	}
-	if len(named) > 0 {
-		spec.Containers = []corev1.Container{{Ports: named}}
-	}
+	spec.Containers = portsOnly(func(yield func(corev1.ContainerPort) bool) {
+		// A StatusCheck may name a port of any container.
+		for _, c := range slices.Concat(p.Spec.Containers, p.Spec.InitContainers) {
+			for _, port := range c.Ports {
+				if !yield(port) {
+					return
+				}
+			}
+		}
+	})
 	status := corev1.PodStatus{
 		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIP: p.Status.PodIP,
 		InitContainerStatuses: troubled(p.Status.InitContainerStatuses), ContainerStatuses: troubled(p.Status.ContainerStatuses),
@@ -73,7 +83,9 @@ func trimPod(p *corev1.Pod) {
 func troubled(all []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
 	for _, c := range all {
 		if !c.Ready {
-			kept = append(kept, corev1.ContainerStatus{Name: c.Name, State: c.State, RestartCount: c.RestartCount})
+			kept = append(kept, corev1.ContainerStatus{
+				Name: c.Name, State: c.State, LastTerminationState: c.LastTerminationState, RestartCount: c.RestartCount,
+			})
 		}
 	}
 	return kept

@@ -1,14 +1,63 @@
 package kinds
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"cmp"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-var replicaSet = define(ref.ReplicaSet, definition[*metav1.PartialObjectMetadata]{
-	traits: workload.Traits{Role: workload.Relay},
+var replicaSet = define(ref.ReplicaSet, definition[*appsv1.ReplicaSet]{
+	traits: workload.Traits{Role: workload.LongRunning, Relay: true},
 	scheme: appsv1.AddToScheme,
+	trim: func(r *appsv1.ReplicaSet) {
+		r.Spec = appsv1.ReplicaSetSpec{Replicas: r.Spec.Replicas, Template: trimTemplate(r.Spec.Template)}
+		r.Status.Conditions = nil
+		// A Deployment keeps ten old ReplicaSets, of which only the way to their controller is ever read.
+		if metav1.GetControllerOfNoCopy(r) != nil {
+			r.Labels, r.Annotations, r.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
+		}
+	},
+	state: alone(func(r *appsv1.ReplicaSet) snapshot.State {
+		return ready.Replicas(r.Status.ObservedGeneration >= r.Generation, r.Spec.Replicas, r.Status.AvailableReplicas)
+	}),
+	describe: func(r *appsv1.ReplicaSet, object *snapshot.Object) {
+		describeTemplate(object, &r.Spec.Template)
+		object.Idle = ptr.Deref(r.Spec.Replicas, 1) == 0
+	},
+	decode: decoding(viewReplicas),
 })
+
+var replicationController = define(ref.ReplicationController, definition[*corev1.ReplicationController]{
+	traits: workload.Traits{Role: workload.LongRunning, Relay: true},
+	scheme: corev1.AddToScheme,
+	trim: func(r *corev1.ReplicationController) {
+		template := trimTemplate(ptr.Deref(r.Spec.Template, corev1.PodTemplateSpec{}))
+		r.Spec, r.Status.Conditions = corev1.ReplicationControllerSpec{Replicas: r.Spec.Replicas, Template: &template}, nil
+	},
+	state: alone(func(r *corev1.ReplicationController) snapshot.State {
+		return ready.Replicas(r.Status.ObservedGeneration >= r.Generation, r.Spec.Replicas, r.Status.AvailableReplicas)
+	}),
+	describe: func(r *corev1.ReplicationController, object *snapshot.Object) {
+		describeTemplate(object, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
+		object.Idle = ptr.Deref(r.Spec.Replicas, 1) == 0
+	},
+	decode: decoding(viewReplicas),
+})
+
+type replicasSpec struct {
+	Replicas rawjson.Tolerant[int32]  `json:"replicas"`
+	Template workload.PodTemplateSpec `json:"template"`
+}
+
+func viewReplicas(w *workload.Workload, spec *replicasSpec) {
+	w.AddPodTemplate("spec.template", &spec.Template).Replicas = spec.Replicas.Or(1)
+}

@@ -6,11 +6,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 var service = define(ref.Service, definition[*corev1.Service]{
+	traits:       workload.Traits{Auxiliary: true},
 	scheme:       corev1.AddToScheme,
 	wholeIfOwned: true,
 	trim: func(s *corev1.Service) {
@@ -18,6 +21,9 @@ var service = define(ref.Service, definition[*corev1.Service]{
 		s.Status = corev1.ServiceStatus{}
 	},
 	state: ready.Service,
+	decode: decoding(func(w *workload.Workload, spec *rawjson.Tolerant[corev1.ServiceSpec]) {
+		w.Object = &corev1.Service{Spec: spec.Or(corev1.ServiceSpec{})}
+	}),
 })
 
 var endpointSlice = define(ref.EndpointSlice, definition[*discoveryv1.EndpointSlice]{

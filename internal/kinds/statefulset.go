@@ -2,8 +2,11 @@ package kinds
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -13,6 +16,7 @@ import (
 var statefulSet = define(ref.StatefulSet, definition[*appsv1.StatefulSet]{
 	traits:       workload.Traits{Role: workload.LongRunning, Spread: true},
 	scheme:       appsv1.AddToScheme,
+	keepsHelm:    true,
 	wholeIfOwned: true,
 	trim: func(s *appsv1.StatefulSet) {
 		s.Spec = appsv1.StatefulSetSpec{
@@ -22,7 +26,7 @@ var statefulSet = define(ref.StatefulSet, definition[*appsv1.StatefulSet]{
 	},
 	state: alone(ready.StatefulSet),
 	describe: func(s *appsv1.StatefulSet, object *snapshot.Object) {
-		describeTemplates(object, &s.Spec.Template.ObjectMeta)
+		describeTemplate(object, &s.Spec.Template)
 		object.Idle = ptr.Deref(s.Spec.Replicas, 1) == 0
 	},
 	decode: decoding(viewStatefulSet),
@@ -30,15 +34,32 @@ var statefulSet = define(ref.StatefulSet, definition[*appsv1.StatefulSet]{
 
 type statefulSetSpec struct {
 	daemonSetSpec
+	Replicas             rawjson.Tolerant[int32]                      `json:"replicas"`
+	Ordinals             rawjson.Tolerant[appsv1.StatefulSetOrdinals] `json:"ordinals"`
+	ServiceName          rawjson.Tolerant[string]                     `json:"serviceName"`
+	PodManagementPolicy  appsv1.PodManagementPolicyType               `json:"podManagementPolicy"`
 	VolumeClaimTemplates []struct {
-		Metadata objectMeta `json:"metadata"`
+		Metadata objectMeta                                         `json:"metadata"`
+		Spec     rawjson.Tolerant[corev1.PersistentVolumeClaimSpec] `json:"spec"`
 	} `json:"volumeClaimTemplates"`
 }
 
 func viewStatefulSet(w *workload.Workload, spec *statefulSetSpec) {
-	viewDaemonSet(w, &spec.daemonSetSpec)
-	t := w.Templates[0]
-	for _, claim := range spec.VolumeClaimTemplates {
-		t.ClaimTemplates = append(t.ClaimTemplates, claim.Metadata.Name)
+	t := spec.addTemplate(w)
+	first := spec.Ordinals.Or(appsv1.StatefulSetOrdinals{}).Start
+	t.Replicas = spec.Replicas.Or(1)
+	t.Maker = workload.MadeByStatefulSet(w.Ref, spec.ServiceName.Or(""), first+t.Replicas)
+	t.Rollout = workload.Rollout{Field: "spec.template", Ordered: spec.rolls() && spec.PodManagementPolicy != appsv1.ParallelPodManagement}
+	for i, claim := range spec.VolumeClaimTemplates {
+		m := claim.Metadata
+		t.ClaimTemplates = append(t.ClaimTemplates, m.Name)
+		if claim.Spec.Value != nil {
+			t.Claims = append(t.Claims, workload.ClaimTemplate{
+				Field: workload.Index("spec.volumeClaimTemplates", i), Volume: m.Name, Prefix: m.Name + "-" + w.Ref.Name + "-", First: first,
+				Template: corev1.PersistentVolumeClaim{
+					ObjectMeta: metav1.ObjectMeta{Labels: m.Labels, Annotations: m.Annotations}, Spec: *claim.Spec.Value,
+				},
+			})
+		}
 	}
 }

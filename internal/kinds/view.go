@@ -58,7 +58,7 @@ type objectMeta struct {
 	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
 }
 
-// decoding returns the decode function of a kind that takes annotations. Spec has only the fields that fill reads, which
+// decoding returns the decode function of a kind. Spec has only the fields that fill reads, which
 // keeps a review cheap. Fill adds the templates.
 func decoding[Spec any](fill func(*workload.Workload, *Spec)) func(*Kind, string, []byte) (*workload.Workload, error) {
 	return func(k *Kind, namespace string, raw []byte) (*workload.Workload, error) {
@@ -75,10 +75,32 @@ func decoding[Spec any](fill func(*workload.Workload, *Spec)) func(*Kind, string
 			Annotations: m.Annotations, OwnerReferences: m.OwnerReferences, DeletionTimestamp: m.DeletionTimestamp,
 		})
 		fill(w, &object.Spec)
-		w.Needs, w.Faults = workload.ParseNeeds(namespace, w.Levels...)
-		for _, t := range w.Templates {
-			t.Needs = w.Needs
+		if !k.Auxiliary {
+			parseNeeds(w)
 		}
 		return w, nil
 	}
+}
+
+// parseNeeds gives each template the needs of its own metadata blocks, and the workload those of all.
+func parseNeeds(w *workload.Workload) {
+	for i, t := range w.Templates {
+		needs, faults := workload.ParseNeeds(w.Ref.Namespace, w.LevelsOf(t)...)
+		if t.Needs, w.Faults = needs, append(w.Faults, faults...); i == 0 {
+			w.Needs = needs
+		} else {
+			w.Needs = w.Join(needs)
+		}
+	}
+}
+
+// scoped names one of an object's several templates, and the metadata blocks that add appends for it.
+func scoped(w *workload.Workload, scope string, add func() *workload.Template) *workload.Template {
+	first := len(w.Levels)
+	t := add()
+	t.Scope = scope
+	for i := first; i < len(w.Levels); i++ {
+		w.Levels[i].Scope = scope
+	}
+	return t
 }

@@ -23,7 +23,7 @@ import (
 type Pod struct {
 	*corev1.Pod
 	workload.Needs
-	// Holder is the Pod's Job, Deployment, StatefulSet or DaemonSet, else the Pod itself.
+	// Holder is the Pod's workload, such as its Job or Deployment, else the Pod itself.
 	Holder metav1.OwnerReference
 	// Names are the Pod and its controlling owners, innermost first.
 	Names []ref.Ref
@@ -87,11 +87,11 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 		r := ref.Owner(raw.Namespace, owner)
 		p.Names = append(p.Names, r)
 		bare := metav1.OwnerReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}
-		if p.Holder.UID == raw.UID && s.Traits(r.Kind).HoldsLocks() {
+		if p.takesOver(s, r) {
 			p.Holder = bare
 		}
 		// Each Job of a CronJob is a revision of its own, but what one has seen succeed holds for the next.
-		if i == 0 || i == 1 && (s.Traits(p.Names[1].Kind).Role == workload.Relay || s.Traits(r.Kind).Role == workload.Recurring) {
+		if i == 0 || i == 1 && (s.Traits(p.Names[1].Kind).Relay || s.Traits(r.Kind).Role == workload.Recurring) {
 			p.owner = bare
 		}
 		if i == 0 {
@@ -100,7 +100,7 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 		}
 	}
 	// Without its ReplicaSet, the Pod would be taken for a holder of its own.
-	if len(p.Names) == 2 && s.Traits(p.Names[1].Kind).Role == workload.Relay {
+	if len(p.Names) == 2 && s.Traits(p.Names[1].Kind).Relay {
 		if _, answer := s.Get(p.Names[1]); answer == snapshot.Unknown {
 			p.Blockers = append(p.Blockers, Wait{Target: p.Names[1], Reason: "could not be looked up"})
 		}
@@ -111,6 +111,29 @@ func newPod(s snapshot.Snapshot, raw *corev1.Pod) *Pod {
 	// The digest keeps one Pod, whose list was edited by hand, from clearing the others.
 	p.revision = revision + "/" + text.Digest(raw.Annotations[v1alpha1.AnnotationAfter])
 	return p
+}
+
+// takesOver reports whether an owner is the Pod's holder rather than the one found so far, which lies below it.
+func (p *Pod) takesOver(s snapshot.Snapshot, owner ref.Ref) bool {
+	traits := s.Traits(owner.Kind)
+	switch {
+	case p.Holder.UID != p.UID:
+		// The Jobs of a JobSet work together, and so share its locks.
+		return traits.Role == workload.Batch && p.HolderRef().Kind == ref.Job
+	case traits.Relay:
+		// If the ReplicaSet has a controller that Sluice does not know, each Pod is a holder of its own.
+		relay, answer := s.Get(owner)
+		return answer == snapshot.Found && metav1.GetControllerOfNoCopy(relay.Raw) == nil
+	}
+	return traits.HoldsLocks()
+}
+
+// holderKind is the holder's kind as a Dataset's status has it: with the group, unless the kind is built in.
+func (p *Pod) holderKind() string {
+	if kind := p.HolderRef().Kind; !kind.BuiltIn() {
+		return p.Holder.Kind + "." + kind.Group
+	}
+	return p.Holder.Kind
 }
 
 // byArrival orders Pods by creation. Within one second it goes by the resource version that each had when Sluice first saw it.

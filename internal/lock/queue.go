@@ -55,7 +55,7 @@ func (t *table) queued(p *Pod) bool {
 		return true
 	}
 	// A Job that is suspended or finished is about to lose its Pods.
-	intent := IntentOf(t.snap, t.dataset, v1alpha1.Holder{Kind: p.Holder.Kind, Name: p.Holder.Name, UID: p.Holder.UID, Access: v1alpha1.Read})
+	intent := IntentOf(t.snap, t.dataset, v1alpha1.Holder{Kind: p.holderKind(), Name: p.Holder.Name, UID: p.Holder.UID, Access: v1alpha1.Read})
 	return intent.Wants != "" || intent.Gone
 }
 

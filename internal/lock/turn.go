@@ -92,7 +92,7 @@ func (t *table) give(p *Pod) {
 	access := p.Access(t.dataset.Name)
 	h := t.grantFor(p)
 	if h == nil {
-		h = t.open(v1alpha1.Holder{Kind: p.Holder.Kind, Name: p.Holder.Name, UID: p.Holder.UID, Access: access, Since: t.now})
+		h = t.open(v1alpha1.Holder{Kind: p.holderKind(), Name: p.Holder.Name, UID: p.Holder.UID, Access: access, Since: t.now})
 	}
 	if !covers(h.Access, access) {
 		h.Access, h.Since = access, t.now

@@ -46,6 +46,18 @@ func (a API) Snapshot(ctx context.Context) *Snapshot {
 	return &Snapshot{ctx: ctx, live: a, reads: unlimited}
 }
 
+// SnapshotFor is Snapshot for a user, who may not want Secrets to be read.
+func (a API) SnapshotFor(ctx context.Context, secrets bool) *Snapshot {
+	return &Snapshot{ctx: ctx, live: a, reads: unlimited, AsUser: true, allow: AllowSecrets(secrets)}
+}
+
+// AllowSecrets allows every look-up, but that of a Secret only if secrets is true.
+func AllowSecrets(secrets bool) Allow {
+	return func(_ context.Context, r ref.Ref) (bool, error) {
+		return secrets || !kinds.Of(r.Kind).Confidential, nil
+	}
+}
+
 // Mapping resolves a kind as it is written in a reference.
 func (a API) Mapping(ctx context.Context, kind ref.Kind) (*meta.RESTMapping, error) {
 	type result struct {

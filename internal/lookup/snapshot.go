@@ -55,6 +55,7 @@ type Snapshot struct {
 	track func(ref.Ref)
 
 	answers  map[ref.Ref]answer
+	lists    map[query]listed
 	failures []error
 }
 
@@ -95,8 +96,8 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	}
 	if s.cached != nil {
 		raw, err := s.cached.get(s.ctx, r)
-		// A ReplicaSet is only looked up as a Pod's owner, so a miss means that the cache lags.
-		distrusted := raw == nil && err == nil && s.live != nil && (s.distrustMiss || kinds.Of(r.Kind).Role == workload.Relay)
+		// A ReplicaSet is mostly looked up as a Pod's owner, so a miss means that the cache lags.
+		distrusted := raw == nil && err == nil && s.live != nil && (s.distrustMiss || kinds.Of(r.Kind).Relay)
 		if !errors.Is(err, errUncached) && !distrusted {
 			return s.answer(r, raw, err, s.live == nil)
 		}
@@ -123,6 +124,8 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	switch {
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
+	case apierrors.IsForbidden(err) && kinds.Of(r.Kind).Ambient && s.AsUser:
+		return answer{fresh: true} // Few users may read nodes and classes, and the rules are silent about what they cannot know.
 	case apierrors.IsForbidden(err) && !kinds.Of(r.Kind).Cached() && !s.AsUser:
 		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix +
 			"aggregate-to-reader=true)"
@@ -144,7 +147,10 @@ type awaited struct{ error }
 // If a read fails, the cache's answer stands, and the rest are not read.
 func (s *Snapshot) Refresh(refs ...ref.Ref) (changed bool, _ error) {
 	for _, r := range refs {
-		r = r.Object()
+		if r = r.Object(); r.Name == "" {
+			changed = s.relist(query{kind: r.Kind, namespace: r.Namespace}) || changed
+			continue
+		}
 		old, _ := s.Get(r)
 		if s.answers[r].fresh {
 			continue
@@ -206,21 +212,64 @@ func (s *Snapshot) Settle(decide func() (basis []ref.Ref)) {
 // Why implements snapshot.Snapshot.
 func (s *Snapshot) Why(r ref.Ref) string { return s.answers[r.Object()].why }
 
-func (s *Snapshot) query(q query) []metav1.Object {
+func (s *Snapshot) read(q query) (objects []metav1.Object, err error) {
 	if s.track != nil && q.key == "" {
 		s.track(ref.To(q.kind, q.namespace, ""))
 	}
-	objects, err := []metav1.Object(nil), errUncached
+	err = errUncached
 	if s.cached != nil {
 		objects, err = s.cached.list(s.ctx, q)
 	}
 	if errors.Is(err, errUncached) {
-		objects, err = readLive(s, store.list, q)
+		return readLive(s, store.list, q)
 	}
+	return objects, err
+}
+
+func (s *Snapshot) query(q query) []metav1.Object {
+	objects, err := s.read(q)
 	if cause := absence(""); err != nil && !errors.As(err, &cause) && !meta.IsNoMatchError(err) {
 		s.Fail(fmt.Errorf("the %s objects could not be listed: %w", q.kind.Name, err))
 	}
 	return byName(objects)
+}
+
+type listed struct {
+	objects []metav1.Object
+	snapshot.Answer
+	fresh bool
+}
+
+// relist reads what All has answered from the API server, if that takes one request, and reports whether it has.
+func (s *Snapshot) relist(q query) bool {
+	if l := s.lists[q]; l.Answer != snapshot.Found || l.fresh || len(l.objects) >= pageSize || s.live == nil {
+		return false
+	}
+	objects, err := readLive(s, store.list, q)
+	if err == nil {
+		s.lists[q] = listed{objects, snapshot.Found, true}
+	}
+	return err == nil
+}
+
+// All implements snapshot.Snapshot.
+func (s *Snapshot) All(kind ref.Kind, namespace string) ([]metav1.Object, snapshot.Answer) {
+	q := query{kind: kind, namespace: namespace}
+	l, ok := s.lists[q]
+	if ok {
+		return l.objects, l.Answer
+	}
+	switch objects, err := s.read(q); {
+	case err == nil && (len(objects) > 0 || s.live != nil || !kinds.Of(kind).Ambient):
+		l = listed{objects, snapshot.Found, s.cached == nil}
+	case err != nil && (!apierrors.IsForbidden(err) || !s.AsUser):
+		s.Fail(fmt.Errorf("the %s objects could not be listed: %w", kind.Name, err))
+	}
+	if s.lists == nil {
+		s.lists = map[query]listed{}
+	}
+	s.lists[q] = l
+	return l.objects, l.Answer
 }
 
 func byName(objects []metav1.Object) []metav1.Object {

@@ -52,13 +52,17 @@ func (s *Static) add(r ref.Ref, l lazy) {
 		s.custom = append(s.custom, r.Kind)
 	}
 	s.objects[r], s.names[q] = &l, append(s.names[q], &l)
+	if everywhere := (query{kind: r.Kind}); q != everywhere {
+		s.names[everywhere] = append(s.names[everywhere], &l)
+	}
 }
 
-// Snapshot returns a Snapshot in which whatever is not in the set is absent. A Secret is the exception:
-// as in the webhook, one that has not been read is no finding.
+// Snapshot returns a Snapshot in which whatever is not in the set is absent. There are two exceptions, which are Unknown: a
+// Secret, as in the webhook, and an ambient object, unless the set has others of its kind.
 func (s *Static) Snapshot() *Snapshot {
 	return &Snapshot{ctx: context.Background(), cached: s, allow: func(_ context.Context, r ref.Ref) (bool, error) {
-		return !kinds.Of(r.Kind).Confidential || s.objects[r] != nil, nil
+		k := kinds.Of(r.Kind)
+		return s.objects[r] != nil || !k.Confidential && (!k.Ambient || len(s.names[query{kind: r.Kind, namespace: r.Namespace}]) > 0), nil
 	}}
 }
 

@@ -17,7 +17,7 @@ type store interface {
 	list(ctx context.Context, q query) ([]metav1.Object, error)
 }
 
-// query selects the objects of a kind in a namespace: all of them, or those that the kind's index files under key.
+// query selects the objects of a kind in a namespace, or in all for "": all of them, or those that the kind's index files under key.
 type query struct {
 	kind      ref.Kind
 	namespace string
@@ -56,7 +56,13 @@ func (i indexed) list(_ context.Context, q query) ([]metav1.Object, error) {
 	if q.key != "" {
 		name, key = indexName, q.namespace+"/"+q.key
 	}
-	items, err := i.ByIndex(name, key)
+	var items []any
+	var err error
+	if key == "" {
+		items = i.List()
+	} else {
+		items, err = i.ByIndex(name, key)
+	}
 	objects := make([]metav1.Object, 0, len(items))
 	for _, item := range items {
 		if object, ok := item.(metav1.Object); ok {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+
 	"github.com/go-logr/logr"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,7 +35,7 @@ import (
 // Scheme has the kinds that Sluice reads or writes as Go types.
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(kinds.AddToScheme(scheme), authorizationv1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(kinds.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme)))
 	return scheme
 }()
 
@@ -51,7 +53,9 @@ type Options struct {
 	// Controllers names the reconcilers to run; "*" stands for all.
 	Controllers []string
 	// DefaultMode is enforce if it is empty.
-	DefaultMode     validate.Mode
+	DefaultMode validate.Mode
+	// Rules are the levels of rules in a namespace that sets none.
+	Rules           validate.Settings
 	WatchSecrets    bool
 	CheckAllowHosts []string
 	// Namespace limits the caches, and so the reconcilers, to one namespace.
@@ -99,7 +103,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
 	if o.WebhookAddress != "" {
-		err = errors.Join(err, addWebhooks(mgr, cluster, o, stopping))
+		err = errors.Join(err, addWebhooks(ctx, mgr, cluster, o, stopping))
 	}
 	if o.MetricsAddress != "0" {
 		state := metrics.State{Cluster: cluster, Clock: o.Clock}
@@ -117,13 +121,20 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	return mgr.Start(ctx)
 }
 
-func addWebhooks(mgr ctrl.Manager, cluster *lookup.Cluster, o Options, stopping <-chan struct{}) error {
+func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster, o Options, stopping <-chan struct{}) error {
 	host, portText, splitErr := net.SplitHostPort(o.WebhookAddress)
 	port, err := strconv.Atoi(portText)
 	if splitErr != nil || err != nil || port < 1 {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
-	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), cmp.Or(o.DefaultMode, validate.Enforce), o.CheckAllowHosts)
+	self := &authenticationv1.SelfSubjectReview{}
+	if err := mgr.GetClient().Create(ctx, self); err != nil {
+		return fmt.Errorf("ask the API server for Sluice's own user: %w", err)
+	}
+	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), webhook.Options{
+		Policy:     validate.Policy{Mode: cmp.Or(o.DefaultMode, validate.Enforce), Rules: o.Rules},
+		CheckHosts: o.CheckAllowHosts, User: self.Status.UserInfo.Username,
+	})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -12,12 +12,18 @@ import (
 )
 
 // copyAnnotations copies sluice.dev/after, reads and writes from a workload to its pod template, so that its Pods get them.
-func copyAnnotations(r Request) Patch {
-	w := r.Workload
-	if !w.TakesAnnotations() || len(w.Levels) < 2 {
-		return nil
+func copyAnnotations(r Request) (patch Patch) {
+	if w := r.Workload; w.TakesAnnotations() && w.Role != workload.SinglePod {
+		for _, t := range w.Templates {
+			patch = append(patch, copyTo(r, t)...)
+		}
 	}
-	now, before := levelsOf(w), levelsOf(r.Old)
+	return patch
+}
+
+func copyTo(r Request, t *workload.Template) Patch {
+	w := r.Workload
+	now, before := levelsOf(w, t), levelsOf(r.Old, r.Old.Counterpart(t))
 	if w.FixedTemplate && r.Old != nil {
 		return keepCopies(now, before)
 	}
@@ -73,12 +79,12 @@ func needsCopyAgain(r Request, now, before levels, key string) bool {
 		return true
 	}
 	value, _ := workload.Outermost(now.outer, key)
-	return value != copied && podSpecChanged(r)
+	return value != copied && podSpecChanged(r, now)
 }
 
 // podSpecChanged compares the JSON, since a Workload has only some fields of a pod spec.
-func podSpecChanged(r Request) bool {
-	path := strings.Split(r.Workload.Templates[0].Field, ".")
+func podSpecChanged(r Request, now levels) bool {
+	path := strings.Split(strings.TrimSuffix(now.template.Field, "metadata")+"spec", ".")
 	return !reflect.DeepEqual(valueAt(r.Raw, path), valueAt(r.OldRaw, path))
 }
 
@@ -113,12 +119,12 @@ type levels struct {
 	digests map[string]string
 }
 
-func levelsOf(w *workload.Workload) (l levels) {
-	if w == nil {
+func levelsOf(w *workload.Workload, t *workload.Template) (l levels) {
+	if t == nil {
 		return l
 	}
-	last := len(w.Levels) - 1
-	l.outer, l.template = w.Levels[:last], w.Levels[last]
+	all := w.LevelsOf(t)
+	l.outer, l.template = all[:len(all)-1], all[len(all)-1]
 	for entry := range strings.SplitSeq(l.template.Annotations[v1alpha1.AnnotationCopied], ",") {
 		if key, digest, _ := strings.Cut(entry, "="); slices.Contains(workload.HoldAnnotations, key) {
 			if l.digests == nil {

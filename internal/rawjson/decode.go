@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/text"
 )
@@ -63,3 +64,18 @@ var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 func Unmarshal(raw []byte, into any) error {
 	return json.Unmarshal(raw, into, Lenient)
 }
+
+// Tolerant is a field that counts as unset if its value has the wrong type. A file may have a placeholder there, such as
+// ${REPLICAS}, which is filled in before the API server sees it.
+type Tolerant[T any] struct{ Value *T }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Tolerant[T]) UnmarshalJSON(raw []byte) error {
+	if Unmarshal(raw, &t.Value) != nil {
+		t.Value = nil
+	}
+	return nil
+}
+
+// Or returns the value, or the given default if there is none.
+func (t Tolerant[T]) Or(unset T) T { return ptr.Deref(t.Value, unset) }

@@ -6,8 +6,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
@@ -38,6 +41,19 @@ func Job(job *batchv1.Job) snapshot.State {
 	}
 	if ptr.Deref(job.Spec.Parallelism, 1) == 0 {
 		return stuck("has a parallelism of 0", "raise spec.parallelism of job/"+job.Name)
+	}
+	return snapshot.Waits("has not completed")
+}
+
+// JobSet returns the result of a JobSet.
+func JobSet(set *unstructured.Unstructured) snapshot.State {
+	for _, c := range rawjson.Object(rawjson.At[map[string]any](set.Object, "status")).Items("conditions") {
+		switch isTrue := c["status"] == string(metav1.ConditionTrue); {
+		case isTrue && c["type"] == "Completed":
+			return snapshot.IsReady
+		case isTrue && c["type"] == "Failed":
+			return failed(rawjson.At[string](c, "reason"), rawjson.At[string](c, "message"))
+		}
 	}
 	return snapshot.Waits("has not completed")
 }
@@ -89,6 +105,11 @@ func Deployment(d *appsv1.Deployment) snapshot.State {
 		observed: d.Status.ObservedGeneration >= d.Generation, desired: desired, toUpdate: desired,
 		updated: d.Status.UpdatedReplicas, total: d.Status.Replicas, available: d.Status.AvailableReplicas, obstacle: deploymentObstacle(d),
 	}.state()
+}
+
+// Replicas is the state of a ReplicaSet or a ReplicationController: it is ready when all its Pods are available.
+func Replicas(observed bool, desired *int32, available int32) snapshot.State {
+	return rollout{observed: observed, desired: ptr.Deref(desired, 1), available: available}.state()
 }
 
 // IsObstacle reports whether a Deployment's condition says that its rollout does not advance.

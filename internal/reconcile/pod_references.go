@@ -2,15 +2,11 @@ package reconcile
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -25,23 +21,20 @@ import (
 type PodReferences struct {
 	// ReadsSecrets is true if Sluice runs with --watch-secrets.
 	ReadsSecrets bool
-	// AccountAbsent reports whether a ServiceAccount is known not to exist. It may be nil.
-	AccountAbsent func(namespace, name string) bool
 }
 
-// PodReferences returns the PodReferences of one pass. ServiceAccounts are not cached, so each question about one is a request.
-func (e Env) PodReferences(ctx context.Context) PodReferences {
-	return PodReferences{ReadsSecrets: e.Lookup.WatchesSecrets(), AccountAbsent: func(namespace, name string) bool {
-		account := &metav1.PartialObjectMetadata{}
-		account.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ServiceAccount"))
-		return apierrors.IsNotFound(e.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, account))
-	}}
+// PodReferences returns the PodReferences of this installation.
+func (e Env) PodReferences() PodReferences {
+	return PodReferences{ReadsSecrets: e.Lookup.WatchesSecrets()}
 }
 
 // MissingAccount returns a sentence, with the way out, if a pod spec names a ServiceAccount that does not exist.
-func (p PodReferences) MissingAccount(namespace string, spec *corev1.PodSpec) []string {
+func MissingAccount(s snapshot.Snapshot, namespace string, spec *corev1.PodSpec) []string {
 	name := cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
-	if name == "" || p.AccountAbsent == nil || !p.AccountAbsent(namespace, name) {
+	if name == "" {
+		return nil
+	}
+	if _, answer := s.Get(ref.To(ref.ServiceAccount, namespace, name)); answer != snapshot.Absent {
 		return nil
 	}
 	return []string{"serviceaccount/" + text.Safe(name) + " does not exist; create it, or remove the reference"}

@@ -31,16 +31,24 @@ var (
 	Operation   = Kind{v1alpha1.Group, "Operation"}
 	PoolSet     = Kind{v1alpha1.Group, "PoolSet"}
 	StatusCheck = Kind{v1alpha1.Group, "StatusCheck"}
+
+	ReplicaSet            = Kind{"apps", "ReplicaSet"}
+	ReplicationController = Kind{"", "ReplicationController"}
 )
 
 // Kinds that Sluice looks up, but that are never ready and so are no targets.
 var (
-	Secret        = Kind{"", "Secret"}
-	ReplicaSet    = Kind{"apps", "ReplicaSet"}
-	Clearance     = Kind{v1alpha1.Group, "Clearance"}
-	Namespace     = Kind{"", "Namespace"}
-	EndpointSlice = Kind{"discovery.k8s.io", "EndpointSlice"}
-	StorageClass  = Kind{"storage.k8s.io", "StorageClass"}
+	Secret         = Kind{"", "Secret"}
+	ServiceAccount = Kind{"", "ServiceAccount"}
+	Node           = Kind{"", "Node"}
+	Volume         = Kind{"", "PersistentVolume"}
+	ResourceQuota  = Kind{"", "ResourceQuota"}
+	PriorityClass  = Kind{"scheduling.k8s.io", "PriorityClass"}
+	RuntimeClass   = Kind{"node.k8s.io", "RuntimeClass"}
+	Clearance      = Kind{v1alpha1.Group, "Clearance"}
+	Namespace      = Kind{"", "Namespace"}
+	EndpointSlice  = Kind{"discovery.k8s.io", "EndpointSlice"}
+	StorageClass   = Kind{"storage.k8s.io", "StorageClass"}
 )
 
 // otherNames has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
@@ -58,6 +66,9 @@ var otherNames = map[Kind][]string{
 	Operation:   {"operations", "op"},
 	PoolSet:     {"poolsets", "pset"},
 	StatusCheck: {"statuschecks", "check"},
+
+	ReplicaSet:            {"replicasets", "rs"},
+	ReplicationController: {"replicationcontrollers", "rc"},
 }
 
 var byName = func() map[string]Kind {

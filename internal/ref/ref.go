@@ -55,7 +55,7 @@ func (r Ref) String() string {
 
 // From formats the reference for a reader in the given namespace.
 func (r Ref) From(namespace string) string {
-	if r.Namespace == namespace {
+	if r.Namespace == namespace || r.Namespace == "" {
 		return r.String()
 	}
 	return r.String() + " in namespace " + r.Namespace

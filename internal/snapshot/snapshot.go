@@ -3,6 +3,7 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,9 @@ type Snapshot interface {
 	Why(r ref.Ref) string
 	// List returns the objects of a known kind in a namespace, ordered by name.
 	List(kind ref.Kind, namespace string) []*Object
+	// All returns the trimmed objects of a known kind in no order, without working out their states. The namespace "" stands
+	// for all. The Answer is Found or Unknown. The slice is shared: never change it.
+	All(kind ref.Kind, namespace string) ([]metav1.Object, Answer)
 	// Referrers returns the objects of a kind whose index key is the name of the given object, ordered by name: the Datasets
 	// of a claim, or the EndpointSlices of a Service.
 	Referrers(to ref.Ref, kind ref.Kind) []*Object
@@ -53,6 +57,8 @@ type Object struct {
 	Uses []workload.Dependency
 	// PodMeta is the metadata of the pod template, for a workload that takes annotations and is not a Pod.
 	PodMeta *metav1.ObjectMeta
+	// Ports are the named ports of that template.
+	Ports []corev1.ContainerPort
 	// Idle is true if a workload wants no Pod now: it is scaled to zero, or suspended.
 	Idle bool
 	// Result is Succeeded or Failed for a Job or Pod that has finished, and Stopped for anything else.
@@ -136,7 +142,7 @@ func Owners(s Snapshot, namespace string, first *metav1.OwnerReference) (chain [
 	for owner := first; owner != nil && len(chain) < longest; {
 		chain = append(chain, owner)
 		r := ref.Owner(namespace, owner)
-		if traits := s.Traits(r.Kind); traits.Role != workload.Relay && !traits.TakesAnnotations() {
+		if !s.Traits(r.Kind).TakesAnnotations() {
 			break
 		}
 		object, answer := s.Get(r)
@@ -152,4 +158,21 @@ func Owners(s Snapshot, namespace string, first *metav1.OwnerReference) (chain [
 func (o *Object) Selects(podLabels map[string]string) bool {
 	service, ok := o.Raw.(*corev1.Service)
 	return ok && len(service.Spec.Selector) > 0 && labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(podLabels))
+}
+
+// AllOf is All for a kind of the Go type T. Known is false if the objects could not be listed.
+func AllOf[T metav1.Object](s Snapshot, kind ref.Kind, namespace string) (typed []T, known bool) {
+	objects, answer := s.All(kind, namespace)
+	typed = make([]T, 0, len(objects))
+	for _, object := range objects {
+		if t, ok := object.(T); ok {
+			typed = append(typed, t)
+		}
+	}
+	return typed, answer == Found
+}
+
+// Controls reports whether the object of the given UID is the given controller, or one of those above it.
+func Controls(s Snapshot, uid types.UID, namespace string, controller *metav1.OwnerReference) bool {
+	return slices.ContainsFunc(Owners(s, namespace, controller), func(owner *metav1.OwnerReference) bool { return owner.UID == uid })
 }

@@ -27,3 +27,14 @@ func Count(n int, noun string) string {
 	}
 	return strconv.Itoa(n) + " " + noun
 }
+
+// List joins words as a sentence does, as in "a, b and c". Past the given number, it counts the rest.
+func List(words []string, most int) string {
+	if len(words) > most {
+		words = append(words[:most:most], strconv.Itoa(len(words)-most)+" more")
+	}
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}

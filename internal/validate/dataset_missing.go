@@ -12,14 +12,12 @@ func datasetMissing(in *input) (out []Finding) {
 	for _, dep := range slices.Concat(all.Writes, all.Reads, in.Uses) {
 		if _, answer := in.snap.Get(dep.Ref); answer == snapshot.Absent {
 			subject := dep.Ref.From(in.Ref.Namespace)
-			effect := "and is waited for"
+			f, effect := Finding{Level: Absent, Field: dep.Field, Subject: subject, Missing: subject}, "and is waited for"
 			if in.Access(dep.Ref.Name) == "" && all.Access(dep.Ref.Name) != "" {
-				effect = "so the teardown would run without a lock"
+				f.Missing, effect = "", "so the teardown would run without a lock"
 			}
-			out = append(out, Finding{
-				Level: Absent, Field: dep.Field, Subject: subject,
-				Message: subject + " does not exist, " + effect + "; create it, or remove the reference",
-			})
+			f.Message = subject + " does not exist, " + effect + "; create it, or remove the reference"
+			out = append(out, f)
 		}
 	}
 	return out

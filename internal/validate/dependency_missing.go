@@ -20,11 +20,17 @@ func dependencyMissing(in *input) (out []Finding) {
 			continue
 		}
 		subject := dep.Ref.Object().From(in.Ref.Namespace)
-		out = append(out, Finding{
+		why := in.snap.Why(dep.Ref)
+		f := Finding{
 			Level: Absent, Field: dep.Field, Subject: subject,
-			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject,
-				cmp.Or(in.snap.Why(dep.Ref), "does not exist")),
-		})
+			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject, cmp.Or(why, "does not exist")),
+		}
+		if hint := HookHint(in.Levels[0].Annotations, dep.Ref); hint != "" {
+			f.Message += hint
+		} else if why == "" {
+			f.Missing = subject
+		}
+		out = append(out, f)
 	}
 	return out
 }

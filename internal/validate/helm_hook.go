@@ -2,8 +2,12 @@ package validate
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -19,4 +23,45 @@ func helmHook(in *input) []Finding {
 		Message: "Helm does not wait for a hook that is an Operation, so it goes on at once and reports success even if the run fails; " +
 			"make the hook a Job, or remove this annotation and hold the workloads with " + v1alpha1.AnnotationAfter,
 	}}
+}
+
+// helmHookTarget finds a dependency that is a hook which the Pods will never see succeed.
+func helmHookTarget(in *input) (out []Finding) {
+	if in.Levels[0].Annotations[workload.HelmHook] != "" {
+		return nil // Hooks follow each other by their weights.
+	}
+	for _, dep := range in.AllNeeds().After {
+		target, answer := in.snap.Get(dep.Ref)
+		if answer != snapshot.Found {
+			continue
+		}
+		lists := func(key string, values ...string) bool {
+			entries, _ := ref.Split(strings.ToLower(target.Raw.GetAnnotations()[key]))
+			return slices.ContainsFunc(entries, func(entry string) bool { return slices.Contains(values, entry) })
+		}
+		f := Finding{Field: dep.Field, Subject: "target " + dep.Ref.String()}
+		switch before := lists(workload.HelmHook, "pre-install", "pre-upgrade"); {
+		case before && lists(workload.HelmHookDeletePolicy, "hook-succeeded"):
+			f.Message = " is a hook that Helm deletes before it sends this workload, so the Pods would wait for ever; " +
+				"remove the reference, since Helm itself waits for the hook"
+		case !lists(workload.HelmHook, "pre-install") && lists(workload.HelmHook, "post-install", "post-upgrade"):
+			f.Message = " is a hook that Helm, with --wait, sends only once these Pods are ready, so each would wait for the other; " +
+				"make it an ordinary object of the chart"
+		default:
+			continue
+		}
+		f.Message = dep.Ref.Object().String() + f.Message
+		out = append(out, f)
+	}
+	return out
+}
+
+// HookHint is what to add to the way out when a workload with the given annotations waits for an absent target. Only the
+// chart says whether the target is a hook. It is "" unless the workload is Helm's and the target could be one.
+func HookHint(annotations map[string]string, target ref.Ref) string {
+	if annotations[workload.HelmRelease] == "" || target.Kind != ref.Job && target.Kind != ref.Pod {
+		return ""
+	}
+	return " (if it is a Helm hook, the wait never ends: Helm has deleted a pre-install hook by now, and with --wait " +
+		"sends a post-install hook only once these Pods are ready)"
 }

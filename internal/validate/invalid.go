@@ -49,6 +49,9 @@ func invalidAt(field, subject, message string) Finding {
 
 // invalid finds annotations that Sluice cannot act on.
 func invalid(in *input) (out []Finding) {
+	if in.Auxiliary {
+		return nil // Kustomize's commonAnnotations put a workload's annotations on its Service too.
+	}
 	for i, level := range in.Levels {
 		for key, value := range level.Annotations {
 			if !strings.HasPrefix(key, v1alpha1.Prefix) {

@@ -3,6 +3,7 @@ package validate
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -54,9 +55,15 @@ func (m Mode) Enforces() bool { return m == Enforce || m == Strict }
 type Review struct {
 	Workload *workload.Workload
 	// Old is the stored object on an UPDATE, and nil otherwise.
-	Old    *workload.Workload
-	Mode   Mode
+	Old  *workload.Workload
+	Mode Mode
+	// Rules are the levels that an administrator has set.
+	Rules  Settings
 	DryRun bool
+	// Admission is true in the webhook, where the API server itself is asked what it would refuse.
+	Admission bool
+	// Now is the time of the review. It is zero for files.
+	Now time.Time
 	// Acyclic spares the walk for cycles. It is for a caller that judges many workloads, and has found in one pass
 	// that this one lies on no cycle.
 	Acyclic bool
@@ -75,18 +82,21 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	if r.Workload.Deleting || r.Workload.Mirror() {
 		return v
 	}
-	on := func(rule string) bool { return r.Mode != Disabled || rule == Invalid }
-	found := run(&input{Workload: r.Workload, old: r.Old, snap: s, checkHosts: r.CheckHosts, acyclic: r.Acyclic}, on)
+	on := Policy{r.Mode, r.Rules}.Runs
+	in := input{snap: s, checkHosts: r.CheckHosts, admission: r.Admission, now: r.Now}
+	ofOld := in
+	in.Workload, in.old, in.acyclic, ofOld.Workload = r.Workload, r.Old, r.Acyclic, r.Old
+	found := run(&in, on)
 	if len(found) == 0 {
 		return v
 	}
 	var before []Finding
 	if r.Old != nil && slices.ContainsFunc(found, r.denies) {
-		before = run(&input{Workload: r.Old, snap: s, checkHosts: r.CheckHosts}, on)
+		before = run(&ofOld, on)
 	}
 	waivers := waivedRules(r.Workload)
 	for _, f := range found {
-		if waivers[f.Rule] && waivable(f) {
+		if (waivers[f.Rule] || r.Rules[f.Rule] == RuleOff) && waivable(f) {
 			continue
 		}
 		if _, had := slices.BinarySearchFunc(before, f, compare); r.denies(f) && !had {
@@ -99,16 +109,18 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 }
 
 func (r Review) denies(f Finding) bool {
-	switch f.Level {
-	case Error:
-		return f.Rule == Invalid || r.Mode.Enforces()
-	case Absent:
+	setting := r.Rules[f.Rule]
+	switch {
+	case f.Rule == Invalid && f.Level == Error:
+		return true
+	case !r.Mode.Enforces() || setting == RuleWarn && waivable(f):
+		return false
+	case f.Level == Absent:
 		// Flux dry-runs a whole set before it stores any of it. Another operator makes its own objects in list
 		// order, and gets no further than the first that is refused.
-		return r.Mode == Strict && !r.DryRun && (r.Workload.Controller == nil || r.Workload.Role != workload.Foreign)
-	default:
-		return false
+		return (r.Mode == Strict || setting == RuleDeny) && !r.DryRun && (r.Workload.Controller == nil || r.Workload.Role != workload.Foreign)
 	}
+	return f.Level == Error || setting == RuleDeny
 }
 
 // waivable is false for what a Dataset's owner, rather than the workload's, has asked for.

@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -26,9 +30,11 @@ func mountBroken(in *input) (out []Finding) {
 			if m.Mount == nil {
 				blamed = m.parent
 			}
-			out = append(out, Finding{
-				Level: Error, Field: blamed.field("mountPath"), Subject: blamed.subject(), Message: message, Basis: m.basis(),
-			})
+			f := Finding{Level: Error, Field: blamed.field("mountPath"), Subject: blamed.subject(), Message: message, Basis: m.basis()}
+			if m.runsOnCrun() && mayUseCrun(in, l.Template) {
+				f.Level, f.Message = Warning, message+" (this holds for runc; crun, which these Pods may get, can make the mount point)"
+			}
+			out = append(out, f)
 		}
 		for i := range l.volumes {
 			out = append(out, fileAndDirectory(&l.volumes[i])...)
@@ -67,6 +73,28 @@ func (m *mount) whyBroken() string {
 		return fmt.Sprintf("a single file cannot be mounted at %s, inside the read-only volume %s%s%s", at, p, cannotStart, merge)
 	}
 	return fmt.Sprintf("the mount point %s cannot be made in the read-only volume %s%s%s", at, p, cannotStart, merge)
+}
+
+// runsOnCrun reports whether a broken mount only lacks a mount point in a read-only volume. Crun makes all mount points
+// before it makes any mount read-only.
+func (m *mount) runsOnCrun() bool {
+	if m.coversSystemPath() || m.turnsIntoDirectory() || m.parent.shape() == fileShape {
+		return false
+	}
+	// Where a file or a directory of the other shape is in the way, no runtime can mount.
+	v, inVolume := m.parent.volume, path.Join(m.parent.sub, m.pathInParent())
+	return v.EmptyDir != nil || !v.createdDirs[inVolume] && v.content().files[inVolume] == nil && v.content().dirs[inVolume] == nil
+}
+
+// mayUseCrun reports whether the Pods name a RuntimeClass, or a node runs CRI-O, whose default is crun.
+func mayUseCrun(in *input, t *workload.Template) bool {
+	if pod := t.Admitted(); t.RuntimeClassName != "" || pod != nil && pod.Spec.RuntimeClassName != nil {
+		return true
+	}
+	nodes, _ := snapshot.AllOf[*corev1.Node](in.snap, ref.Node, "")
+	return slices.ContainsFunc(nodes, func(n *corev1.Node) bool {
+		return strings.HasPrefix(n.Status.NodeInfo.ContainerRuntimeVersion, "cri-o:")
+	})
 }
 
 // coversSystemPath reports whether a generated volume or an emptyDir is mounted at a path that the runtime needs.

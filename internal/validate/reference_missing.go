@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// referenceMissing finds a ConfigMap, Secret, key or claim that the kubelet or the scheduler will not find.
+// referenceMissing finds an object or a key that the API server, the scheduler or the kubelet will not find.
 func referenceMissing(in *input) (out []Finding) {
 	for _, l := range in.layouts() {
 		for r := range l.References(in.Ref.Namespace) {
@@ -26,11 +26,11 @@ func referenceMissing(in *input) (out []Finding) {
 	return out
 }
 
-// unresolved returns the finding for one reference of a volume or of the environment, if there is one.
+// unresolved returns the finding for one reference, if there is one.
 // Only a finding of level Absent keeps the Pod from starting.
 func unresolved(in *input, r workload.Reference) []Finding {
 	configMapInEnv := r.Use == workload.InEnv && r.Ref.Kind == ref.ConfigMap
-	if r.Use != workload.InVolume && r.Use != workload.InEnv || r.Optional && !configMapInEnv {
+	if alwaysThere(r.Ref) || r.Optional && !configMapInEnv {
 		return nil
 	}
 	if configMapInEnv {
@@ -42,7 +42,8 @@ func unresolved(in *input, r workload.Reference) []Finding {
 	switch keys, answer := keysOf(in.snap, r.Ref); {
 	case answer == snapshot.Absent:
 		f.Subject = r.Ref.From(in.Ref.Namespace)
-		f.Message = text.Safe(f.Subject) + " does not exist; create it, or remove the reference"
+		f.Missing = text.Safe(f.Subject)
+		f.Message = f.Missing + " does not exist; create it, or remove the reference"
 	case answer == snapshot.Found && r.Key != "" && !hasKey(keys, r.Key):
 		name := r.Ref.From(in.Ref.Namespace)
 		f.Subject, f.Basis = name+" "+r.Key, []ref.Ref{r.Ref}
@@ -52,6 +53,19 @@ func unresolved(in *input, r workload.Reference) []Finding {
 	}
 	f.Field = r.Field()
 	return []Finding{f}
+}
+
+// alwaysThere reports whether Kubernetes creates an object by itself, if not at the very moment that its namespace is created.
+func alwaysThere(r ref.Ref) bool {
+	switch r.Kind {
+	case ref.ServiceAccount:
+		return r.Name == "default"
+	case ref.ConfigMap:
+		return r.Name == "kube-root-ca.crt"
+	case ref.PriorityClass:
+		return r.Name == "system-cluster-critical" || r.Name == "system-node-critical"
+	}
+	return false
 }
 
 // hasKey searches sorted keys.

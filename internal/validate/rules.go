@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // The names of the rules.
@@ -14,6 +15,13 @@ const (
 	MountBroken       = "mount-broken"
 	MountHidesFile    = "mount-hides-file"
 	ReferenceMissing  = "reference-missing"
+	PodRefused        = "pod-refused"
+	ContainerBroken   = "container-broken"
+	Unschedulable     = "unschedulable"
+	ClaimUnbindable   = "claim-unbindable"
+	RolloutStuck      = "rollout-stuck"
+	ServiceUnmatched  = "service-unmatched"
+	StillUsed         = "still-used"
 	DependencyCycle   = "dependency-cycle"
 	DependencyMissing = "dependency-missing"
 	DependencyFailed  = "dependency-failed"
@@ -35,12 +43,26 @@ type Rule struct {
 	Level Level
 
 	checks []check
+	// Confirmed is true if even a warning waits until the API server has confirmed its Basis.
+	Confirmed bool
 	// late is true for a rule that runs after all the others.
 	late bool
 }
 
 // check returns the findings of one aspect of a rule. The faults that name the rule need none.
 type check func(in *input) []Finding
+
+// forEachPod applies a check to each template that is known whole.
+func forEachPod(check func(*input, *workload.Template) []Finding) check {
+	return func(in *input) (out []Finding) {
+		for _, t := range in.Templates {
+			if t.Written() != nil {
+				out = append(out, check(in, t)...)
+			}
+		}
+		return out
+	}
+}
 
 // RuleList is a list of rules.
 type RuleList []Rule
@@ -64,8 +86,38 @@ var Rules = RuleList{
 		checks: []check{mountHidesFile},
 	},
 	{
-		Name: ReferenceMissing, Level: Absent, Summary: "A ConfigMap, Secret, key or claim that is absent and not optional",
-		checks: []check{triggerMissing(ref.ConfigMap), forEachPool(configFileMissing), referenceMissing},
+		Name: ReferenceMissing, Level: Absent, Summary: "A ConfigMap, Secret, key, claim, account or class that is absent and not optional",
+		checks:    []check{triggerMissing(ref.ConfigMap), forEachPool(configFileMissing), referenceMissing, storageClassMissing},
+		Confirmed: true,
+	},
+	{
+		Name: PodRefused, Level: Error, Summary: "Pods or claims that the API server will refuse to the controller",
+		checks: []check{forEachPod(podRefused)},
+	},
+	{
+		Name: ContainerBroken, Level: Error, Summary: "A container that can never start, or never be ready",
+		checks: []check{forEachPod(containerBroken)},
+	},
+	{
+		Name: Unschedulable, Level: Warning, Summary: "Pods for which no node has a place now",
+		checks: []check{forEachPod(unschedulable)},
+	},
+	{
+		Name: ClaimUnbindable, Level: Warning, Summary: "A claim that no class will provision and no free volume matches",
+		checks:    []check{claimUnbindable},
+		Confirmed: true,
+	},
+	{
+		Name: RolloutStuck, Level: Warning, Summary: "An update that cannot finish, because an old Pod is in its way",
+		checks: []check{forEachPod(rolloutStuck), forEachPod(revisionStuck)},
+	},
+	{
+		Name: ServiceUnmatched, Level: Warning, Summary: "A Service that selects nothing, or names a port that its Pods lack",
+		checks:    []check{serviceUnmatched, forEachPod(servicesLeftBehind)},
+		Confirmed: true,
+	},
+	{
+		Name: StillUsed, Level: Warning, Summary: "The removal of a ConfigMap, Secret, key or account that a workload still needs",
 	},
 	{
 		Name: DependencyCycle, Level: Error, Summary: "Objects that wait for each other",
@@ -97,8 +149,9 @@ var Rules = RuleList{
 		checks: []check{poolsContend, holdRisk, ifForeign(neverHeld)},
 	},
 	{
-		Name: HelmRisk, Level: Warning, Summary: "An Operation that Helm will not wait for, or whose teardown helm uninstall will break",
-		checks: []check{helmHook, helmTeardown},
+		Name: HelmRisk, Level: Warning, Summary: "A hook, a dependency or a teardown that does not work in Helm's order",
+		checks:    []check{helmHook, helmHookTarget, helmTeardown},
+		Confirmed: true,
 	},
 	{
 		Name: RestartIgnored, Level: Warning, Summary: "A ConfigMap of a pool that restartOnConfigChange does not follow",

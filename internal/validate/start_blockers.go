@@ -10,10 +10,16 @@ import (
 
 // StartBlockers returns those findings of reference-missing that keep a Pod from starting: an absent ConfigMap, Secret, key
 // or claim. The reconcilers use it to explain a Pod that is stuck.
-func StartBlockers(namespace string, pod *workload.Template, s snapshot.Snapshot) (out []Finding) {
+func StartBlockers(namespace string, pod *workload.Template, s snapshot.Snapshot) []Finding {
+	return distinct(startBlockers(namespace, pod, s))
+}
+
+func startBlockers(namespace string, pod *workload.Template, s snapshot.Snapshot) (out []Finding) {
 	in := &input{Workload: &workload.Workload{Ref: ref.To(ref.Pod, namespace, "")}, snap: s}
 	for r := range pod.References(namespace) {
-		out = append(out, unresolved(in, r)...)
+		if r.Use == workload.InVolume || r.Use == workload.InEnv {
+			out = append(out, unresolved(in, r)...)
+		}
 	}
-	return distinct(slices.DeleteFunc(out, func(f Finding) bool { return f.Level != Absent }))
+	return slices.DeleteFunc(out, func(f Finding) bool { return f.Level != Absent })
 }

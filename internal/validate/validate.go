@@ -2,6 +2,9 @@
 package validate
 
 import (
+	"strings"
+	"time"
+
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -19,6 +22,10 @@ type input struct {
 	checkHosts *[]string
 	// acyclic is true if the workload is known to lie on no cycle.
 	acyclic bool
+
+	// admission and now are those of the Review.
+	admission bool
+	now       time.Time
 
 	built []*layout
 	// entries counts the files and directories of all the volumes' models.
@@ -49,11 +56,22 @@ type Finding struct {
 	// Message gives the cause and the way out.
 	Message string
 	// Basis are the objects whose content the finding rests on. The webhook reads them again before it
-	// denies anything or calls it absent, in case its cache lags.
+	// denies anything or calls it absent, in case its cache lags. A reference without a name stands for all of a kind.
 	Basis []ref.Ref
+	// Missing names the object if the finding says no more than that it does not exist. Such findings can share a line.
+	Missing string
 }
 
 // String formats the finding as "[rule] field.path: message".
 func (f Finding) String() string {
 	return "[" + f.Rule + "] " + f.Field + ": " + f.Message
+}
+
+// Parts splits the finding where its way out begins, which is after the last semicolon of every message.
+func (f Finding) Parts() (cause, wayOut string) {
+	all := f.String()
+	if i := strings.LastIndex(all, "; "); i >= 0 {
+		return all[:i], all[i+len("; "):]
+	}
+	return all, ""
 }

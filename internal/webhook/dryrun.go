@@ -16,17 +16,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 const dryRunsAtOnce = 8
 
-// dryRun has the API server validate the templates that a request sets or changes, since the CRDs have no schema for them.
+// dryRunDrafts has the API server validate the templates that a request sets or changes, since the CRDs have no schema for them.
 // What it refuses is added to the workload's faults. If there is any, the old templates are tried too, since an UPDATE is
 // denied only for a new fault.
-func (h *handler) dryRun(ctx context.Context, r review, snap *lookup.Snapshot) {
-	if len(r.now.Drafts) == 0 || r.now.Deleting {
+func (h *handler) dryRunDrafts(ctx context.Context, r review, snap *lookup.Snapshot) {
+	if len(r.now.Drafts) == 0 {
 		return
 	}
 	ctx, cancel := context.WithDeadline(ctx, r.deadline)
@@ -65,7 +66,8 @@ func (h *handler) dryRunAll(ctx context.Context, namespace string, drafts []work
 			object.SetName("")
 			object.SetGenerateName("dry-run-")
 			err := h.client.Create(ctx, object, client.DryRunAll, client.FieldValidation("Strict"))
-			if faults[i] = refusals(draft, err); err != nil && len(faults[i]) == 0 {
+			// The rule pod-refused reports what a quota or a policy says of the Pods.
+			if faults[i] = refusals(draft, err); err != nil && len(faults[i]) == 0 && (object.GetKind() != ref.Pod.Name || !h.isRefusal(err)) {
 				return fmt.Errorf("%s could not be dry-run: %w", draft.Field, err)
 			}
 			return nil
@@ -75,10 +77,7 @@ func (h *handler) dryRunAll(ctx context.Context, namespace string, drafts []work
 	return slices.Concat(faults...), err
 }
 
-var (
-	unknownField = regexp.MustCompile(`unknown field "([^"]*)"`)
-	listIndex    = regexp.MustCompile(`\[\d+\]`)
-)
+var unknownField = regexp.MustCompile(`unknown field "([^"]*)"`)
 
 // refusals returns the fields that the API server finds invalid or unknown. It returns nothing for a refusal by a quota or a
 // policy, since those can change while the object stays the same.
@@ -89,14 +88,14 @@ func refusals(draft workload.Draft, err error) (faults []workload.Fault) {
 	}
 	add := func(field, message string) {
 		field = strings.TrimSuffix(draft.Field+"."+field, ".")
-		subject := draft.Scope + listIndex.ReplaceAllString(field, "") + " " + message
+		subject := draft.Scope + workload.WithoutIndexes(field) + " " + message
 		faults = append(faults, workload.Fault{Field: field, Subject: subject, Message: message})
 	}
 	status := refusal.ErrStatus
 	switch {
 	case apierrors.IsInvalid(err) && status.Details != nil:
 		for _, cause := range status.Details.Causes {
-			if cause.Field != "" {
+			if cause.Field != "" && workload.InvalidInItself(draft.Object, cause) {
 				add(cause.Field, "the API server refuses this: "+text.Cut(cause.Message, 400)+"; correct it")
 			}
 		}

@@ -22,8 +22,8 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 		return admission.Allowed("")
 	}
 	snap := h.snapshot(ctx, r)
-	mode, _ := h.mode(snap, req.Namespace) // The validating webhook warns of a wrong label.
-	request := mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw, Spread: mode.Enforces()}
+	policy, _ := h.policy(snap, req.Namespace) // The validating webhook warns of a wrong label.
+	request := mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw, Spread: policy.Mode.Enforces()}
 	var options metav1.UpdateOptions
 	if r.old != nil && rawjson.Unmarshal(req.Options.Raw, &options) == nil {
 		request.FieldManager = options.FieldManager

@@ -2,37 +2,24 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"unicode"
+	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
-// An answer lists at most maxFindings denials and as many warnings, each of at most maxFindingBytes.
-const (
-	maxFindings     = 50
-	maxFindingBytes = 2048
-)
-
-var findingsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-	Name: "sluice_findings_total",
-	Help: "Findings at admission, by rule, by the namespace's mode, and by whether they denied or warned.",
-}, []string{"rule", "mode", "effect"})
-
 func (h *handler) validate(ctx context.Context, req admission.Request) admission.Response {
+	if kinds.Of(kindOf(&req)).Needed {
+		return h.validateRemoval(ctx, &req)
+	}
 	r, err := decode(&req)
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
@@ -41,34 +28,27 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		return admission.Allowed("")
 	}
 	snap := h.snapshot(ctx, r)
-	mode, modeWarning := h.mode(snap, req.Namespace)
+	policy, wrongSettings := h.policy(snap, req.Namespace)
 	var verdict validate.Verdict
 	refused := h.reviewAccess(ctx, r)
-	if !exempt(req.UserInfo.Username) {
+	if !h.exempt(req.UserInfo.Username) {
 		// Whoever may not create an object gets no dry run of it with Sluice's rights.
-		if len(refused) == 0 {
-			h.dryRun(ctx, r, snap)
+		if len(refused) == 0 && !r.now.Deleting {
+			h.dryRunDrafts(ctx, r, snap)
+			if policy.Runs(validate.PodRefused) {
+				h.dryRunPods(ctx, r, snap)
+			}
 		}
 		verdict = judge(ctx, validate.Review{
-			Workload: r.now, Old: r.old, Mode: mode, DryRun: ptr.Deref(req.DryRun, false), CheckHosts: &h.checkHosts,
+			Workload: r.now, Old: r.old, Mode: policy.Mode, Rules: policy.Rules, DryRun: ptr.Deref(req.DryRun, false),
+			Admission: true, Now: time.Now(), CheckHosts: &h.CheckHosts,
 		}, snap)
 	}
 	if r.old == nil && len(verdict.Denied) == 0 {
 		verdict.Denied = validate.LockBypass(r.now)
 	}
-	verdict.Denied = append(refused, verdict.Denied...)
-
-	response := admission.Allowed("")
-	if denials := report(verdict.Denied, mode, "denied"); len(denials) > 0 {
-		log.FromContext(ctx).V(1).Info("Denied", "object", r.now.Ref.String(), "namespace", req.Namespace,
-			"user", req.UserInfo.Username, "findings", denials)
-		response = admission.Denied(strings.Join(denials, "\n"))
-	}
-	response.Warnings = report(verdict.Warned, mode, "warned")
-	if modeWarning != nil {
-		response.Warnings = append(response.Warnings, modeWarning.String())
-	}
-	return response
+	verdict.Denied, verdict.Warned = append(refused, verdict.Denied...), append(verdict.Warned, wrongSettings...)
+	return respond(ctx, &req, verdict, policy.Mode)
 }
 
 // judge runs the rules on the cache, which may lag behind the user's last apply. So before it denies a request, or blames
@@ -77,7 +57,7 @@ func judge(ctx context.Context, r validate.Review, snap *lookup.Snapshot) valida
 	verdict := validate.Judge(r, snap)
 	var basis []ref.Ref
 	for _, f := range slices.Concat(verdict.Denied, verdict.Warned) {
-		if f.Level != validate.Warning || f.Rule == validate.ReferenceMissing || f.Rule == validate.HelmRisk {
+		if f.Level != validate.Warning || validate.Rules[validate.Rules.Index(f.Rule)].Confirmed {
 			basis = append(basis, f.Basis...)
 		}
 	}
@@ -89,25 +69,4 @@ func judge(ctx context.Context, r validate.Review, snap *lookup.Snapshot) valida
 		return validate.Judge(r, snap)
 	}
 	return verdict
-}
-
-// report counts the findings in the metric, and returns one line for each. It replaces control characters, since the
-// API server drops a warning that has one.
-func report(findings []validate.Finding, mode validate.Mode, effect string) (lines []string) {
-	printable := func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}
-	for i, f := range findings {
-		findingsTotal.WithLabelValues(f.Rule, string(mode), effect).Inc()
-		if i < maxFindings {
-			lines = append(lines, strings.Map(printable, text.Cut(f.String(), maxFindingBytes)))
-		}
-	}
-	if more := len(findings) - maxFindings; more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more; kubectl sluice check lists all", more))
-	}
-	return lines
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,18 +24,31 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
+// Options configures the webhooks.
+type Options struct {
+	// Policy is that of a namespace which sets none.
+	Policy validate.Policy
+	// CheckHosts are the hosts that a check's url may name.
+	CheckHosts []string
+	// User is the name by which the API server knows Sluice.
+	User string
+}
+
 type handler struct {
-	cluster     *lookup.Cluster
-	client      client.Client
-	defaultMode validate.Mode
-	checkHosts  []string
-	mayRead     *cache.LRUExpireCache
+	Options
+	cluster *lookup.Cluster
+	client  client.Client
+	mayRead *cache.LRUExpireCache
+	// dryRuns and lists bound the requests of each sort that are in flight.
+	dryRuns, lists *semaphore.Weighted
 }
 
 // Register serves /validate and /mutate.
-func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, defaultMode validate.Mode, checkHosts []string) {
-	mayRead := cache.NewLRUExpireCache(accessCacheSize)
-	h := &handler{cluster: cluster, client: c, defaultMode: defaultMode, checkHosts: checkHosts, mayRead: mayRead}
+func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, o Options) {
+	h := &handler{
+		Options: o, cluster: cluster, client: c, mayRead: cache.NewLRUExpireCache(accessCacheSize),
+		dryRuns: semaphore.NewWeighted(dryRunsInFlight), lists: semaphore.NewWeighted(listsInFlight),
+	}
 	server.Register("/validate", hook(h.validate))
 	server.Register("/mutate", hook(h.mutate))
 }
@@ -62,7 +77,7 @@ func decode(req *admission.Request) (r review, err error) {
 		req.SubResource != "" || slices.Contains(kinds.IgnoredNamespaces, req.Namespace) {
 		return r, nil
 	}
-	kind := ref.KindOf(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind})
+	kind := kindOf(req)
 	if r.now, err = kinds.DecodeView(kind, req.Namespace, req.Object.Raw); err != nil || req.Operation == admissionv1.Create {
 		return r, err
 	}
@@ -70,22 +85,27 @@ func decode(req *admission.Request) (r review, err error) {
 	return r, err
 }
 
+func kindOf(req *admission.Request) ref.Kind {
+	return ref.KindOf(schema.GroupKind{Group: req.Kind.Group, Kind: req.Kind.Kind})
+}
+
 func (h *handler) snapshot(ctx context.Context, r review) *lookup.Snapshot {
 	allow := func(ctx context.Context, target ref.Ref) (bool, error) { return h.allowRead(ctx, r, target) }
-	if r.now.ReviewLive && r.old == nil {
+	if r.now != nil && r.now.ReviewLive && r.old == nil {
 		return h.cluster.LiveReview(ctx, r.deadline, allow)
 	}
 	return h.cluster.Review(ctx, r.deadline, allow)
 }
 
-// mode returns the namespace's mode, and a warning if its label cannot be used.
-func (h *handler) mode(s snapshot.Snapshot, name string) (validate.Mode, *validate.Finding) {
-	namespace, answer := s.Get(lookup.Namespace(name))
-	if answer == snapshot.Unknown {
-		return validate.Warn, nil // The label might forbid denials. The unchecked rule reports the failed look-up.
+// policy returns that of a namespace, and a warning for each of its settings that cannot be used.
+func (h *handler) policy(s snapshot.Snapshot, name string) (validate.Policy, []validate.Finding) {
+	switch namespace, answer := s.Get(lookup.Namespace(name)); answer {
+	case snapshot.Unknown:
+		// The label might forbid denials. The unchecked rule reports the failed look-up.
+		return validate.Policy{Mode: validate.Warn, Rules: h.Policy.Rules}, nil
+	case snapshot.Absent:
+		return h.Policy, nil
+	default:
+		return h.Policy.In(namespace.Raw)
 	}
-	if answer == snapshot.Absent {
-		return h.defaultMode, nil
-	}
-	return validate.ModeOf(namespace.Raw.GetLabels(), h.defaultMode)
 }

@@ -10,6 +10,8 @@ const (
 	HelmResourcePolicy = "helm.sh/resource-policy"
 	// HelmHook lists the events at which Helm creates the object as a hook.
 	HelmHook = "helm.sh/hook"
+	// HelmHookDeletePolicy lists the events at which Helm deletes a hook.
+	HelmHookDeletePolicy = "helm.sh/hook-delete-policy"
 )
 
 // UninstalledWith returns the Helm release whose uninstall deletes an object with these annotations, or "" if there is none.

@@ -25,6 +25,8 @@ type PodSpec struct {
 	ServiceAccountName       string                        `json:"serviceAccountName"`
 	DeprecatedServiceAccount string                        `json:"serviceAccount"`
 	ImagePullSecrets         []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	PriorityClassName        string                        `json:"priorityClassName"`
+	RuntimeClassName         string                        `json:"runtimeClassName"`
 }
 
 // Container is the part of a container that Sluice reads.

@@ -6,14 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 )
-
-// serviceAccount is not among the cached kinds, so each look-up of one is a request to the API server.
-var serviceAccount = ref.KindOf(schema.GroupKind{Kind: "ServiceAccount"})
 
 // Use says what a Pod does with an object that it refers to.
 type Use int
@@ -28,9 +24,11 @@ const (
 	AsAccount
 	// ForImagePull is a Secret in imagePullSecrets.
 	ForImagePull
+	// AsClass is the Pod's PriorityClass or RuntimeClass.
+	AsClass
 )
 
-// Reference is one place where a pod spec names another object of its namespace.
+// Reference is one place where a pod spec names another object.
 type Reference struct {
 	Ref ref.Ref
 	// Key is one key of a ConfigMap or Secret. It is empty for a reference to the object as a whole.
@@ -42,8 +40,8 @@ type Reference struct {
 	Field func() string
 }
 
-// References yields what the Pods refer to: in volumes, then in each container's env and envFrom, then their ServiceAccount
-// and pull Secrets. A volume with items yields its object, and then each item's key.
+// References yields what the Pods refer to: in volumes, then in each container's env and envFrom, then their ServiceAccount,
+// pull Secrets and classes. A volume with items yields its object, and then each item's key.
 //
 // It leaves out the volumes that Kubernetes never sets up: one that a claim template replaces, and a ConfigMap or Secret
 // that no container mounts. The scheduler needs a claim whether or not it is mounted.
@@ -55,6 +53,9 @@ func (p *Template) References(namespace string) iter.Seq[Reference] {
 			walk.environment(c)
 		}
 		walk.credentials()
+		walk.namespace = ""
+		walk.add(ref.PriorityClass, p.PriorityClassName, Reference{Use: AsClass, Field: func() string { return p.Field + ".priorityClassName" }})
+		walk.add(ref.RuntimeClass, p.RuntimeClassName, Reference{Use: AsClass, Field: func() string { return p.Field + ".runtimeClassName" }})
 	}
 }
 
@@ -141,7 +142,7 @@ func (w *referenceWalk) environment(c Place) {
 
 func (w *referenceWalk) credentials() {
 	p := w.pod
-	w.add(serviceAccount, cmp.Or(p.ServiceAccountName, p.DeprecatedServiceAccount), Reference{Use: AsAccount, Field: func() string {
+	w.add(ref.ServiceAccount, cmp.Or(p.ServiceAccountName, p.DeprecatedServiceAccount), Reference{Use: AsAccount, Field: func() string {
 		if p.ServiceAccountName == "" {
 			return p.Field + ".serviceAccount"
 		}

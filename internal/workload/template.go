@@ -1,5 +1,17 @@
 package workload
 
+import (
+	"bytes"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/rawjson"
+)
+
 // Template is one of an object's pod templates. A Pod's only Template is its own spec.
 type Template struct {
 	PodSpec
@@ -20,6 +32,38 @@ type Template struct {
 	Needs Needs
 	// Timing has the settings with which holding these Pods can hurt.
 	Timing Timing
+
+	// JSON returns the whole pod template. It is nil where Sluice knows only parts of it, as for another operator's kind.
+	JSON func() []byte
+	// Replicas is how many Pods must run at once. It is 1 where that is not known, and for a Job, whose Pods can take turns.
+	Replicas int32
+	// PerNode is true for the Pods of a DaemonSet.
+	PerNode bool
+	// Later is true if no Pod is wanted at this moment, as for a CronJob. What is in use now then says nothing.
+	Later bool
+	// Maker is what the controller adds to the template.
+	Maker Maker
+	// Rollout says how the Pods are replaced when the template changes.
+	Rollout Rollout
+	// Claims are those that a StatefulSet makes for these Pods.
+	Claims []ClaimTemplate
+	// DryRun is the API server's answer to a dry run of one of these Pods. It is nil if there is none.
+	DryRun *DryRun
+
+	pod     *corev1.Pod
+	decoded bool
+}
+
+// Rollout is how a workload replaces its Pods.
+type Rollout struct {
+	// Field is the path of the strategy.
+	Field string
+	// Keeps is how many old Pods stay until a new one is ready. For a DaemonSet, it is the number on each node.
+	Keeps int32
+	// WayOut is the change of the strategy with which an old Pod stops first.
+	WayOut string
+	// Ordered is true if no Pod is replaced while another is not ready.
+	Ordered bool
 }
 
 // Timing has the path of each setting that makes a hold costly, or "" where the object does not have it.
@@ -44,12 +88,29 @@ type templateMeta struct {
 type PodTemplateSpec struct {
 	Metadata *templateMeta `json:"metadata"`
 	Spec     PodSpec       `json:"spec"`
+	raw      []byte
+}
+
+// UnmarshalJSONFrom keeps the JSON too, for the rules that need the whole template.
+func (s *PodTemplateSpec) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	type fields PodTemplateSpec
+	raw, err := d.ReadValue()
+	if err != nil {
+		return err
+	}
+	s.raw = bytes.Clone(raw)
+	err = rawjson.Unmarshal(raw, (*fields)(s))
+	if mismatch := (*json.SemanticError)(nil); errors.As(err, &mismatch) {
+		mismatch.JSONPointer = d.StackPointer() + mismatch.JSONPointer
+	}
+	return err
 }
 
 // JobSpec is the part of a Job's spec that Sluice reads.
 type JobSpec struct {
-	ActiveDeadlineSeconds *int64          `json:"activeDeadlineSeconds"`
-	Template              PodTemplateSpec `json:"template"`
+	Suspend               rawjson.Tolerant[bool] `json:"suspend"`
+	ActiveDeadlineSeconds *int64                 `json:"activeDeadlineSeconds"`
+	Template              PodTemplateSpec        `json:"template"`
 }
 
 // JobTemplateSpec is the part of a job template's JSON that Sluice reads.
@@ -61,7 +122,8 @@ type JobTemplateSpec struct {
 // AddPodTemplate adds the pod template at field, and its metadata.
 func (w *Workload) AddPodTemplate(field string, spec *PodTemplateSpec) *Template {
 	w.addLevel(field, spec.Metadata)
-	t := &Template{PodSpec: spec.Spec, Field: field + ".spec", Role: w.Role}
+	t := &Template{PodSpec: spec.Spec, Field: field + ".spec", Role: w.Role, Replicas: 1, Maker: Maker{Owner: w.Ref}}
+	t.JSON = func() []byte { return spec.raw }
 	if spec.Metadata != nil {
 		t.Labels = spec.Metadata.Labels
 	}
@@ -72,7 +134,7 @@ func (w *Workload) AddPodTemplate(field string, spec *PodTemplateSpec) *Template
 // AddJobSpec adds the pod template of the Job spec at field.
 func (w *Workload) AddJobSpec(field string, spec *JobSpec) *Template {
 	t := w.AddPodTemplate(field+".template", &spec.Template)
-	t.Role = Batch
+	t.Role, t.Later, t.Maker = Batch, spec.Suspend.Or(false), MadeByJob(w.Ref)
 	if spec.ActiveDeadlineSeconds != nil {
 		t.Timing.Deadline = field + ".activeDeadlineSeconds"
 	}

@@ -15,8 +15,6 @@ const (
 	Batch
 	// Recurring is the role of a CronJob: it creates Batch workloads.
 	Recurring
-	// Relay is the role of a ReplicaSet: Sluice reads it only to find the workload above a Pod.
-	Relay
 	// Managed is the role of an Operation or a PoolSet: Sluice itself creates its workloads.
 	Managed
 	// Foreign is the role of another operator's kind. Sluice judges it, but never holds it.
@@ -28,6 +26,14 @@ type Traits struct {
 	Role Role
 	// ClusterScoped objects have no namespace.
 	ClusterScoped bool
+	// Relay is true if an object that has a controller only passes that controller's Pods on, as a Deployment's ReplicaSet does.
+	Relay bool
+	// Auxiliary objects serve a workload, as a Service or a claim does. They are judged, but Sluice's annotations are not.
+	Auxiliary bool
+	// Ambient objects are usually in a cluster before any manifest is applied. Files that have none of the kind say nothing of it.
+	Ambient bool
+	// Needed is true if Pods cannot start without an object of the kind, and Kubernetes does not keep it from being deleted.
+	Needed bool
 	// FixedTemplate is true if the API server refuses every change of the pod template.
 	FixedTemplate bool
 	// Spread is true if the Pods get the default anti-affinity.

@@ -2,6 +2,8 @@
 package workload
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,7 +47,7 @@ type Workload struct {
 	Drafts []Draft
 	// Creates are the resources that whoever changes the spec must be allowed to create.
 	Creates []schema.GroupResource
-	// Object is the whole object, for Sluice's kinds (typed) and other operators' (unstructured).
+	// Object is the whole object, for a Service, a claim and Sluice's kinds (typed), and for other operators' (unstructured).
 	Object any
 }
 
@@ -133,4 +135,22 @@ func (w *Workload) AllNeeds() Needs {
 func (w *Workload) WantsSpread() bool {
 	value, _ := w.Annotation(v1alpha1.AnnotationSpread)
 	return value != "false"
+}
+
+// LevelsOf returns the metadata blocks that apply to the Pods of one template, outermost first.
+func (w *Workload) LevelsOf(t *Template) []Level {
+	return slices.DeleteFunc(slices.Clone(w.Levels), func(l Level) bool { return l.Scope != "" && l.Scope != t.Scope })
+}
+
+// Counterpart returns the template that stands where t does in another version of the same object, or nil. W may be nil.
+func (w *Workload) Counterpart(t *Template) *Template {
+	if w == nil {
+		return nil
+	}
+	for _, own := range w.Templates {
+		if own.Scope == t.Scope && own.Teardown == t.Teardown {
+			return own
+		}
+	}
+	return nil
 }

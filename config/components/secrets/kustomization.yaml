@@ -11,3 +11,15 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/args/-
         value: --watch-secrets
+  - patch: |-
+      apiVersion: admissionregistration.k8s.io/v1
+      kind: ValidatingWebhookConfiguration
+      metadata:
+        name: sluice
+      webhooks:
+        - name: removals.sluice.dev
+          rules:
+            - apiGroups: [""]
+              apiVersions: [v1]
+              resources: [configmaps, serviceaccounts, secrets]
+              operations: [UPDATE, DELETE]

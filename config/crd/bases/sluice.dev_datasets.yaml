@@ -398,8 +398,9 @@ spec:
                       - Write
                       type: string
                     kind:
-                      description: Kind is Job, Deployment, StatefulSet, DaemonSet
-                        or Pod.
+                      description: |-
+                        Kind is the workload's kind, such as Job or Deployment, or Pod.
+                        A custom kind has its group, as in Rollout.argoproj.io.
                       type: string
                     name:
                       description: Name is the workload's name.

@@ -3,6 +3,7 @@ package audit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
@@ -17,12 +18,12 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Run judges each object as if it were being created. With mode "", each namespace has its own.
+// Run judges each object as if it were being created. If the policy has no mode, each namespace has its own.
 // It tells progress how many objects it has come to.
-func Run(inv *inventory.Inventory, mode validate.Mode, progress func(done int)) *report.Report {
+func Run(inv *inventory.Inventory, policy validate.Policy, now time.Time, progress func(done int)) *report.Report {
 	r := &report.Report{Errors: inv.Errors}
 	acyclic := acyclicWorkloads(inv)
-	modes := map[string]namespaceMode{}
+	modes := map[string]namespacePolicy{}
 	for i, item := range inv.Items {
 		progress(i)
 		namespace := item.Ref.Namespace
@@ -32,41 +33,37 @@ func Run(inv *inventory.Inventory, mode validate.Mode, progress func(done int)) 
 		}
 		m, ok := modes[namespace]
 		if !ok {
-			m = modeOf(inv, namespace, mode)
+			m = policyOf(inv, namespace, policy)
 			modes[namespace] = m
 		}
 		verdict := validate.Judge(validate.Review{
-			Workload: item.Workload, Mode: m.mode, DryRun: m.tolerant, Acyclic: acyclic[item.Workload],
+			Workload: item.Workload, Mode: m.Mode, Rules: m.Rules, Now: now, Acyclic: acyclic[item.Workload],
 		}, inv.Snapshot())
-		if m.warning != nil {
-			verdict.Warned = append(verdict.Warned, *m.warning)
-		}
+		verdict.Warned = append(verdict.Warned, m.warnings...)
 		record(r, item, verdict)
 	}
 	return r
 }
 
-type namespaceMode struct {
-	mode validate.Mode
-	// tolerant keeps an absent reference a warning in strict mode.
-	tolerant bool
-	warning  *validate.Finding
+type namespacePolicy struct {
+	validate.Policy
+	warnings []validate.Finding
 }
 
-func modeOf(inv *inventory.Inventory, namespace string, explicit validate.Mode) namespaceMode {
-	if explicit != "" {
-		return namespaceMode{mode: explicit}
-	}
-	// What the files do not contain may exist in the cluster, whatever the namespace's label says.
-	m := namespaceMode{mode: validate.Enforce, tolerant: !inv.Live}
+func policyOf(inv *inventory.Inventory, namespace string, given validate.Policy) namespacePolicy {
+	p := namespacePolicy{Policy: validate.Policy{Mode: validate.Enforce, Rules: given.Rules}}
 	if object, answer := inv.Snapshot().Get(lookup.Namespace(namespace)); answer == snapshot.Found {
-		m.mode, m.warning = validate.ModeOf(object.Raw.GetLabels(), validate.Enforce)
+		p.Policy, p.warnings = p.In(object.Raw)
 	}
-	// A cluster is audited to see what enforcing would refuse.
-	if inv.Live && !m.mode.Enforces() {
-		m.mode = validate.Enforce
+	switch {
+	case given.Mode != "":
+		p.Mode, p.warnings = given.Mode, nil
+	case inv.Live && !p.Mode.Enforces():
+		p.Mode = validate.Enforce // A cluster is audited to see what enforcing would refuse.
+	case !inv.Live && p.Mode == validate.Strict:
+		p.Mode = validate.Enforce // What the files do not contain may exist in the cluster, whatever the namespace's label says.
 	}
-	return m
+	return p
 }
 
 // acyclicWorkloads finds, in one pass, the workloads that lie on no cycle. The rule would walk a chain once for each link.

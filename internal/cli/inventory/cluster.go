@@ -29,7 +29,7 @@ type Cluster struct {
 	Namespace string
 	// PageSize is how many objects to ask for at once, or 0 for all.
 	PageSize int64
-	// Sources also lists ConfigMaps and PersistentVolumeClaims, which is quicker than a GET for each one that a workload refers to.
+	// Sources also lists ConfigMaps, which is quicker than a GET for each one that a workload refers to.
 	Sources bool
 	// Secrets lets the Snapshot read the Secrets that it is asked for. They are never listed.
 	Secrets bool
@@ -42,7 +42,7 @@ type Cluster struct {
 func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	inv := &Inventory{Live: true}
 	listed := map[ref.Kind]bool{}
-	for _, k := range kinds.All {
+	for _, k := range kinds.Known() {
 		if !k.Judged() && (!k.Referenced || !c.Sources) {
 			continue
 		}
@@ -68,11 +68,8 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	complete := func(kind ref.Kind, namespace string) bool {
 		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
 	}
-	allow := func(_ context.Context, r ref.Ref) (bool, error) {
-		return !kinds.Of(r.Kind).Confidential || c.Secrets, nil
-	}
 	inv.newSnapshot = func() *lookup.Snapshot {
-		s := inv.static.SnapshotOver(ctx, c.API, complete, allow)
+		s := inv.static.SnapshotOver(ctx, c.API, complete, lookup.AllowSecrets(c.Secrets))
 		s.AsUser = true
 		return s
 	}
@@ -85,6 +82,7 @@ func (c Cluster) list(ctx context.Context, gvk schema.GroupVersionKind, each fun
 	if err != nil {
 		return err
 	}
+	gvk = mapping.GroupVersionKind // A kind of --workload-kind has no version of its own.
 	root := "/apis"
 	if gvk.Group == "" {
 		root = "/api"
@@ -143,8 +141,8 @@ func controllerCreated(kind ref.Kind, object metav1.Object) bool {
 		return false
 	}
 	owner := ref.Owner("", controller).Kind
-	if role := kinds.Of(kind).Role; role != workload.SinglePod && role != workload.Batch {
+	if k := kinds.Of(kind); k.Role != workload.SinglePod && k.Role != workload.Batch && !k.Relay {
 		return owner.Group == v1alpha1.Group
 	}
-	return kinds.Of(owner).Role != workload.NoPods || owner.Group == v1alpha1.Group || owner == ref.Kind{Name: "ReplicationController"}
+	return kinds.Of(owner).Role != workload.NoPods || owner.Group == v1alpha1.Group
 }

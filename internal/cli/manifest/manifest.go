@@ -220,7 +220,7 @@ func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
 	group := plain(gk.Group)
 	custom := strings.Contains(group, ".") && group != v1alpha1.Group
 	for _, k := range kinds.All {
-		read := k.Judged() || k.Referenced || k.Confidential || k.ID == ref.Service
+		read := k.Judged() || k.Referenced || k.Confidential
 		if read && strings.EqualFold(k.GVK.Kind, name) && (custom && k.GVK.Group == group || !custom && k.Cached()) {
 			return k.GVK, true
 		}

@@ -76,7 +76,7 @@ func (e *explainer) queue(root *text.Tree, dataset *v1alpha1.Dataset) {
 	}
 	e.failedWrite(root, dataset)
 	told := map[ref.Ref]bool{}
-	for _, h := range e.holds {
+	for _, h := range e.Holds {
 		access := h.Access(dataset.Name)
 		if access == "" || told[h.HolderRef()] {
 			continue

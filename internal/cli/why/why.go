@@ -1,4 +1,4 @@
-// Package why follows what an object waits for down to the root causes.
+// Package why follows what keeps an object from working down to the root causes.
 package why
 
 import (
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -26,23 +28,36 @@ import (
 type Answer struct {
 	Chain  *text.Tree
 	Causes []Cause
+	// Unhealthy is false for an object that works, is meant to be idle, or is a Job that is simply running.
+	Unhealthy bool
+}
+
+// Evidence is what is known of a namespace beside the objects of a Snapshot.
+type Evidence struct {
+	Holds []lock.Hold
+	// Events are those of the type Warning.
+	Events []corev1.Event
+	// View returns an object as the rules read it, or nil.
+	View func(ref.Ref) *workload.Workload
+	Now  time.Time
 }
 
 // Cause is what waits for nothing else that Sluice knows of.
 type Cause struct{ Text, WayOut string }
 
-// Explain says what an object that exists waits for, given the holds and the FailedCreate Events of its namespace.
-func Explain(s snapshot.Snapshot, holds []lock.Hold, refusals []corev1.Event, r ref.Ref) Answer {
+// Explain says what an object that exists waits for, or why it does not work.
+func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
 	e := &explainer{
-		snap: s, holds: holds, refusals: refusals, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{},
+		snap: s, Evidence: evidence, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{},
 	}
-	for _, h := range holds {
+	for _, h := range e.Holds {
 		for _, name := range h.Names {
 			e.held[name] = append(e.held[name], h)
 		}
 	}
 	r = inventory.Identify(s, r)
 	root := &text.Tree{Text: r.String() + " "}
+	object, _ := s.Get(r)
 	state := ready.Dependency(s, r, nil)
 	switch dataset, _ := snapshot.Typed[*v1alpha1.Dataset](s, r); {
 	case dataset != nil:
@@ -54,19 +69,26 @@ func Explain(s snapshot.Snapshot, holds []lock.Hold, refusals []corev1.Event, r 
 			root.Text += "has " + text.Count(len(e.held[r]), "held Pod")
 		}
 		e.follow(root, r, "")
+	case state.Phase == snapshot.Ready && e.diagnose(root, object):
+		root.Text += "is ready, but not sound"
 	case state.Phase == snapshot.Ready:
 		root.Text += "is ready, and waits for nothing"
 	default:
 		root.Text += state.Reason
-		e.follow(root, r, cmp.Or(wayToStart(s, r), "Sluice holds no Pod of it; see kubectl describe "+r.String()))
+		e.follow(root, r, cmp.Or(state.WayOut, wayToStart(s, r), "Sluice holds no Pod of it; see kubectl describe "+r.String()))
 	}
-	return Answer{Chain: root, Causes: e.causes}
+	return Answer{Chain: root, Causes: e.causes, Unhealthy: len(e.causes) > 0 && (len(root.Children) > 0 || shouldBeReady(object))}
+}
+
+// shouldBeReady is false for an object that may rightly be not ready for long.
+func shouldBeReady(object *snapshot.Object) bool {
+	finite := object.Role == workload.Batch || object.Role == workload.Recurring || object.SuccessOutlives
+	return object.State.Phase == snapshot.Failed || !object.Idle && !finite
 }
 
 type explainer struct {
+	Evidence
 	snap      snapshot.Snapshot
-	holds     []lock.Hold
-	refusals  []corev1.Event
 	namespace string
 	// held has the holds of each Pod and of each of its owners.
 	held map[ref.Ref][]lock.Hold
@@ -164,7 +186,7 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	case answer == snapshot.Absent && e.snap.Why(r) != "":
 		e.cause(step.Text, "correct or remove the reference, or install the kind's CRD if it has none")
 	case answer == snapshot.Absent:
-		e.cause(step.Text, "create "+name+", or remove the reference to it")
+		e.cause(step.Text, "create "+name+", or remove the reference to it"+e.hookHint(r))
 	case r.Version != "" && object.Version != r.Version:
 		e.cause(step.Text, fmt.Sprintf("apply %s with the label %s=%s, or change the reference", name, v1alpha1.LabelVersion, r.Version))
 	case object.Deleting():
@@ -176,8 +198,20 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	case object.ScaledToZero() && r.Kind != ref.DaemonSet:
 		e.cause(step.Text, "scale "+name+" up, or remove the reference to it")
 	default:
-		e.follow(step, r, cmp.Or(wayToStart(e.snap, r), "wait for it; kubectl describe "+name+" shows how far it is"))
+		e.follow(step, r, cmp.Or(object.State.WayOut, wayToStart(e.snap, r), "wait for it; kubectl describe "+name+" shows how far it is"))
 	}
+}
+
+// hookHint says that an absent target may be a Helm hook, if the object that waits for it is Helm's.
+func (e *explainer) hookHint(target ref.Ref) string {
+	if len(e.path) == 0 {
+		return ""
+	}
+	waiter, answer := e.snap.Get(e.path[len(e.path)-1])
+	if answer != snapshot.Found {
+		return ""
+	}
+	return validate.HookHint(waiter.Raw.GetAnnotations(), target)
 }
 
 // wayToStart is the way out for an object that has nothing under way, and "" for any other.
@@ -214,16 +248,14 @@ func (e *explainer) withoutHolds(step *text.Tree, r ref.Ref) {
 	if len(step.Children) > 0 {
 		return
 	}
-	if what, wayOut := podTrouble(e.snap, object, e.refusals); what != "" {
-		e.cause(step.Add(what).Text, wayOut)
-	} else if op != nil && (op.Status.Active() || !op.Spec.Suspend) {
+	if !e.diagnose(step, object) && op != nil && (op.Status.Active() || !op.Spec.Suspend) {
 		step.Text += ownWord(op)
 	}
 }
 
 // waitsWithoutPods gives each reference its version back, and adds the kinds that another operator makes wait.
 func (e *explainer) waitsWithoutPods(object *snapshot.Object) []ref.Ref {
-	on := lock.WaitsWithoutPods(e.snap, object.Ref, e.holds)
+	on := lock.WaitsWithoutPods(e.snap, object.Ref, e.Holds)
 	for _, dep := range object.After {
 		if i := slices.Index(on, dep.Ref.Object()); i >= 0 {
 			on[i] = dep.Ref

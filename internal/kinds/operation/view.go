@@ -27,12 +27,13 @@ func View(w *workload.Workload, op *v1alpha1.Operation) {
 	w.Faults = r.faults
 
 	run, annotated := addJob(w, "spec.jobTemplate", &spec.JobTemplate)
+	run.Later = spec.Suspend || spec.Repeats() || w.Stored && !op.Status.Active()
 	w.Needs = w.Join(annotated)
 	// A run waits for its dependencies before it has a Job, so its Pods wait for locks only.
 	run.Needs = workload.Needs{Reads: w.Reads, Writes: w.Writes}
 	if spec.TeardownTemplate != nil {
 		teardown, annotated := addJob(w, "spec.teardownTemplate", spec.TeardownTemplate)
-		teardown.Needs, teardown.Teardown = run.Needs.Join(annotated), true
+		teardown.Needs, teardown.Teardown, teardown.Later = run.Needs.Join(annotated), true, true
 	}
 }
 

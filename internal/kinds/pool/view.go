@@ -3,11 +3,13 @@ package pool
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/rawjson"
@@ -60,9 +62,15 @@ func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
 	pod := &workload.Template{
 		PodSpec: template.Spec, Field: p.Field + ".template.spec", Scope: p.Scope(),
 		Role: workload.LongRunning, Labels: labels.Merge(typed.Labels, p.Labels()), Needs: needs,
+		JSON: sync.OnceValue(p.builtTemplate), Replicas: p.Desired(),
+		Maker: workload.MadeByStatefulSet(p.StatefulSet(), p.Headless().Name, p.Desired()),
 	}
-	for _, claim := range p.VolumeClaimTemplates {
+	for i, claim := range p.VolumeClaimTemplates {
 		pod.ClaimTemplates = append(pod.ClaimTemplates, claim.Name)
+		pod.Claims = append(pod.Claims, workload.ClaimTemplate{
+			Field: workload.Index(p.Field+".volumeClaimTemplates", i), Volume: claim.Name, Prefix: claim.Name + "-" + p.FullName() + "-",
+			Template: claimTemplate(claim),
+		})
 	}
 	for i, c := range p.ConfigMaps {
 		field, name := workload.Index(p.Field+".configMaps", i), volumeName(c.Name)
@@ -74,4 +82,19 @@ func (p Pool) addTemplate(w *workload.Workload, needs workload.Needs) {
 		}
 	}
 	w.Templates = append(w.Templates, pod)
+}
+
+// builtTemplate returns the JSON of the StatefulSet's pod template, or nil. A port that has no number yet gets any.
+func (p Pool) builtTemplate() []byte {
+	const highestPort = 65535
+	ports := slices.Clone(p.Ports)
+	for i := range ports {
+		ports[i].Port = cmp.Or(ports[i].Port, highestPort-int32(i))
+	}
+	objects, err := p.Build(Settings{Ports: ports})
+	if err != nil {
+		return nil
+	}
+	raw, _ := kjson.Marshal(rawjson.At[map[string]any](objects[len(objects)-1].Object, "spec", "template")) // It was decoded from JSON.
+	return raw
 }

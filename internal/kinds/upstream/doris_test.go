@@ -10,7 +10,8 @@ func TestDoris(t *testing.T) {
 		"the default path against its spelling": {
 			object: cluster("cnSpec: {configMapInfo: {configMapName: conf, configMaps: [{configMapName: extra, mountPath: /etc/doris/}]}}"),
 			want: []string{
-				`denied [mount-repeated] spec.cnSpec.configMapInfo.configMaps[0].mountPath: "extra" would hide "conf" at /etc/doris; give it another mountPath`,
+				`denied [mount-repeated] spec.cnSpec.configMapInfo.configMaps[0].mountPath: ` +
+					`"extra" would hide "conf" at /etc/doris; give it another mountPath`,
 			},
 		},
 		"a Secret against a ConfigMap": {

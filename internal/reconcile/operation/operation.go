@@ -111,7 +111,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	case !controllerutil.ContainsFinalizer(op, v1alpha1.Finalizer):
 		return reconcile.Done(r.SetFinalizer(ctx, op, true))
 	}
-	w := world{op: op, view: kinds.View(op), cached: cached, references: r.PodReferences(ctx)}
+	w := world{op: op, view: kinds.View(op), cached: cached, references: r.PodReferences()}
 	if op.DeletionTimestamp == nil {
 		// A Clearance that cannot be saved is tried again, and holds no run up.
 		rememberErr := r.remember(ctx, req, &w, cached)

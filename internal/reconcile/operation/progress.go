@@ -113,16 +113,15 @@ func stuck(reason, what string, missing []string, hint string) reconcile.Summary
 func (d *decider) missing(job *batchv1.Job, withAccount bool) (missing []string, hint string) {
 	spec := &job.Spec.Template.Spec
 	// The cache drops the pod spec of a Job that has no owner, as a teardown's has not.
-	if len(spec.Containers) == 0 && job.Labels[v1alpha1.LabelRun] == teardownLabel && d.spec.TeardownTemplate != nil {
+	trimmed := len(spec.Containers) == 0 || spec.Containers[0].Name == ""
+	if trimmed && job.Labels[v1alpha1.LabelRun] == teardownLabel && d.spec.TeardownTemplate != nil {
 		var template batchv1.JobTemplateSpec
 		if json.Unmarshal(d.spec.TeardownTemplate.Raw, &template) == nil {
 			spec = &template.Spec.Template.Spec
 		}
 	}
 	if withAccount {
-		if missing = d.references.MissingAccount(d.op.Namespace, spec); len(missing) > 0 {
-			d.wakeAt(d.now.Add(pollInterval))
-		}
+		missing = reconcile.MissingAccount(d.around, d.op.Namespace, spec)
 	}
 	others, hint := d.references.Missing(d.around, d.op.Namespace, spec)
 	return append(missing, others...), hint

@@ -137,8 +137,7 @@ func TestJobThatHasBegunWorkIsNeverReplaced(t *testing.T) {
 func TestStuckTeardownNamesWhatItLacksAndTheWayOut(t *testing.T) {
 	const wayOut = `set sluice.dev/skip-teardown: "true"`
 	s := newStory(t, "teardownTemplate: "+podTemplate("configMap: {name: x}", "", "serviceAccountName: cleaner, "))
-	accountAbsent := true
-	s.references.AccountAbsent = func(_, name string) bool { return accountAbsent && name == "cleaner" }
+	s.around = fixture.Snapshot(t, fixture.Object("v1", "ServiceAccount", "default", ""))
 	s.settle()
 	s.succeed()
 	s.delete()
@@ -149,7 +148,7 @@ func TestStuckTeardownNamesWhatItLacksAndTheWayOut(t *testing.T) {
 	s.expect("Deleting PodCannotStart [Reconciling Complete] 2")
 	s.expectMessage("serviceaccount/cleaner does not exist", "configmap/x does not exist", wayOut)
 
-	accountAbsent = false
+	s.around = fixture.Snapshot(t, fixture.Object("v1", "ServiceAccount", "cleaner", ""))
 	s.fail()
 	s.wait(time.Minute)
 	s.addNewPod(waitingContainer("ContainerCreating"))

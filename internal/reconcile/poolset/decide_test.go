@@ -288,7 +288,8 @@ func TestPoolNamesWhatItsPodsLack(t *testing.T) {
 			notStarted + "; if that lasts, check secret/x, which Sluice may not read",
 		}},
 		{"a ServiceAccount", one, withSpec(`"serviceAccountName": "x"`, func(w *world) {
-			w.pods, w.references.AccountAbsent = nil, func(_, name string) bool { return name == "x" }
+			w.pods = nil
+			w.objects.AddJSON(ref.To(ref.ServiceAccount, w.set.Namespace, "default"), []byte("{}"))
 		}), []string{
 			"Reconciling: pool a: statefulset/db-a cannot create Pods: serviceaccount/x does not exist; create it, or remove the reference",
 		}},

@@ -78,7 +78,7 @@ func (r *reconciler) observe(ctx context.Context, snap *lookup.Snapshot, set *v1
 	if err := errors.Join(list(&sets), list(&services), list(&pods)); err != nil {
 		return observed{}, fmt.Errorf("list the objects of poolset %s: %w", set.Name, err)
 	}
-	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode, references: r.PodReferences(ctx)}
+	seen := observed{Snapshot: snap, set: set, pods: pods.Items, defaultMode: r.DefaultMode, references: r.PodReferences()}
 	slices.SortFunc(seen.pods, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	for i := range sets.Items {
 		seen.owned = append(seen.owned, &sets.Items[i])

@@ -44,7 +44,8 @@ statefulset/db has 1 held Pod
 	expect(t, sluice(t, ns, "why", "deploy/web"), result{Stdout: chain + `pod/db-0 has nothing left to wait for, but Sluice has not released it
 
 Root cause: pod/db-0 has nothing left to wait for, but Sluice has not released it
-Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); in an emergency, run kubectl sluice unhold statefulset/db
+Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); ` +
+		`in an emergency, run kubectl sluice unhold statefulset/db
 `})
 
 	expect(t, sluice(t, ns, "unhold", "sts/db"), result{Stdout: "pod/db-0 released\n"})
@@ -178,7 +179,8 @@ Way out:    wait for it to end, or delete it
 `
 	said := harness.Get[corev1.Pod](ns, third.Name).Annotations[v1alpha1.AnnotationWaitingFor]
 	expect(t, sluice(t, ns, "why", "job/third"), result{
-		Stdout: "job/third has 1 held Pod\n└── " + timestamp.ReplaceAllString(said, "T") + "\n    └── job/first has not completed\n" + cause,
+		Stdout: "job/third has 1 held Pod\n└── " + timestamp.ReplaceAllString(said, "T") +
+			"\n    └── job/first has not completed\n" + cause,
 	})
 	expect(t, sluice(t, ns, "why", "dataset/raw"), result{Stdout: `dataset/raw is being written by job/first since T
 ├── job/second waits to write

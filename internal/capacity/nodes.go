@@ -1,0 +1,179 @@
+// Package capacity works out whether a cluster has a place for a workload's Pods: nodes, volumes and quota.
+// It errs on the side of room, since what it cannot see may well be there.
+package capacity
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	resourcehelper "k8s.io/component-helpers/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	volumehelper "k8s.io/component-helpers/storage/volume"
+)
+
+// Filter is one of the tests that a node must pass to run a Pod. They are applied in the order of their values.
+type Filter int
+
+// The filters.
+const (
+	NodeName Filter = iota
+	NodeSelector
+	NodeAffinity
+	TopologyKey
+	VolumeAffinity
+	Cordon
+	Taint
+	Request
+	passed
+)
+
+// Misfit says why a node cannot run a Pod.
+type Misfit struct {
+	Filter Filter
+	Node   *corev1.Node
+	// Index is that of the taint, the topology spread constraint or the volume.
+	Index int
+	// Resource is what the node has too little of.
+	Resource corev1.ResourceName
+}
+
+// Placer tests nodes for one Pod.
+type Placer struct {
+	// Requests are those of the whole Pod, with its sidecars and overhead.
+	Requests corev1.ResourceList
+	pod      *corev1.Pod
+	volumes  []*corev1.PersistentVolume
+	selector labels.Selector
+	affinity nodeaffinity.RequiredNodeAffinity
+	// resources are the keys of Requests, in order.
+	resources []corev1.ResourceName
+}
+
+// NewPlacer returns the Placer of a Pod whose claims are bound to the given volumes.
+func NewPlacer(pod *corev1.Pod, volumes []*corev1.PersistentVolume) *Placer {
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	return &Placer{
+		Requests: requests, pod: pod, volumes: volumes, resources: slices.Sorted(maps.Keys(requests)),
+		selector: labels.ValidatedSetSelector(pod.Spec.NodeSelector),
+		affinity: nodeaffinity.NewRequiredNodeAffinity(nil, pod.Spec.Affinity),
+	}
+}
+
+// Fitting returns up to the given number of nodes that could run the Pod if they were empty. If there is none, it says why
+// for the node that comes closest.
+func (p *Placer) Fitting(nodes []metav1.Object, most int) (fitting []*corev1.Node, closest Misfit) {
+	for _, object := range nodes {
+		node, ok := object.(*corev1.Node)
+		if !ok {
+			continue
+		}
+		if misfit := p.test(node); misfit.Filter == passed {
+			if fitting = append(fitting, node); len(fitting) == most {
+				break
+			}
+		} else if closest.Node == nil || misfit.closerThan(closest) {
+			closest = misfit
+		}
+	}
+	return fitting, closest
+}
+
+// closerThan is a total order, so that a message does not depend on the order of the nodes.
+func (m Misfit) closerThan(other Misfit) bool {
+	if m.Filter != other.Filter {
+		return m.Filter > other.Filter
+	}
+	if m.Resource != other.Resource {
+		return m.Resource > other.Resource
+	}
+	if m.Filter == Request {
+		has := m.Node.Status.Allocatable[m.Resource]
+		if order := has.Cmp(other.Node.Status.Allocatable[m.Resource]); order != 0 {
+			return order > 0
+		}
+	}
+	return m.Node.Name < other.Node.Name
+}
+
+func (p *Placer) test(node *corev1.Node) Misfit {
+	spec := &p.pod.Spec
+	if spec.NodeName != "" && spec.NodeName != node.Name {
+		return Misfit{Filter: NodeName, Node: node}
+	}
+	if !p.selector.Matches(labels.Set(node.Labels)) {
+		return Misfit{Filter: NodeSelector, Node: node}
+	}
+	if matches, _ := p.affinity.Match(node); !matches { // The scheduler, too, takes a term that it cannot parse for no match.
+		return Misfit{Filter: NodeAffinity, Node: node}
+	}
+	if spec.NodeName == "" {
+		if misfit := p.testAsScheduler(node); misfit.Filter != passed {
+			return misfit
+		}
+	}
+	// A node that has not reported its size yet may be of any.
+	for _, name := range p.resources {
+		if request := p.Requests[name]; len(node.Status.Allocatable) > 0 && request.Cmp(node.Status.Allocatable[name]) > 0 {
+			return Misfit{Filter: Request, Node: node, Resource: name}
+		}
+	}
+	return Misfit{Filter: passed}
+}
+
+// testAsScheduler applies the filters that a Pod with a nodeName never meets.
+func (p *Placer) testAsScheduler(node *corev1.Node) Misfit {
+	for i, c := range p.pod.Spec.TopologySpreadConstraints {
+		if _, has := node.Labels[c.TopologyKey]; !has && c.WhenUnsatisfiable == corev1.DoNotSchedule {
+			return Misfit{Filter: TopologyKey, Node: node, Index: i}
+		}
+	}
+	for i, volume := range p.volumes {
+		if volumehelper.CheckNodeAffinity(volume, node.Labels) != nil {
+			return Misfit{Filter: VolumeAffinity, Node: node, Index: i}
+		}
+	}
+	if node.Spec.Unschedulable && !p.tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
+		return Misfit{Filter: Cordon, Node: node}
+	}
+	for i := range node.Spec.Taints {
+		// Kubernetes sets its own taints while a node starts or is unwell, and takes them off again.
+		taint := &node.Spec.Taints[i]
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && !p.tolerates(taint) {
+			return Misfit{Filter: Taint, Node: node, Index: i}
+		}
+	}
+	return Misfit{Filter: passed}
+}
+
+func (p *Placer) tolerates(taint *corev1.Taint) bool {
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), p.pod.Spec.Tolerations, taint, true)
+}
+
+// Crowding returns how many old Pods it takes to leave none of the nodes enough of some resource for one new Pod, and that
+// resource. It returns 0 if no number of them does.
+func (p *Placer) Crowding(nodes []*corev1.Node, old *corev1.Pod) (pods int64, scarce corev1.ResourceName) {
+	held := resourcehelper.PodRequests(old, resourcehelper.PodResourcesOptions{})
+	for _, name := range p.resources {
+		each, wanted, total := held[name], p.Requests[name], int64(0)
+		if each.IsZero() || wanted.IsZero() {
+			continue
+		}
+		for _, node := range nodes {
+			has, reported := node.Status.Allocatable[name]
+			if !reported {
+				return 0, ""
+			}
+			total += int64((has.AsApproximateFloat64()-wanted.AsApproximateFloat64())/each.AsApproximateFloat64()) + 1
+		}
+		if pods == 0 || total < pods {
+			pods, scarce = total, name
+		}
+	}
+	return pods, scarce
+}

@@ -1,0 +1,104 @@
+package why
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// diagnose adds what keeps an object from working, other than a hold, and reports whether there is anything. The symptom
+// is what Pods and Events show. A finding that can cause such a symptom is the root cause, and otherwise the symptom itself is.
+func (e *explainer) diagnose(step *text.Tree, object *snapshot.Object) bool {
+	if object.Result == v1alpha1.Succeeded || object.ScaledToZero() || object.SuccessOutlives && object.State.Phase == snapshot.Ready {
+		return false
+	}
+	s := e.symptomOf(object)
+	findings := e.findings(object.Ref)
+	if s.pod != nil {
+		findings = append(findings, e.findings(e.workloadOf(s.pod))...)
+	}
+	for _, rule := range s.rules {
+		for _, f := range findings {
+			if f.Rule == rule && s.explainedBy(f) {
+				cause, wayOut := f.Parts()
+				step.Add(cmp.Or(s.text, cause))
+				e.cause(cause+e.heldAgainst(s), wayOut)
+				return true
+			}
+		}
+	}
+	if s.text != "" {
+		e.cause(step.Add(s.text).Text+e.heldAgainst(s), s.wayOut)
+	}
+	return s.text != ""
+}
+
+func (e *explainer) findings(r ref.Ref) []validate.Finding {
+	if !e.snap.Traits(r.Kind).Auxiliary && e.snap.Traits(r.Kind).Role == workload.NoPods {
+		return nil
+	}
+	w := e.View(r)
+	if w == nil {
+		return nil
+	}
+	return validate.Judge(validate.Review{Workload: w, Mode: validate.Warn, Now: e.Now}, e.snap).Warned
+}
+
+// workloadOf returns the outermost of a Pod's owners that has a template of it, or else the Pod itself.
+func (e *explainer) workloadOf(pod *corev1.Pod) ref.Ref {
+	r := ref.To(ref.Pod, pod.Namespace, pod.Name)
+	for _, owner := range snapshot.Owners(e.snap, pod.Namespace, metav1.GetControllerOfNoCopy(pod)) {
+		above := ref.Owner(pod.Namespace, owner)
+		if traits := e.snap.Traits(above.Kind); traits.TakesAnnotations() || traits.Role == workload.Managed {
+			r = above
+		}
+	}
+	return r
+}
+
+// explainedBy reports whether a finding is about the stage at which the symptom shows.
+func (s symptom) explainedBy(f validate.Finding) bool {
+	aboutImage := strings.HasSuffix(f.Field, ".image") || strings.Contains(f.Field, ".imagePullSecrets[")
+	switch {
+	case f.Rule == validate.RolloutStuck:
+		return true
+	case strings.Contains(f.Field, ".livenessProbe."):
+		return false // A liveness probe that cannot run stops nothing.
+	case s.text == "":
+		return !strings.Contains(f.Field, ".imagePullSecrets[")
+	}
+	return aboutImage == (s.class == ready.ImageUnavailable)
+}
+
+// heldAgainst names the held Pods that use up a quota for which the object at hand is refused, while they wait for it.
+func (e *explainer) heldAgainst(s symptom) string {
+	if !s.quota {
+		return ""
+	}
+	var held []string
+	for _, waiter := range e.path {
+		if n := len(e.held[waiter]); n > 0 {
+			held = append(held, text.Count(n, "held Pod")+" of "+waiter.String())
+		}
+	}
+	if len(held) == 0 && len(e.Holds) > 0 {
+		held = []string{text.Count(len(e.Holds), "held Pod") + " of " + e.Holds[0].HolderRef().String() + " and others"}
+		if len(e.held[e.Holds[0].HolderRef()]) == len(e.Holds) {
+			held[0] = strings.TrimSuffix(held[0], " and others")
+		}
+	}
+	if len(held) == 0 {
+		return ""
+	}
+	return " (the quota also counts " + text.List(held, 3) + ", so raise it, or scale that down for now)"
+}

@@ -1,0 +1,40 @@
+package kinds
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+var jobSet = defineUntyped(schema.GroupVersionKind{Group: "jobset.x-k8s.io", Version: "v1alpha2", Kind: "JobSet"},
+	definition[*unstructured.Unstructured]{
+		traits: workload.Traits{Role: workload.Batch, FixedTemplate: true},
+		state:  alone(ready.JobSet),
+		describe: func(u *unstructured.Unstructured, object *snapshot.Object) {
+			object.Idle, object.Result = rawjson.At[bool](u.Object, "spec", "suspend"), resultOf(ready.JobSet(u))
+		},
+		decode: decoding(viewJobSet),
+	})
+
+type jobSetSpec struct {
+	Suspend        rawjson.Tolerant[bool] `json:"suspend"`
+	ReplicatedJobs []struct {
+		Name     string                   `json:"name"`
+		Template workload.JobTemplateSpec `json:"template"`
+	} `json:"replicatedJobs"`
+}
+
+func viewJobSet(w *workload.Workload, spec *jobSetSpec) {
+	for i := range spec.ReplicatedJobs {
+		job := &spec.ReplicatedJobs[i]
+		t := scoped(w, "job "+job.Name+" ", func() *workload.Template {
+			return w.AddJobTemplate(workload.Index("spec.replicatedJobs", i)+".template", &job.Template)
+		})
+		// JobSet's own webhook gives the Pods a restartPolicy, which a file need not have.
+		t.Later, t.Maker.Partial = t.Later || spec.Suspend.Or(false), true
+	}
+}

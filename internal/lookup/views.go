@@ -1,0 +1,80 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Viewed is a workload with its pod specs, which no cache has.
+type Viewed struct {
+	*workload.Workload
+	// Object is what a Snapshot would say of it.
+	Object *snapshot.Object
+}
+
+// Views lists the objects of a judged kind in a namespace. A kind whose CRD is absent has none.
+func (a API) Views(ctx context.Context, k *kinds.Kind, namespace string) (views []Viewed, err error) {
+	mapping, err := a.Mapping(ctx, k.ID)
+	if cause := absence(""); errors.As(err, &cause) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(mapping.GroupVersionKind)
+		return page, a.Reader.List(ctx, page, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue})
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 1
+	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		view, err := viewOf(k.ID, item.(*unstructured.Unstructured))
+		if view.Workload != nil {
+			views = append(views, view)
+		}
+		return err
+	})
+	return views, err
+}
+
+// View reads one object. It returns nil for one that is absent, or that Sluice does not judge.
+func (a API) View(ctx context.Context, r ref.Ref) (*workload.Workload, error) {
+	mapping, err := a.Mapping(ctx, r.Kind)
+	if err != nil {
+		return nil, err
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	if err := a.Reader.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: r.Name}, object); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	raw, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return kinds.DecodeView(ref.KindOf(mapping.GroupVersionKind.GroupKind()), r.Namespace, raw)
+}
+
+func viewOf(kind ref.Kind, object *unstructured.Unstructured) (Viewed, error) {
+	object.SetManagedFields(nil)
+	raw, err := object.MarshalJSON()
+	if err != nil {
+		return Viewed{}, err
+	}
+	trimmed, err := kinds.DecodeTrimmed(kind, raw)
+	if err != nil {
+		return Viewed{}, err
+	}
+	w, err := kinds.DecodeView(kind, object.GetNamespace(), raw)
+	return Viewed{w, kinds.DescribeWorkload(trimmed)}, err
+}

@@ -1,0 +1,156 @@
+package validate
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/sluice-gate/sluice/internal/capacity"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// unbound is a claim, or the claims of a template, that have no volume yet.
+type unbound struct {
+	*corev1.PersistentVolumeClaim
+	names []string
+	// field is where the claim is written or mounted, and classField where its class is. What names the claim in a message.
+	field, classField, what string
+	// basis is the claim, if it is another object than the one that is judged.
+	basis []ref.Ref
+}
+
+// unboundClaims returns the object itself if it is such a claim, and otherwise those that its Pods will need.
+func (in *input) unboundClaims() (all []unbound) {
+	if claim, ok := in.Object.(*corev1.PersistentVolumeClaim); ok {
+		if in.Stored && claim.Spec.VolumeName != "" && claim.Annotations[bindCompleted] != "" {
+			return nil
+		}
+		return []unbound{{claim, []string{claim.Name}, "spec", "spec.storageClassName", "this claim", nil}}
+	}
+	for _, t := range in.Templates {
+		if t.Replicas == 0 && t.JSON != nil {
+			continue
+		}
+		for _, c := range in.mountedClaims(t) {
+			if r := ref.To(ref.Claim, c.Namespace, c.Name); c.Status.Phase != corev1.ClaimBound {
+				all = append(all, unbound{c.PersistentVolumeClaim, []string{c.Name}, c.field, c.field, r.String(), []ref.Ref{r}})
+			}
+		}
+		for _, c := range t.AllClaims() {
+			bound := func(claim *corev1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" }
+			names := claimNames(in.snap, in.Ref.Namespace, t, &c, bound)
+			if c.Template.Namespace = in.Ref.Namespace; len(names) > 0 {
+				all = append(all, unbound{&c.Template, names, c.Field, c.Field + ".spec.storageClassName", "the claims of " + text.Safe(c.Volume), nil})
+			}
+		}
+	}
+	return all
+}
+
+// bindCompleted is the annotation with which Kubernetes marks a claim that it has bound.
+const bindCompleted = "pv.kubernetes.io/bind-completed"
+
+// ClaimsToMake returns the names of those claims of a template that do not exist yet.
+func ClaimsToMake(s snapshot.Snapshot, namespace string, t *workload.Template, c *workload.ClaimTemplate) []string {
+	return claimNames(s, namespace, t, c, func(*corev1.PersistentVolumeClaim) bool { return true })
+}
+
+// claimNames returns the names of a template's claims, but for those that exist and are done.
+func claimNames(
+	s snapshot.Snapshot, namespace string, t *workload.Template, c *workload.ClaimTemplate, done func(*corev1.PersistentVolumeClaim) bool,
+) (names []string) {
+	const mostReplicas = 1000
+	claims, _ := snapshot.AllOf[*corev1.PersistentVolumeClaim](s, ref.Claim, namespace)
+	skip := map[string]bool{}
+	for _, claim := range claims {
+		if strings.HasPrefix(claim.Name, c.Prefix) {
+			skip[claim.Name] = done(claim)
+		}
+	}
+	for i := range min(t.Replicas, mostReplicas) {
+		if !skip[c.Name(i)] {
+			names = append(names, c.Name(i))
+		}
+	}
+	return names
+}
+
+// storage stands for all classes and volumes, which the same apply may just have added to.
+var storage = []ref.Ref{{Kind: ref.StorageClass}, {Kind: ref.Volume}}
+
+// binding is what will become of some unbound claims.
+type binding struct {
+	class       string
+	classAbsent bool
+	// bindable is how many of the claims will get a volume. It is all of them where Sluice cannot know.
+	bindable int
+}
+
+func (in *input) binding(u unbound) binding {
+	classes, known := snapshot.AllOf[*storagev1.StorageClass](in.snap, ref.StorageClass, "")
+	b := binding{class: capacity.ClassOf(u.PersistentVolumeClaim, classes), bindable: len(u.names)}
+	if b.class != "" && u.Spec.VolumeName == "" {
+		class, answer := snapshot.Typed[*storagev1.StorageClass](in.snap, ref.To(ref.StorageClass, "", b.class))
+		if answer == snapshot.Unknown || class != nil && capacity.Provisions(class) {
+			return b
+		}
+		b.classAbsent = class == nil
+	} else if !known && u.Spec.StorageClassName == nil {
+		return b
+	}
+	// A class that does not exist is only a name by which claims and volumes find each other.
+	if volumes, known := snapshot.AllOf[*corev1.PersistentVolume](in.snap, ref.Volume, ""); known || b.classAbsent {
+		b.bindable = capacity.Bindable(u.PersistentVolumeClaim, b.class, u.names, volumes)
+	}
+	return b
+}
+
+// storageClassMissing finds a claim whose StorageClass does not exist, and for which no volume is waiting either.
+func storageClassMissing(in *input) (out []Finding) {
+	for _, u := range in.unboundClaims() {
+		if b := in.binding(u); b.classAbsent && b.bindable == 0 {
+			class := text.Safe(ref.To(ref.StorageClass, "", b.class).String())
+			out = append(out, Finding{
+				Level: Absent, Field: u.classField, Subject: class, Basis: append(u.basis, storage...),
+				Message: fmt.Sprintf("%s does not exist, and no free volume matches %s; create the class, or name another", class, u.what),
+			})
+		}
+	}
+	return out
+}
+
+// claimUnbindable finds a claim that no class will provision, and that no free volume matches.
+func claimUnbindable(in *input) (out []Finding) {
+	for _, u := range in.unboundClaims() {
+		b := in.binding(u)
+		if b.bindable == len(u.names) || b.classAbsent && b.bindable == 0 {
+			continue
+		}
+		matches := "no free volume matches"
+		if b.bindable > 0 {
+			matches = fmt.Sprintf("the free volumes match only %d of %d", b.bindable, len(u.names))
+		}
+		var message string
+		switch {
+		case u.Spec.VolumeName != "":
+			message = fmt.Sprintf("persistentvolume/%s is absent, taken, or of another class, size or mode; create it to match, "+
+				"or remove volumeName", text.Safe(u.Spec.VolumeName))
+		case b.class != "":
+			message = fmt.Sprintf("storageclass/%s provisions nothing, and %s; create a PersistentVolume of that class, size and access mode",
+				text.Safe(b.class), matches)
+		case u.Spec.StorageClassName != nil:
+			message = fmt.Sprintf("an empty storageClassName turns provisioning off, and %s; name a class, or create a PersistentVolume", matches)
+		default:
+			message = fmt.Sprintf("the cluster has no default StorageClass, and %s; set storageClassName, or create a PersistentVolume", matches)
+		}
+		out = append(out, Finding{
+			Field: u.field, Subject: u.names[0], Basis: append(u.basis, storage...), Message: u.what + " will stay Pending: " + message,
+		})
+	}
+	return out
+}

@@ -1,0 +1,211 @@
+package validate
+
+import (
+	"cmp"
+	_ "crypto/sha256" // An image's digest parses only if its algorithm is linked in.
+	_ "crypto/sha512"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/distribution/reference"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Under leastMemory no runtime starts a container: it is what CRI-O demands for crun, which needs the least.
+// Under leastMemoryOfRunc, which Docker demands, runc's own process may be killed before the container's starts.
+const (
+	leastMemory       = 500 << 10
+	leastMemoryOfRunc = 6 << 20
+)
+
+// brokenContainer collects the findings of one container, as the cluster's mutations leave it.
+type brokenContainer struct {
+	*corev1.Container
+	pod   *corev1.Pod
+	place workload.Place
+	// repairable is the level of a fault that another webhook may repair.
+	repairable Level
+	found      []Finding
+}
+
+// containerBroken finds what keeps the kubelet from starting a container, or from ever calling it ready.
+func containerBroken(in *input, t *workload.Template) (out []Finding) {
+	pod := t.Pod()
+	// A Pod that reaches the webhook, or is stored, has been through every mutation.
+	final := t.Admitted() != nil || in.Role == workload.SinglePod && (in.admission || in.Stored)
+	// Without a new template there is no dry run, and what a webhook repairs has been repaired all along.
+	asBefore := !final && t.SameAs(in.old.Counterpart(t))
+	for place := range t.AllContainers() {
+		c := brokenContainer{Container: containerNamed(pod, place.Name), pod: pod, place: place}
+		if c.Container == nil {
+			continue
+		}
+		if final {
+			c.repairable = Error
+		}
+		if !asBefore {
+			c.image()
+			c.resourceFields(t)
+		}
+		c.user(t)
+		c.ports()
+		c.memory()
+		out = append(out, c.found...)
+	}
+	return out
+}
+
+func containerNamed(pod *corev1.Pod, name string) *corev1.Container {
+	for c := range workload.Containers(&pod.Spec) {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+func (c *brokenContainer) add(level Level, field, subject, format string, args ...any) {
+	c.found = append(c.found, Finding{
+		Level: level, Field: field, Subject: c.place.Scope() + c.Name + " " + subject, Message: fmt.Sprintf(format, args...),
+	})
+}
+
+func (c *brokenContainer) image() {
+	// The API server itself refuses a Pod with no image, or with spaces around it.
+	if c.Image == "" || strings.TrimSpace(c.Image) != c.Image {
+		return
+	}
+	if _, err := reference.ParseNormalizedNamed(c.Image); err != nil {
+		c.add(c.repairable, c.place.Path()+".image", "image "+c.Image,
+			"the kubelet cannot read the image %s (%s), so the container cannot start; write [registry/]name[:tag][@digest], "+
+				"with the name in lower case", text.Quote(c.Image), text.Line(text.Cut(err.Error(), 120)))
+	}
+}
+
+func (c *brokenContainer) user(t *workload.Template) {
+	own, shared := ptr.Deref(c.SecurityContext, corev1.SecurityContext{}), ptr.Deref(c.pod.Spec.SecurityContext, corev1.PodSecurityContext{})
+	user, nonRoot := cmp.Or(own.RunAsUser, shared.RunAsUser), cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)
+	if user == nil || *user != 0 || !ptr.Deref(nonRoot, false) || t.Windows() {
+		return
+	}
+	field := c.place.Path()
+	if own.RunAsUser == nil {
+		field = t.Field
+	}
+	c.add(Error, field+".securityContext.runAsUser", "user", "container %s would run as user 0, which runAsNonRoot forbids, so it cannot "+
+		"start; use another user, or set runAsNonRoot to false in this container's securityContext", text.Quote(c.Name))
+}
+
+// ports finds a probe or a hook that names a port. The kubelet looks the name up in that one container alone.
+func (c *brokenContainer) ports() {
+	check := func(field string, get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction, level Level, effect string) {
+		var port intstr.IntOrString
+		switch {
+		case get != nil:
+			port, field = get.Port, field+".httpGet.port"
+		case socket != nil:
+			port, field = socket.Port, field+".tcpSocket.port"
+		}
+		if _, err := strconv.Atoi(port.StrVal); port.Type == intstr.Int || err == nil {
+			return
+		}
+		if names := portNames(slices.Values(c.Ports)); !slices.Contains(names, port.StrVal) {
+			c.add(level, c.place.Path()+field, field+" "+port.StrVal, "container %s has no port named %s, so %s; %s",
+				text.Quote(c.Name), text.Quote(port.StrVal), effect, namePort(port.StrVal, names))
+		}
+	}
+	probe := func(field string, p *corev1.Probe, level Level, effect string) {
+		if p != nil {
+			check(field, p.HTTPGet, p.TCPSocket, level, effect)
+		}
+	}
+	probe(".startupProbe", c.StartupProbe, Error, "it can never count as started")
+	// Nothing waits for the Pod of a Job to be ready.
+	if c.pod.Spec.RestartPolicy == "" || c.pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
+		probe(".readinessProbe", c.ReadinessProbe, Error, "it can never be ready")
+	}
+	// The kubelet discards the result of a probe that it cannot run, so this container keeps running.
+	probe(".livenessProbe", c.LivenessProbe, Warning, "this probe never runs")
+	if c.Lifecycle != nil && c.Lifecycle.PostStart != nil {
+		check(".lifecycle.postStart", c.Lifecycle.PostStart.HTTPGet, nil, Error, "the hook fails and the container is killed")
+	}
+}
+
+func portNames(ports iter.Seq[corev1.ContainerPort]) (names []string) {
+	for port := range ports {
+		if port.Name != "" {
+			names = append(names, port.Name)
+		}
+	}
+	return names
+}
+
+// namePort is the way out for a port name that is absent.
+func namePort(name string, present []string) string {
+	if nearest := text.Nearest(name, present); nearest != "" || len(present) == 1 {
+		return "write " + text.Safe(cmp.Or(nearest, present[0])) + ", or the port's number"
+	}
+	return "give a container port that name, or write the port's number"
+}
+
+// resourceFields finds a resourceFieldRef to an absent container, in the environment or in a volume that this one mounts.
+func (c *brokenContainer) resourceFields(t *workload.Template) {
+	check := func(selector *corev1.ResourceFieldSelector, field string) {
+		if selector != nil && selector.ContainerName != "" && containerNamed(c.pod, selector.ContainerName) == nil {
+			c.add(c.repairable, field, "resourceFieldRef "+selector.ContainerName,
+				"a resourceFieldRef names the container %s, which the Pod does not have, so container %s cannot start; write %s",
+				text.Quote(selector.ContainerName), text.Quote(c.Name), text.Safe(c.Name))
+		}
+	}
+	for i, env := range c.place.Env {
+		if env.ValueFrom != nil {
+			check(env.ValueFrom.ResourceFieldRef, workload.Index(c.place.Path()+".env", i)+".valueFrom.resourceFieldRef.containerName")
+		}
+	}
+	for i, v := range t.Volumes {
+		if !slices.ContainsFunc(c.place.VolumeMounts, func(m workload.Mount) bool { return m.Name == v.Name }) {
+			continue
+		}
+		files := func(items []corev1.DownwardAPIVolumeFile, field string) {
+			for j, item := range items {
+				check(item.ResourceFieldRef, t.VolumeField(i, workload.Index(field+".items", j)+".resourceFieldRef.containerName"))
+			}
+		}
+		if v.DownwardAPI != nil {
+			files(v.DownwardAPI.Items, "downwardAPI")
+		}
+		for j, source := range ptr.Deref(v.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.DownwardAPI != nil {
+				files(source.DownwardAPI.Items, workload.Index("projected.sources", j)+".downwardAPI")
+			}
+		}
+	}
+}
+
+func (c *brokenContainer) memory() {
+	limit := c.Resources.Limits[corev1.ResourceMemory]
+	if limit.IsZero() || limit.CmpInt64(leastMemoryOfRunc) >= 0 {
+		return
+	}
+	wayOut := "raise it"
+	if number, milli := strings.CutSuffix(limit.String(), "m"); milli {
+		wayOut = "m means thousandths of a byte, so write " + number + "Mi"
+	} else if limit.Format == resource.DecimalSI && limit.CmpInt64(leastMemory) < 0 {
+		wayOut = "give it a unit, such as Mi or Gi (m means thousandths of a byte)"
+	}
+	level, effect := Error, "no runtime can start a container"
+	if limit.CmpInt64(leastMemory) >= 0 {
+		level, effect = Warning, "runc may fail to start a container"
+	}
+	c.add(level, c.place.Path()+".resources.limits.memory", "memory", "%s with a memory limit of %s, which is %s; %s",
+		effect, limit.String(), text.Count(int(limit.Value()), "byte"), wayOut)
+}

@@ -1,0 +1,125 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/capacity"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// ownPods returns the Pods of one of a stored workload's templates that have not ended, ordered by name.
+func (in *input) ownPods(t *workload.Template) (own []*corev1.Pod) {
+	if !in.Stored {
+		return nil
+	}
+	pods, _ := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, in.Ref.Namespace)
+	own = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		// The Pods of a PoolSet are told apart by the label of their pool.
+		return ready.Ended(pod) || pod.Labels[v1alpha1.LabelPool] != t.Labels[v1alpha1.LabelPool] || !in.owns(pod)
+	})
+	slices.SortFunc(own, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return own
+}
+
+// owns reports whether a Pod is the workload itself, or one that it controls.
+func (in *input) owns(pod *corev1.Pod) bool {
+	if !in.Stored || pod.Namespace != in.Ref.Namespace {
+		return false
+	}
+	// Most Pods are ruled out by their labels, without a look-up of their owners.
+	if in.Selector != nil && !labels.ValidatedSetSelector(in.Selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
+		return false
+	}
+	return pod.UID == in.UID || snapshot.Controls(in.snap, in.UID, pod.Namespace, metav1.GetControllerOfNoCopy(pod))
+}
+
+// mountedClaim is an existing claim that a template names.
+type mountedClaim struct {
+	*corev1.PersistentVolumeClaim
+	field string
+	// volume is nil unless the claim names one that exists.
+	volume *corev1.PersistentVolume
+}
+
+func (in *input) mountedClaims(t *workload.Template) (claims []mountedClaim) {
+	for i, v := range t.Volumes {
+		if v.PersistentVolumeClaim == nil || slices.Contains(t.ClaimTemplates, v.Name) {
+			continue
+		}
+		claim, _ := snapshot.Typed[*corev1.PersistentVolumeClaim](in.snap, ref.To(ref.Claim, in.Ref.Namespace, v.PersistentVolumeClaim.ClaimName))
+		if claim == nil {
+			continue
+		}
+		mounted := mountedClaim{PersistentVolumeClaim: claim, field: t.VolumeField(i, "persistentVolumeClaim.claimName")}
+		if claim.Spec.VolumeName != "" {
+			mounted.volume, _ = snapshot.Typed[*corev1.PersistentVolume](in.snap, ref.To(ref.Volume, "", claim.Spec.VolumeName))
+		}
+		claims = append(claims, mounted)
+	}
+	return claims
+}
+
+// only reports whether the claim has just the given access mode.
+func (c mountedClaim) only(mode corev1.PersistentVolumeAccessMode) bool {
+	return slices.Equal(c.Spec.AccessModes, []corev1.PersistentVolumeAccessMode{mode})
+}
+
+// placer returns the Placer of a template's Pods, and the claims of the volumes that it was given.
+func (in *input) placer(t *workload.Template) (*capacity.Placer, []mountedClaim) {
+	bound := slices.DeleteFunc(in.mountedClaims(t), func(c mountedClaim) bool { return c.volume == nil })
+	volumes := make([]*corev1.PersistentVolume, len(bound))
+	for i, claim := range bound {
+		volumes[i] = claim.volume
+	}
+	return capacity.NewPlacer(t.Pod(), volumes), bound
+}
+
+// schedulerKnown is false if something other than Kubernetes' own scheduler has a say in where the Pod goes.
+func schedulerKnown(pod *corev1.Pod) bool {
+	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName &&
+		!slices.ContainsFunc(pod.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return gate.Name != v1alpha1.Gate })
+}
+
+// otherPods returns the Pods of other workloads that have a node, and that an exclusion may have to avoid.
+func (in *input) otherPods(e capacity.Exclusion) []*corev1.Pod {
+	namespace := in.Ref.Namespace
+	if e.Port.HostPort != 0 {
+		namespace = ""
+	}
+	pods, _ := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, namespace)
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		// The Pods of a Job make way by themselves. Those with the workload's own selector are its own, or about to be.
+		return pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || ready.Ended(pod) || !e.Repels(pod) ||
+			cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways || in.selects(pod) || in.owns(pod)
+	})
+}
+
+func (in *input) selects(pod *corev1.Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(in.Selector)
+	return err == nil && pod.Namespace == in.Ref.Namespace && selector.Matches(labels.Set(pod.Labels))
+}
+
+// describeExclusion returns the field of an exclusion and a name for it.
+func describeExclusion(t *workload.Template, e capacity.Exclusion) (field, name string) {
+	if e.Port.HostPort == 0 {
+		return t.Field + ".affinity.podAntiAffinity", "the required podAntiAffinity on " + text.Safe(e.TopologyKey)
+	}
+	field = t.Field + ".containers"
+	for place := range t.AllContainers() {
+		if c := containerNamed(t.Written(), place.Name); c != nil && slices.Contains(c.Ports, e.Port) {
+			field = workload.Index(place.Path()+".ports", slices.Index(c.Ports, e.Port))
+		}
+	}
+	return field, fmt.Sprintf("the hostPort %d", e.Port.HostPort)
+}

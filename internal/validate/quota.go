@@ -1,0 +1,58 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/capacity"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// overQuota finds a quota that has room for one Pod, which is all that a dry run asks, but not for all the replicas.
+func overQuota(in *input, t *workload.Template) []Finding {
+	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
+	if len(quotas) == 0 || t.Later || t.Replicas == 0 {
+		return nil
+	}
+	short := capacity.Short(quotas, in.growth(t))
+	if short == nil {
+		return nil
+	}
+	return []Finding{{
+		Level: Absent, Field: strings.TrimSuffix(t.Field, ".spec"), Subject: t.Scope + "quota " + short.Quota,
+		Basis: []ref.Ref{ref.To(ref.ResourceQuota, in.Ref.Namespace, short.Quota)},
+		Message: fmt.Sprintf("the API server will refuse some of the Pods: %s for %s; raise the quota, or ask for less",
+			describeShortage(short), text.Count(int(t.Replicas), "replica")),
+	}}
+}
+
+func describeShortage(s *capacity.Shortage) string {
+	return fmt.Sprintf("resourcequota/%s has %s of %s left, but it takes %s more",
+		text.Safe(s.Quota), s.Left, text.Safe(string(s.Resource)), s.Needed)
+}
+
+// growth is how much more quota the Pods and claims of a template will use, once all run, than they do now.
+func (in *input) growth(t *workload.Template) capacity.Usage {
+	each := capacity.PodUsage(t.Pod())
+	growth := capacity.Usage{}.Add(each, t.Replicas)
+	if old := in.old.Counterpart(t); old != nil && old.Written() != nil {
+		// What the cluster adds to a new Pod, or sets where a template is silent, the old Pods are taken to have too.
+		written, before := capacity.PodUsage(t.Written()), capacity.PodUsage(old.Written())
+		for name, amount := range each {
+			before[name] = cmp.Or(before[name], written[name]) + amount - written[name]
+		}
+		growth.Add(before, -old.Replicas)
+	} else if in.Stored && in.old == nil {
+		growth.Add(each, -int32(len(in.ownPods(t))))
+	}
+	for i := range t.Claims {
+		growth.Add(capacity.ClaimUsage(&t.Claims[i].Template), int32(len(ClaimsToMake(in.snap, in.Ref.Namespace, t, &t.Claims[i]))))
+	}
+	return growth
+}

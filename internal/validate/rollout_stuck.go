@@ -1,0 +1,191 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/internal/capacity"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// rolloutStuck finds an update whose new Pods need what only the old ones can free, while those stay until a new one is ready.
+func rolloutStuck(in *input, t *workload.Template) []Finding {
+	if t.Rollout.Keeps == 0 || t.Replicas == 0 {
+		return nil
+	}
+	old, kept := in.outgoing(t)
+	if kept == 0 {
+		return nil
+	}
+	need := cmp.Or(heldClaim(in, t, old), heldPlace(in, t, old, kept), heldQuota(in, t))
+	if need == "" {
+		return nil
+	}
+	return []Finding{{
+		Field: t.Rollout.Field, Subject: t.Scope + "old pods",
+		Message: fmt.Sprintf("the rollout cannot finish, since the old Pods stay until a new one is ready, and %s; %s", need, t.Rollout.WayOut),
+	}}
+}
+
+// outgoing returns the template of the Pods that are being replaced, and how many of them stay meanwhile.
+func (in *input) outgoing(t *workload.Template) (old *workload.Template, kept int32) {
+	old = in.old.Counterpart(t)
+	if in.old != nil && (old == nil || old.Written() == nil || t.SameAs(old)) {
+		return nil, 0
+	}
+	pods := in.ownPods(t)
+	scheduled := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
+	switch {
+	case len(pods) > 0 && len(scheduled) == 0:
+		return nil, 0 // They hold nothing.
+	case old != nil:
+		return old, min(old.Replicas, t.Rollout.Keeps)
+	case slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodPending &&
+			slices.ContainsFunc(scheduled, func(other *corev1.Pod) bool { return !sameRevision(pod, other) })
+	}):
+		// The update is under way. The old template is gone, and is taken to have needed the same.
+		return t, min(int32(len(scheduled)), t.Rollout.Keeps)
+	}
+	return nil, 0
+}
+
+func sameRevision(a, b *corev1.Pod) bool {
+	return equality.Semantic.DeepEqual(a.OwnerReferences, b.OwnerReferences) &&
+		a.Labels[appsv1.ControllerRevisionHashLabelKey] == b.Labels[appsv1.ControllerRevisionHashLabelKey]
+}
+
+func heldClaim(in *input, t, old *workload.Template) string {
+	before := in.mountedClaims(old)
+	for _, claim := range in.mountedClaims(t) {
+		switch {
+		case !slices.ContainsFunc(before, func(c mountedClaim) bool { return c.Name == claim.Name }):
+		case claim.only(corev1.ReadWriteOncePod):
+			return fmt.Sprintf("only one Pod can use persistentvolumeclaim/%s, which is ReadWriteOncePod", claim.Name)
+		case claim.only(corev1.ReadWriteOnce) && (claim.volume == nil || capacity.Attached(claim.volume)) && mayMove(in, t):
+			return fmt.Sprintf("a new Pod that lands on another node cannot attach persistentvolumeclaim/%s, which is ReadWriteOnce", claim.Name)
+		}
+	}
+	return ""
+}
+
+// mayMove reports whether a new Pod may be given another node than the old one.
+func mayMove(in *input, t *workload.Template) bool {
+	together := ptr.Deref(t.Pod().Spec.Affinity, corev1.Affinity{}).PodAffinity
+	if t.PerNode || together != nil && len(together.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+		return false
+	}
+	nodes, _ := in.snap.All(ref.Node, "")
+	placer, _ := in.placer(t)
+	fitting, _ := placer.Fitting(nodes, 2)
+	return len(fitting) > 1
+}
+
+func heldPlace(in *input, t, old *workload.Template, kept int32) string {
+	pod, oldPod := t.Pod(), old.Written()
+	if !schedulerKnown(pod) {
+		return ""
+	}
+	nodes, _ := in.snap.All(ref.Node, "")
+	placer, _ := in.placer(t)
+	// With more nodes than old Pods one is free, unless they all lie in a few domains.
+	exclusions, wanted := slices.Concat(repelling(pod, oldPod), repelling(oldPod, pod)), int(kept)+1
+	if len(exclusions) > 0 {
+		wanted = len(nodes)
+	}
+	fitting, _ := placer.Fitting(nodes, wanted)
+	if len(fitting) == 0 {
+		return ""
+	}
+	for _, e := range exclusions {
+		free, _, limited := e.Free(fitting, in.otherPods(e))
+		// With fewer places than replicas, unschedulable has the finding.
+		if limited && (t.PerNode || kept >= free && (free >= t.Replicas || !e.Repels(pod))) {
+			_, name := describeExclusion(t, e)
+			return name + " leaves no node for a new Pod beside them"
+		}
+	}
+	if crowd, scarce := placer.Crowding(fitting, oldPod); crowd > 0 && crowd <= int64(kept) && !t.PerNode {
+		return "no node now has enough " + text.Safe(string(scarce)) + " for a new Pod beside them"
+	}
+	return ""
+}
+
+// repelling returns the exclusions of one Pod that keep it from a Pod of another revision.
+func repelling(pod, other *corev1.Pod) []capacity.Exclusion {
+	return slices.DeleteFunc(capacity.Exclusions(pod), func(e capacity.Exclusion) bool { return e.PerRevision || !e.Repels(other) })
+}
+
+func heldQuota(in *input, t *workload.Template) string {
+	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
+	old := in.old.Counterpart(t)
+	// If some old Pods go first, they make room. If the end state is over the quota, pod-refused has the finding.
+	if len(quotas) == 0 || old == nil || old.Replicas != t.Rollout.Keeps || capacity.Short(quotas, in.growth(t)) != nil {
+		return ""
+	}
+	if short := capacity.Short(quotas, capacity.PodUsage(t.Pod())); short != nil {
+		return describeShortage(short) + " for a new Pod beside them"
+	}
+	return ""
+}
+
+// slowStart is how long a Pod that shows no fault may take to become ready before it counts as broken.
+const slowStart = 2 * time.Minute
+
+// revisionStuck finds a StatefulSet's broken Pod of an old revision. Under OrderedReady the controller replaces no Pod until
+// all are ready, not even the one that the new revision would mend.
+func revisionStuck(in *input, t *workload.Template) []Finding {
+	old := in.old.Counterpart(t)
+	if !t.Rollout.Ordered || t.Replicas == 0 || !in.Stored || t.SameAs(old) {
+		return nil
+	}
+	set, _ := snapshot.Typed[*appsv1.StatefulSet](in.snap, in.Ref)
+	for _, pod := range in.ownPods(t) {
+		current := old == nil && (set == nil || pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision)
+		if current || pod.DeletionTimestamp != nil || ready.Pod(pod).Phase == snapshot.Ready {
+			continue
+		}
+		if trouble := in.whyBroken(pod, old); trouble != "" {
+			return []Finding{{
+				Field: t.Rollout.Field, Subject: t.Scope + "revision",
+				Message: fmt.Sprintf("pod/%[1]s %[2]s, and the StatefulSet replaces no Pod until it is ready; "+
+					"once this is applied, run kubectl delete pod %[1]s", pod.Name, trouble),
+			}}
+		}
+	}
+	return nil
+}
+
+// whyBroken says why a Pod that is not ready will not become so, or returns "" if it may be just starting.
+func (in *input) whyBroken(pod *corev1.Pod, template *workload.Template) string {
+	switch trouble := ready.TroubleOf(pod); trouble.Class {
+	case ready.Gated:
+		return "" // Sluice replaces a held Pod of an old revision.
+	case ready.NoTrouble, ready.Starting:
+	default:
+		return trouble.String()
+	}
+	failed := func(c corev1.ContainerStatus) bool {
+		return c.RestartCount > 0 || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+	}
+	switch {
+	case slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), failed):
+		return "keeps failing"
+	case template != nil && len(startBlockers(in.Ref.Namespace, template, in.snap)) > 0:
+		return "cannot start"
+	case in.now.Sub(pod.CreationTimestamp.Time) > slowStart:
+		return "is not ready"
+	}
+	return ""
+}

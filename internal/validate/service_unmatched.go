@@ -1,0 +1,203 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// backend is a workload's pod template, or a Pod, that a Service may select.
+type backend struct {
+	ref   ref.Ref
+	ports []corev1.ContainerPort
+	// serves is false for a Job and its Pods. Many carry a chart's common labels, and so are selected by accident.
+	serves bool
+}
+
+// generatedLabels are added to Pods by their controllers, so a template cannot be expected to have them.
+var generatedLabels = []string{
+	appsv1.DefaultDeploymentUniqueLabelKey, appsv1.ControllerRevisionHashLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel,
+	batchv1.JobNameLabel, batchv1.ControllerUidLabel, batchv1.JobCompletionIndexAnnotation, "job-name", "rollouts-pod-template-hash",
+}
+
+func selectsTemplate(selector, template map[string]string) bool {
+	for key, value := range selector {
+		if has, ok := template[key]; (!ok || has != value) && !slices.Contains(generatedLabels, key) {
+			return false
+		}
+	}
+	return true
+}
+
+// backends returns what a selector selects, apart from the object that is judged and its Pods.
+// Known is false if the Pods could not be listed.
+func (in *input) backends(selector map[string]string) (all []backend, known bool) {
+	for _, w := range kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning, workload.Batch, workload.Recurring) {
+		if w.Ref != in.Ref && w.PodMeta != nil && selectsTemplate(selector, w.PodMeta.Labels) && !in.controls(w.Raw) {
+			all = append(all, backend{w.Ref, w.Ports, w.Role == workload.LongRunning})
+		}
+	}
+	pods, known := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, in.Ref.Namespace)
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return ready.Ended(pod) || !labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.Labels)) || !in.Auxiliary && in.owns(pod)
+	})
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	for _, pod := range pods {
+		serves := cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
+		all = append(all, backend{ref.To(ref.Pod, pod.Namespace, pod.Name), slices.Collect(workload.Ports(&pod.Spec)), serves})
+	}
+	return all, known
+}
+
+func (in *input) controls(object metav1.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(object)
+	return owner != nil && owner.UID == in.UID
+}
+
+func (b backend) has(port corev1.ServicePort) bool {
+	return slices.ContainsFunc(b.ports, func(own corev1.ContainerPort) bool {
+		return own.Name == port.TargetPort.StrVal && cmp.Or(own.Protocol, corev1.ProtocolTCP) == cmp.Or(port.Protocol, corev1.ProtocolTCP)
+	})
+}
+
+// lacking returns the positions of a Service's ports whose named targetPort none of the backends has.
+// The clients of a headless Service connect to the Pod itself, so its targetPorts do not matter.
+func lacking(service *corev1.Service, backends []backend) (positions []int) {
+	for i, port := range service.Spec.Ports {
+		if port.TargetPort.StrVal != "" && service.Spec.ClusterIP != corev1.ClusterIPNone &&
+			!slices.ContainsFunc(backends, func(b backend) bool { return b.has(port) }) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+func hasSelector(service *corev1.Service) bool {
+	return service != nil && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
+}
+
+func describePort(port corev1.ServicePort) string {
+	if protocol := cmp.Or(port.Protocol, corev1.ProtocolTCP); protocol != corev1.ProtocolTCP {
+		return string(protocol) + " port named " + text.Quote(port.TargetPort.StrVal)
+	}
+	return "port named " + text.Quote(port.TargetPort.StrVal)
+}
+
+// serviceUnmatched judges a Service by what it selects.
+func serviceUnmatched(in *input) (out []Finding) {
+	service, _ := in.Object.(*corev1.Service)
+	if !hasSelector(service) {
+		return nil
+	}
+	backends, known := in.backends(service.Spec.Selector)
+	if len(backends) == 0 && known && in.hasLostItsBackends() {
+		return []Finding{{Field: "spec.selector", Subject: "selector", Message: SelectsNothing(in.snap, in.Ref.Namespace, service.Spec.Selector)}}
+	}
+	first := slices.IndexFunc(backends, func(b backend) bool { return b.serves })
+	if first < 0 {
+		return nil
+	}
+	for _, i := range lacking(service, backends) {
+		port := service.Spec.Ports[i]
+		out = append(out, Finding{
+			Field: workload.Index("spec.ports", i) + ".targetPort", Subject: "port " + port.TargetPort.StrVal, Basis: []ref.Ref{backends[first].ref},
+			Message: fmt.Sprintf("%s has no %s, so port %d reaches no Pod; %s", backends[first].ref, describePort(port), port.Port,
+				namePort(port.TargetPort.StrVal, portNames(slices.Values(backends[first].ports)))),
+		})
+	}
+	return out
+}
+
+// hasLostItsBackends reports whether it is a fault that a Service selects nothing. It is none for a new Service, which Helm
+// sends before its workload.
+func (in *input) hasLostItsBackends() bool {
+	if in.old == nil {
+		return in.Stored
+	}
+	before, _ := in.old.Object.(*corev1.Service)
+	if !hasSelector(before) {
+		return false
+	}
+	backends, _ := in.backends(before.Spec.Selector)
+	return len(backends) > 0
+}
+
+// SelectsNothing is the message for a selector that matches no Pod. It names the workload that comes closest, if one does.
+func SelectsNothing(s snapshot.Snapshot, namespace string, selector map[string]string) string {
+	message := "the selector " + text.Safe(labels.Set(selector).String()) + " matches no Pod and no pod template"
+	var closest *snapshot.Object
+	best := 0
+	for _, w := range kinds.List(s, namespace, workload.LongRunning) {
+		score := 0
+		for key, value := range selector {
+			if has, ok := w.PodMeta.Labels[key]; ok && has == value {
+				score += 2
+			} else if ok {
+				score++
+			}
+		}
+		if score > best {
+			closest, best = w, score
+		}
+	}
+	if closest != nil {
+		message += fmt.Sprintf(" (the Pods of %s have %s)", closest.Ref, text.Safe(labels.Set(closest.PodMeta.Labels).String()))
+	}
+	return message + "; correct the selector, or create the workload"
+}
+
+// servicesLeftBehind judges a workload by the Services that select its Pods, or did before this update. Outside admission the
+// Service itself has the finding.
+func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
+	serves := t.Role == workload.LongRunning || t.Role == workload.SinglePod && t.Pod().Spec.RestartPolicy == corev1.RestartPolicyAlways
+	if !in.admission || !serves {
+		return nil
+	}
+	services, _ := snapshot.AllOf[*corev1.Service](in.snap, ref.Service, in.Ref.Namespace)
+	old := in.old.Counterpart(t)
+	for _, service := range services {
+		if !hasSelector(service) || service.DeletionTimestamp != nil || in.controls(service) {
+			continue
+		}
+		r, selector := ref.To(ref.Service, service.Namespace, service.Name), service.Spec.Selector
+		switch selected := selectsTemplate(selector, t.Pod().Labels); {
+		case selected && (t.Admitted() != nil || !t.SameAs(old)):
+			own := backend{ports: slices.Collect(workload.Ports(&t.Pod().Spec))}
+			if lacking(service, []backend{own}) == nil {
+				continue
+			}
+			others, _ := in.backends(selector)
+			for _, i := range lacking(service, append(others, own)) {
+				port := service.Spec.Ports[i]
+				out = append(out, Finding{
+					Field: t.Field + ".containers", Subject: r.String() + " " + port.TargetPort.StrVal, Basis: []ref.Ref{r},
+					Message: fmt.Sprintf("%s selects these Pods, but they have no %s, so its port %d reaches no Pod; "+
+						"give a container port that name, or change the targetPort", r, describePort(port), port.Port),
+				})
+			}
+		case !selected && old != nil && selectsTemplate(selector, old.Labels):
+			if others, known := in.backends(selector); known && len(others) == 0 {
+				out = append(out, Finding{
+					Field: strings.TrimSuffix(t.Field, "spec") + "metadata.labels", Subject: r.String(), Basis: []ref.Ref{r},
+					Message: fmt.Sprintf("%s will select nothing, since its selector %s no longer matches these Pods; "+
+						"keep those labels, or change the selector", r, text.Safe(labels.Set(selector).String())),
+				})
+			}
+		}
+	}
+	return out
+}

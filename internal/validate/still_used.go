@@ -1,0 +1,137 @@
+package validate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Removal is the deletion of a ConfigMap, Secret or ServiceAccount, or an update that removes some of its keys.
+type Removal struct {
+	Ref ref.Ref
+	// Keys are those that an update removes. They are nil for a deletion.
+	Keys []string
+}
+
+// User is a workload that may need what is removed.
+type User struct {
+	*workload.Workload
+	// Object has its state.
+	Object *snapshot.Object
+}
+
+// JudgeRemoval applies the rule still-used, given all the workloads of the namespace. It never denies a deletion.
+func JudgeRemoval(r Removal, workloads []User, p Policy) (v Verdict) {
+	if alwaysThere(r.Ref) {
+		return v
+	}
+	byUID := map[types.UID]User{}
+	for _, w := range workloads {
+		byUID[w.UID] = w
+	}
+	names, keys := sets.New[string](), sets.New[string]()
+	for _, w := range workloads {
+		top, active := activeOwner(w, byUID)
+		if needed := r.neededBy(w); active && len(needed) > 0 && !waivedRules(top.Workload)[StillUsed] {
+			names.Insert(top.Ref.String())
+			keys.Insert(needed...)
+		}
+	}
+	if names.Len() == 0 {
+		return v
+	}
+	f := Finding{Rule: StillUsed, Field: "metadata.name"}
+	what, wayOut := r.Ref.String(), "create it again"
+	if r.Keys != nil {
+		f.Field, wayOut = "data", "put it back"
+		what = "the key " + text.List(sets.List(keys), 5) + " of " + what
+	}
+	f.Message = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it; %s, or remove the reference",
+		what, text.List(sets.List(names), 8), wayOut)
+	if r.Keys != nil && p.Mode.Enforces() && p.Rules[StillUsed] == RuleDeny {
+		return Verdict{Denied: []Finding{f}}
+	}
+	return Verdict{Warned: []Finding{f}}
+}
+
+// activeOwner returns the workload that a user knows w by. Active is false if w will start no more Pods.
+func activeOwner(w User, byUID map[types.UID]User) (top User, active bool) {
+	if w.Object.Result != v1alpha1.Stopped || w.Relay && w.Controller != nil && w.Object.Idle {
+		return w, false
+	}
+	for range len(byUID) { // Owners may form a cycle.
+		if w.Deleting {
+			return w, false
+		}
+		if w.Controller == nil {
+			break
+		}
+		owner, found := byUID[w.Controller.UID]
+		if !found {
+			// If the owner is of a kind that was listed, it has just been deleted, and the garbage collector is on its way.
+			return w, !kinds.Of(ref.Owner("", w.Controller).Kind).Judged()
+		}
+		w = owner
+	}
+	return w, true
+}
+
+// neededBy returns the removed keys that a workload needs. For a deletion, "" stands for the object.
+func (r Removal) neededBy(w User) (keys []string) {
+	note := func(target ref.Ref, key string) {
+		if target == r.Ref && r.Keys == nil {
+			keys = append(keys, "")
+		} else if target == r.Ref && slices.Contains(r.Keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	for _, source := range w.Sources {
+		note(source.Ref, source.Key)
+	}
+	op, _ := w.Workload.Object.(*v1alpha1.Operation)
+	for _, t := range w.Templates {
+		if op != nil && !t.Teardown && !op.Spec.Repeats() && w.Object.State.Phase != snapshot.Waiting {
+			continue
+		}
+		for reference := range t.References(w.Ref.Namespace) {
+			if !reference.Optional {
+				note(reference.Ref, reference.Key)
+			}
+		}
+		for key, target := range subPathKeys(t, w.Ref.Namespace) {
+			if r.Keys != nil {
+				note(target, key)
+			}
+		}
+	}
+	return keys
+}
+
+// subPathKeys yields each key that a container mounts as a single file, with the object that may have it.
+func subPathKeys(t *workload.Template, namespace string) iter.Seq2[string, ref.Ref] {
+	return func(yield func(string, ref.Ref) bool) {
+		for c := range t.AllContainers() {
+			for _, mount := range c.VolumeMounts {
+				i := slices.IndexFunc(t.Volumes, func(v workload.Volume) bool { return v.Name == mount.Name })
+				if mount.SubPath == "" || i < 0 {
+					continue
+				}
+				for _, source := range t.Volumes[i].FileSources(namespace) {
+					if len(source.Items) == 0 && !yield(mount.SubPath, source.Ref) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package webhook
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// listsInFlight is how many reviews may be reading a namespace's workloads at once. Others wait their turn until their deadline.
+const listsInFlight = 4
+
+// validateRemoval answers the deletion or the update of an object that Pods need. Whatever fails, the request is admitted.
+func (h *handler) validateRemoval(ctx context.Context, req *admission.Request) admission.Response {
+	removal, ok := removalOf(req)
+	if !ok || h.exempt(req.UserInfo.Username) || slices.Contains(kinds.IgnoredNamespaces, req.Namespace) {
+		return admission.Allowed("")
+	}
+	r := review{Request: req, deadline: time.Now().Add(lookup.ReviewTime)}
+	snap := h.snapshot(ctx, r)
+	policy, _ := h.policy(snap, req.Namespace)
+	if namespace, answer := snap.Get(lookup.Namespace(req.Namespace)); answer != snapshot.Found || namespace.Deleting() ||
+		!policy.Runs(validate.StillUsed) {
+		return admission.Allowed("")
+	}
+	ctx, cancel := context.WithDeadline(ctx, r.deadline)
+	defer cancel()
+	users, err := h.workloads(ctx, snap, req.Namespace)
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("Some workloads could not be listed", "namespace", req.Namespace, "cause", err.Error())
+	}
+	return respond(ctx, req, validate.JudgeRemoval(removal, users, policy), policy.Mode)
+}
+
+// removalOf returns what a request removes, if anything. No value of a ConfigMap or Secret is decoded.
+func removalOf(req *admission.Request) (validate.Removal, bool) {
+	type keys struct {
+		Metadata struct {
+			Name              string       `json:"name"`
+			DeletionTimestamp *metav1.Time `json:"deletionTimestamp"`
+		} `json:"metadata"`
+		Data       map[string]jsontext.Value `json:"data"`
+		BinaryData map[string]jsontext.Value `json:"binaryData"`
+	}
+	var old, now keys
+	if req.SubResource != "" || rawjson.Unmarshal(req.OldObject.Raw, &old) != nil || old.Metadata.DeletionTimestamp != nil {
+		return validate.Removal{}, false
+	}
+	// A request that deletes a collection has no name of its own.
+	removal := validate.Removal{Ref: ref.To(kindOf(req), req.Namespace, old.Metadata.Name)}
+	if req.Operation == admissionv1.Delete {
+		return removal, true
+	}
+	if rawjson.Unmarshal(req.Object.Raw, &now) != nil {
+		return removal, false
+	}
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(old.Data)), maps.Keys(old.BinaryData)) {
+		if now.Data[key] == nil && now.BinaryData[key] == nil {
+			removal.Keys = append(removal.Keys, key)
+		}
+	}
+	return removal, len(removal.Keys) > 0
+}
+
+// workloads reads the workloads of a namespace from the API server, since the caches keep no pod spec. It returns those that
+// it could read, even with an error.
+func (h *handler) workloads(ctx context.Context, snap snapshot.Snapshot, namespace string) ([]validate.User, error) {
+	if err := h.lists.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer h.lists.Release(1)
+	known := kinds.Known()
+	found := make([][]lookup.Viewed, len(known))
+	var group errgroup.Group
+	for i, k := range known {
+		// Pods are the largest list by far, and only those that stand for themselves add anything.
+		if k.Role == workload.NoPods || k.Role == workload.Foreign || k.Role == workload.SinglePod && !hasBarePod(snap, namespace) {
+			continue
+		}
+		group.Go(func() (err error) {
+			found[i], err = h.cluster.Views(ctx, k, namespace)
+			return err
+		})
+	}
+	err := group.Wait()
+	var users []validate.User
+	for _, viewed := range slices.Concat(found...) {
+		if viewed.Role != workload.SinglePod || viewed.Controller == nil {
+			users = append(users, validate.User(viewed))
+		}
+	}
+	return users, err
+}
+
+func hasBarePod(snap snapshot.Snapshot, namespace string) bool {
+	pods, _ := snap.All(ref.Pod, namespace)
+	return slices.ContainsFunc(pods, func(pod metav1.Object) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
+}
