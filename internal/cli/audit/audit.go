@@ -80,7 +80,7 @@ func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
 		Snapshot: s, Node: func(r ref.Ref) ref.Ref { return inventory.Identify(s, r) }, Through: func(*snapshot.Object) bool { return true },
 	}
 	cyclic := graph.Cyclic(roots, func(r ref.Ref) []ref.Ref {
-		if w := latest[r]; w != nil {
+		if w := latest[r]; w != nil && !w.Auxiliary {
 			return walk.Nodes(w.After)
 		}
 		// A Service waits for the workloads that it selects. Only those with dependencies can lead on.

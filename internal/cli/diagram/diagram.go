@@ -80,7 +80,7 @@ func Build(inv *inventory.Inventory) (_ *Diagram, failures []string) {
 	}
 	namespaces := map[string]bool{}
 	for _, item := range inv.Items {
-		if !slices.Contains(kinds.IgnoredNamespaces, item.Ref.Namespace) {
+		if !item.Auxiliary && !slices.Contains(kinds.IgnoredNamespaces, item.Ref.Namespace) {
 			b.items[ref.To(item.Ref.Kind, item.Ref.Namespace, item.Name)], namespaces[item.Ref.Namespace] = item.Workload, true
 		}
 	}
