@@ -2,6 +2,27 @@ package main
 
 var script = []step{
 	{
+		say:     "A memory limit of 512m is half a byte. The API server accepts it, and no container ever starts. Sluice denies it.",
+		kubectl: apply("gate/memory-unit.yaml"),
+		refused: true, shows: []string{"[container-broken]", "write 512Mi"},
+	},
+	{
+		say:     "A misspelt key would leave the Pods in CreateContainerConfigError. A later apply may add it, so this is a warning.",
+		kubectl: apply("gate/key-misspelt.yaml"),
+		shows:   []string{"Warning: [reference-missing]", "database-url", "deployment.apps/worker created"},
+	},
+	{
+		say:     "A LimitRange refuses Pods, not Deployments, so this one would just have none. Sluice has tried its Pod in a dry run.",
+		kubectl: apply("gate/over-limit.yaml"),
+		shows:   []string{"Warning: [pod-refused]", "maximum cpu usage per Container is 2", "deployment.apps/search created"},
+	},
+	{
+		say:     "Deleting what a workload still needs gets a warning that names the workload.",
+		kubectl: []string{"delete", "configmap/settings", "limitrange/team"},
+		shows:   []string{"Warning: [still-used]", "deployment/worker"},
+	},
+
+	{
 		say:     "Two ConfigMaps at the very same path string: the API server refuses that by itself.",
 		kubectl: apply("gate/mount-identical.yaml"),
 		refused: true, shows: []string{"must be unique"},

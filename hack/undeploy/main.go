@@ -93,6 +93,8 @@ func removeRest(ctx context.Context, c client.Client) error {
 	return errors.Join(
 		c.DeleteAllOf(ctx, &rbacv1.ClusterRoleBinding{}, shipped),
 		c.DeleteAllOf(ctx, &rbacv1.ClusterRole{}, shipped),
+		c.DeleteAllOf(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{}, shipped),
+		c.DeleteAllOf(ctx, &admissionv1.ValidatingAdmissionPolicy{}, shipped),
 		c.DeleteAllOf(ctx, &schedulingv1.PriorityClass{}, shipped),
 		deleteAndWait(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 }

@@ -62,3 +62,18 @@ func TestAnOperationThatIsAHelmHook(t *testing.T) {
 		"a Job":            {object: manifest{Kind: "Job", Name: "j", Metadata: "annotations: {" + hook + "}"}.String()},
 	})
 }
+
+func TestAHookAsTheTargetOfAfter(t *testing.T) {
+	const finding = "[helm-risk] metadata.annotations[sluice.dev/after]: job/migrate is a hook that Helm"
+	hook := func(annotations string, want ...string) example {
+		return example{
+			object: fixture.Of("Deployment", "web", "after: job/migrate"), want: want,
+			around: manifest{Kind: "Job", Name: "migrate", Metadata: "annotations: {" + annotations + "}"}.String(),
+		}
+	}
+	expect(t, map[string]example{
+		"deleted before the install": hook("helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded", finding+" deletes"),
+		"sent after the install":     hook(`helm.sh/hook: "post-install,post-upgrade"`, finding+", with --wait"),
+		"kept":                       hook("helm.sh/hook: pre-install"),
+	})
+}

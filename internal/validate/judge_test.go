@@ -22,7 +22,8 @@ type (
 	example struct {
 		object, old, around string
 		mode                validate.Mode
-		dryRun              bool
+		dryRun, admission   bool
+		rules               validate.Settings
 		want                []string
 	}
 )
@@ -31,7 +32,9 @@ func (e example) verdict(t fixture.T) validate.Verdict {
 	if e.mode == "" {
 		e.mode = validate.Enforce
 	}
-	review := validate.Review{Workload: fixture.View(t, e.object), Old: fixture.View(t, e.old), Mode: e.mode, DryRun: e.dryRun}
+	review := validate.Review{
+		Workload: fixture.View(t, e.object), Old: fixture.View(t, e.old), Mode: e.mode, Rules: e.rules, DryRun: e.dryRun, Admission: e.admission,
+	}
 	return validate.Judge(review, fixture.Snapshot(t, e.around))
 }
 

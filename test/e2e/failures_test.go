@@ -139,7 +139,8 @@ func (f failure) prepare(t *testing.T, ns *harness.Namespace) {
 		err := errors.Join(ns.Client.List(t.Context(), &pods), ns.Client.List(t.Context(), &quotas))
 		settled := 0
 		for _, pod := range pods.Items {
-			if len(pod.Status.ContainerStatuses) > 0 && (ready.Pod(&pod).Phase == snapshot.Ready || pod.Status.ContainerStatuses[0].RestartCount > 0) {
+			statuses := pod.Status.ContainerStatuses
+			if len(statuses) > 0 && (ready.Pod(&pod).Phase == snapshot.Ready || statuses[0].RestartCount > 0) {
 				settled++
 			}
 		}

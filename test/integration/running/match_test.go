@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
@@ -61,6 +62,12 @@ func owner(controller string) string {
 	return "ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: o, uid: o, controller: " + controller + "}]"
 }
 
+func service(targetPort string) string {
+	return fixture.Object("v1", "Service", "x", "spec: {selector: {app: x}, ports: [{port: 80, targetPort: "+targetPort+"}]}")
+}
+
+func keys(kind string) string { return fixture.Object("v1", kind, "x", "data: {a: eA==}") }
+
 func annotate(annotations string) string { return "metadata: {annotations: {" + annotations + "}}" }
 
 func TestWhichCreatesReachSluice(t *testing.T) {
@@ -98,7 +105,16 @@ func TestWhichCreatesReachSluice(t *testing.T) {
 		"on a CronJob":                {cronJob(after, "", ""), closed, closed},
 		"on a CronJob's job template": {cronJob("", reads, ""), closed, closed},
 		"on a CronJob's pod template": {cronJob("", "", writes), closed, closed},
-		"ReplicaSet":                  {app("ReplicaSet", after, after), skip, skip},
+		"on a ReplicaSet":             {app("ReplicaSet", after, after), closed, closed},
+		"a Deployment's ReplicaSet":   {with(app("ReplicaSet", after, after), owner("true")), skip, skip},
+
+		"Service with a named port": {service("http"), skip, open},
+		"Service with a number":     {service("80"), skip, skip},
+		"ConfigMap":                 {keys("ConfigMap"), skip, skip},
+		"claim": {
+			fixture.Object("v1", "PersistentVolumeClaim", "x", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}"),
+			skip, open,
+		},
 
 		"Dataset":     {dataset, closed, closed},
 		"Operation":   {fmt.Sprintf(kind, "Operation", "jobTemplate: {spec: {}}"), closed, closed},
@@ -157,7 +173,8 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 		"edit a Pod that is deleted":     {with(held, keep), annotate("sluice.dev/after: job/other"), skip, skip},
 		"label a workload":               {deployment, label, skip, skip},
 		"add another's annotation":       {deployment, annotate("example.com/a: b"), skip, skip},
-		"scale":                          {deployment, "spec: {replicas: 5}", skip, skip},
+		"scale":                          {deployment, "spec: {replicas: 5}", skip, open},
+		"scale down":                     {deployment, "spec: {replicas: 0}", skip, skip},
 		"suspend a Job":                  {job(after, ""), "spec: {suspend: true}", skip, skip},
 		"change a schedule":              {cron, `spec: {schedule: "1 1 * * *"}`, skip, skip},
 		"change the image":               {deployment, newImage, closed, closed},
@@ -172,9 +189,17 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 		"add the first annotation":        {plain, annotate(after), closed, closed},
 		"remove the last annotation":      {app("Deployment", after, ""), annotate("sluice.dev/after: null"), closed, closed},
 		"edit a workload that is deleted": {with(deployment, keep), newImage, skip, skip},
-		"scale a plain workload":          {plain, "spec: {replicas: 5}", skip, skip},
+		"scale a plain workload":          {plain, "spec: {replicas: 5}", skip, open},
 		"change a plain image":            {plain, newImage, open, open},
 		"misspell an annotation":          {plain, annotate("sluice.dev/afer: job/a"), open, open},
+
+		"label a Service":          {service("http"), label, skip, skip},
+		"change a selector":        {service("80"), "spec: {selector: {app: other}}", skip, open},
+		"add a key":                {keys("ConfigMap"), "data: {b: eA==}", skip, skip},
+		"change a value":           {keys("ConfigMap"), "data: {a: eQ==}", skip, skip},
+		"remove a key":             {keys("ConfigMap"), "data: {a: null}", skip, open},
+		"remove a key of a Secret": {keys("Secret"), "data: {a: null}", skip, skip},
+		"label an account":         {fixture.Object("v1", "ServiceAccount", "x", ""), label, skip, skip},
 
 		"label a Dataset":                      {dataset, label, skip, skip},
 		"give a Dataset a finalizer":           {dataset, "metadata: {finalizers: [sluice.dev/finalizer]}", skip, skip},
@@ -194,6 +219,20 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 			server.expect(t, c.mutate, c.validate, func() error {
 				return ns.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, patch), client.DryRunAll)
 			})
+		})
+	}
+}
+
+func TestWhichDeletionsReachSluice(t *testing.T) {
+	server := replaceSluice(t)
+	for manifest, want := range map[string]policy{
+		keys("ConfigMap"): open, fixture.Object("v1", "ServiceAccount", "x", ""): open,
+		keys("Secret"): skip, service("http"): skip, app("Deployment", after, after): skip, dataset: skip,
+	} {
+		ns := suite.Namespace(t)
+		object := ns.MustApply(manifest).Objects[0]
+		t.Run(object.GetKind(), func(t *testing.T) {
+			server.expect(t, skip, want, func() error { return ns.Client.Delete(t.Context(), object, client.DryRunAll) })
 		})
 	}
 }

@@ -1,0 +1,45 @@
+package validate_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/sluice-gate/sluice/test/fixture"
+)
+
+func TestAClaimThatWillGetNoVolume(t *testing.T) {
+	const wants = "accessModes: [ReadWriteOnce], resources: {requests: {storage: 2Gi}}"
+	class := func(name, provisioner string) string {
+		return fixture.Object("storage.k8s.io/v1", "StorageClass", name, "provisioner: "+provisioner)
+	}
+	volume := func(class, size string) string {
+		return fixture.Object("v1", "PersistentVolume", "pv-"+size, fmt.Sprintf(
+			"spec: {storageClassName: %q, accessModes: [ReadWriteOnce], capacity: {storage: %s}}\nstatus: {phase: Available}", class, size))
+	}
+	fast, local := class("fast", "example.com/disk"), class("local", "kubernetes.io/no-provisioner")
+	byDefault := withAnnotations(fast, `storageclass.kubernetes.io/is-default-class: "true"`)
+	claim := func(spec, around string, want ...string) example {
+		return example{object: fixture.Object("v1", "PersistentVolumeClaim", "c", "spec: {"+spec+wants+"}"), around: around, want: want}
+	}
+	set := func(class, around string, want ...string) example {
+		templates := "replicas: 2, volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: " + class + ", " + wants + "}}]"
+		return example{object: manifest{Kind: "StatefulSet", Name: "db", Spec: templates}.String(), around: around, want: want}
+	}
+	const pending = "[claim-unbindable] spec: this claim will stay Pending: "
+	expect(t, map[string]example{
+		"a provisioner":    claim("storageClassName: fast, ", fast),
+		"a default class":  claim("", byDefault),
+		"no default class": claim("", fast+volume("", "1Gi"), pending+"the cluster has no default StorageClass"),
+		"an empty class":   claim(`storageClassName: "", `, byDefault+volume("", "1Gi"), pending+"an empty storageClassName"),
+		"too small a volume": claim("storageClassName: local, ", local+volume("local", "1Gi"),
+			pending+"storageclass/local provisions nothing"),
+		"a free volume":         claim("storageClassName: local, ", local+volume("local", "2Gi")),
+		"an absent class":       claim("storageClassName: fats, ", fast, "[reference-missing] spec.storageClassName: storageclass/fats does not"),
+		"a class only by name":  claim("storageClassName: manual, ", fast+volume("manual", "2Gi")),
+		"files without classes": claim("storageClassName: fast, ", ""),
+
+		"a template's absent class": set("fats", fast, "[reference-missing] spec.volumeClaimTemplates[0].spec.storageClassName"),
+		"a volume for one replica":  set("local", local+volume("local", "2Gi"), "[claim-unbindable] spec.volumeClaimTemplates[0]"),
+		"a volume for each":         set("local", local+volume("local", "2Gi")+volume("local", "3Gi")),
+	})
+}

@@ -1,0 +1,33 @@
+package validate_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sluice-gate/sluice/test/fixture"
+)
+
+func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
+	named := func(length int, want ...string) example {
+		return example{object: fixture.Of("StatefulSet", strings.Repeat("a", length), ""), want: want}
+	}
+	enforcing := func(level string) string {
+		return "\n---\napiVersion: v1\nkind: Namespace\nmetadata: {name: test, labels: {pod-security.kubernetes.io/enforce: " + level + "}}\n"
+	}
+	quota := fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 3}}\nstatus: {hard: {pods: 3}, used: {pods: 1}}")
+	replicas := func(n string) string { return manifest{Kind: "Deployment", Name: "w", Spec: "replicas: " + n}.String() }
+	expect(t, map[string]example{
+		"the longest name":              named(52),
+		"a name that suits some hashes": named(53, "[pod-refused] metadata.name: a name of 53 characters"),
+		"a name that suits none":        named(60, "![pod-refused] metadata.name: a name of 60 characters"),
+
+		"the restricted level": {object: replicas("1"), around: enforcing("restricted"), want: say(
+			`[pod-refused] spec.template.spec: the API server will refuse the Pods, which violate PodSecurity "restricted:latest"`)},
+		"the baseline level": {object: replicas("1"), around: enforcing("baseline")},
+
+		"quota for some replicas": {object: replicas("3"), around: quota, want: say(
+			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of pods left, but it takes 3")},
+		"quota for all":       {object: replicas("2"), around: quota},
+		"quota for the added": {object: replicas("3"), old: replicas("1"), around: quota},
+	})
+}

@@ -1,0 +1,105 @@
+package validate_test
+
+import (
+	"cmp"
+	"fmt"
+	"testing"
+
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/test/fixture"
+)
+
+// node has 4 CPUs and 8 GiB.
+func node(name, labels, spec string) string {
+	return fmt.Sprintf(`
+---
+apiVersion: v1
+kind: Node
+metadata: {name: %[1]s, labels: {kubernetes.io/hostname: %[1]s, %s}}
+spec: {%s}
+status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}}
+`, name, labels, spec)
+}
+
+const (
+	apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+		"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: w}}}]}}"
+	hostPort = "ports: [{containerPort: 80, hostPort: 80}]"
+)
+
+func TestNoNodeFits(t *testing.T) {
+	const (
+		field   = "[unschedulable] spec.template.spec."
+		taint   = "taints: [{key: gpu, effect: NoSchedule}]"
+		ssd     = "nodeSelector: {disk: ssd}"
+		inZoneB = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+			"{nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}"
+	)
+	one, two := node("a", "zone: a", ""), node("a", "zone: a", "")+node("b", "zone: b, disk: ssd", "")
+	on := func(nodes string, m manifest, want ...string) example {
+		m.Kind, m.Name = cmp.Or(m.Kind, "Deployment"), "w"
+		return example{object: m.String(), around: nodes, mode: validate.Strict, want: want}
+	}
+	expect(t, map[string]example{
+		"a selector":        on(one, manifest{PodSpec: ssd}, field+"nodeSelector: no node now has the labels disk=ssd;"),
+		"a selected node":   on(two, manifest{PodSpec: ssd}),
+		"an affinity":       on(one, manifest{PodSpec: inZoneB}, field+"affinity.nodeAffinity: no node now matches"),
+		"an affine node":    on(two, manifest{PodSpec: inZoneB}),
+		"a node's name":     on(one, manifest{PodSpec: "nodeName: b"}, field+"nodeName"),
+		"a tainted node":    on(node("a", "", taint), manifest{}, field+"tolerations"),
+		"a tolerated taint": on(node("a", "", taint), manifest{PodSpec: "tolerations: [{key: gpu, operator: Exists}]"}),
+		"a soft taint":      on(node("a", "", "taints: [{key: gpu, effect: PreferNoSchedule}]"), manifest{}),
+		"selected but tainted": on(one+node("b", "disk: ssd", taint), manifest{PodSpec: ssd},
+			field+"tolerations: no node now suits the Pods without a taint that they do not tolerate, such as gpu:NoSchedule on b"),
+		"a request":          on(two, manifest{Container: "resources: {requests: {cpu: 100}}"}, field+"containers[0].resources"),
+		"a limit alone":      on(two, manifest{Container: "resources: {limits: {memory: 1Ti}}"}, field+"containers[0].resources"),
+		"an absent resource": on(two, manifest{Container: "resources: {limits: {example.com/gpu: 1}}"}, field+"containers[0].resources"),
+		"a whole node":       on(two, manifest{Container: "resources: {requests: {cpu: 4}}"}),
+
+		"too many apart": on(two, manifest{Spec: "replicas: 3", PodSpec: apart},
+			field+"affinity.podAntiAffinity: the required podAntiAffinity on kubernetes.io/hostname leaves room for 2 of 3 Pods"),
+		"one on each":          on(two, manifest{Spec: "replicas: 2", PodSpec: apart}),
+		"too many on one port": on(one, manifest{Spec: "replicas: 2", Container: hostPort}, field+"containers[0].ports[0]"),
+
+		"no nodes at all":         on("", manifest{Spec: "replicas: 3", PodSpec: ssd, Container: hostPort}),
+		"no replicas":             on(one, manifest{Spec: "replicas: 0", PodSpec: ssd}),
+		"a DaemonSet for none":    on(one, manifest{Kind: "DaemonSet", PodSpec: ssd}),
+		"another scheduler":       on(one, manifest{PodSpec: ssd + ", schedulerName: batch"}),
+		"another operator's gate": on(one, manifest{PodSpec: ssd + ", schedulingGates: [{name: example.com/queue}]"}),
+	})
+}
+
+func TestARolloutThatCannotFinish(t *testing.T) {
+	const (
+		stuck  = "[rollout-stuck] spec.strategy: the rollout cannot finish, since the old Pods stay until a new one is ready, and "
+		mounts = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
+	)
+	one, two := node("a", "", ""), node("a", "", "")+node("b", "", "")
+	bound := func(mode string) string {
+		return fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: ["+mode+"]}\nstatus: {phase: Bound}")
+	}
+	update := func(around string, m manifest, want ...string) example {
+		m.Kind, m.Name = "Deployment", "w"
+		old := m.String()
+		m.Image = "busybox:2"
+		return example{object: m.String(), old: old, around: around, want: want}
+	}
+	unchanged := update(one, manifest{Container: hostPort})
+	unchanged.object = unchanged.old
+	expect(t, map[string]example{
+		"a claim for one Pod":      update(one+bound("ReadWriteOncePod"), manifest{PodSpec: mounts}, stuck+"only one Pod can use"),
+		"a claim for one node":     update(two+bound("ReadWriteOnce"), manifest{PodSpec: mounts}, stuck+"a new Pod that lands on another node"),
+		"the only node's claim":    update(one+bound("ReadWriteOnce"), manifest{PodSpec: mounts}),
+		"a shared claim":           update(two+bound("ReadWriteMany"), manifest{PodSpec: mounts}),
+		"a host port":              update(one, manifest{Container: hostPort}, stuck+"the hostPort 80"),
+		"a port and a spare node":  update(two, manifest{Container: hostPort}),
+		"a replica on every node":  update(two, manifest{Spec: "replicas: 2", PodSpec: apart}, stuck+"the required podAntiAffinity"),
+		"most of the only node":    update(one, manifest{Container: "resources: {requests: {cpu: 3}}"}, stuck+"no node now has enough cpu"),
+		"old Pods that stop first": update(one, manifest{Spec: "strategy: {type: Recreate}", Container: hostPort}),
+		"one that may be missing":  update(one, manifest{Spec: "strategy: {rollingUpdate: {maxUnavailable: 1}}", Container: hostPort}),
+		"no new template":          unchanged,
+		"a full quota": update(one+fixture.Object("v1", "ResourceQuota", "q",
+			"spec: {hard: {pods: 1}}\nstatus: {hard: {pods: 1}, used: {pods: 1}}"),
+			manifest{}, stuck+"resourcequota/q has 0 of pods left"),
+	})
+}

@@ -1,0 +1,218 @@
+package admission
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/sluice-gate/sluice/test/fixture"
+	"github.com/sluice-gate/sluice/test/harness"
+	"github.com/sluice-gate/sluice/test/sandbox"
+)
+
+// mutatePods installs another webhook, which answers each new Pod of a namespace with the given JSON patch, or refusal.
+func mutatePods(t *testing.T, ns *harness.Namespace, answer func(admission.Request) admission.Response) {
+	t.Helper()
+	var called atomic.Bool
+	server := httptest.NewTLSServer(&admission.Webhook{Handler: admission.HandlerFunc(
+		func(_ context.Context, req admission.Request) admission.Response {
+			called.Store(true)
+			return answer(req)
+		})})
+	t.Cleanup(server.Close)
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	ns.MustApply(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: %[1]s}
+webhooks:
+  - name: mesh.example.com
+    clientConfig: {url: %q, caBundle: %s}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+    rules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]`,
+		ns.Name, server.URL, base64.StdEncoding.EncodeToString(ca)))
+	harness.Eventually(t, func() error {
+		if ns.DryRun(fixture.Of("Pod", "probe", "")); !called.Load() {
+			return errors.New("the API server does not call the webhook yet")
+		}
+		return nil
+	})
+}
+
+func patching(operation, path string, value any) func(admission.Request) admission.Response {
+	return func(admission.Request) admission.Response {
+		return admission.Patched("", jsonpatch.NewOperation(operation, path, value))
+	}
+}
+
+// eventually repeats a dry run until its only warning has the given part, since the API server reads policies from caches.
+func eventually(t *testing.T, ns *harness.Namespace, manifest, part string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		result := ns.DryRun(manifest)
+		if result.Err == nil && (len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], part)) {
+			return fmt.Errorf("got %q, want %q", result.Warnings, part)
+		}
+		return result.Err
+	})
+}
+
+func TestAnInjectedSidecarCounts(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	web := manifest{
+		Kind: "Deployment", Name: "web",
+		Container: "env: [{name: E, valueFrom: {resourceFieldRef: {containerName: proxy, resource: limits.cpu}}}]",
+	}.String()
+	denied(t, ns.DryRun(web), "[container-broken] spec.template.spec.containers[0].env[0]")
+	mutatePods(t, ns, patching("add", "/spec/containers/0", corev1.Container{
+		Name: "proxy", Image: "proxy", Ports: []corev1.ContainerPort{{Name: "metrics", ContainerPort: 9090}},
+	}))
+	ns.MustApply(fixture.Object("v1", "Service", "web", "spec: {selector: {app: web}, ports: [{port: 80, targetPort: metrics}]}"))
+	admitted(t, ns.Apply(web))
+}
+
+func TestARewrittenImageCounts(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	web := manifest{Kind: "Deployment", Name: "web", Image: "${GATEWAY}"}.String()
+	denied(t, ns.DryRun(web), "[container-broken] spec.template.spec.containers[0].image")
+	mutatePods(t, ns, patching("replace", "/spec/containers/0/image", "gateway:1"))
+	admitted(t, ns.Apply(web))
+}
+
+func TestARefusalByAnotherWebhookIsPassedOn(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	mutatePods(t, ns, func(admission.Request) admission.Response { return admission.Denied("the label team is required") })
+	admitted(t, ns.Apply(fixture.Of("CronJob", "report", "")), "the label team is required")
+}
+
+func TestARefusalOfSluicesIdentityIsNoFinding(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	mutatePods(t, ns, func(req admission.Request) admission.Response {
+		return admission.Denied(req.UserInfo.Username + " may not create Pods here")
+	})
+	admitted(t, ns.Apply(fixture.Of("Deployment", "web", "")))
+}
+
+func TestTheDefaultsOfALimitRangeCount(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	requesting := func(resources string) string {
+		return manifest{Kind: "Deployment", Name: "web", Container: "resources: {" + resources + "}"}.String()
+	}
+	ns.MustApply(fixture.Object("v1", "LimitRange", "l", "spec: {limits: [{type: Container, default: {cpu: 200m}, max: {cpu: 1}}]}"))
+	// The Pod is invalid, but through no fault of the template, so this is no denial.
+	eventually(t, ns, requesting("requests: {cpu: 500m}"), "a LimitRange of the namespace may have given it that limit")
+	eventually(t, ns, requesting("limits: {cpu: 2}"), "maximum cpu usage per Container is 1")
+
+	ns.MustApply(fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {limits.cpu: 1}}"))
+	var quota corev1.ResourceQuota
+	ns.UpdateStatus("q", &quota, func() {
+		quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{corev1.ResourceLimitsCPU: {}}}
+	})
+	eventually(t, ns, manifest{Kind: "Deployment", Name: "web", Spec: "replicas: 6"}.String(), "resourcequota/q has 1 of limits.cpu left")
+	admitted(t, ns.Apply(manifest{Kind: "Deployment", Name: "web", Spec: "replicas: 5"}.String()))
+}
+
+func TestPodSecurityAndAnInvalidPod(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	denied(t, ns.Apply(manifest{Kind: "StatefulSet", Name: "db", Spec: "volumeClaimTemplates: [{metadata: {name: Data}, spec: " +
+		"{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"}.String()),
+		"[pod-refused] spec.volumeClaimTemplates[0].metadata.name")
+	ns.Patch(ns.Name, &corev1.Namespace{}, "metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, "+
+		"pod-security.kubernetes.io/warn: privileged}}")
+	eventually(t, ns, manifest{Kind: "DaemonSet", Name: "agent", PodSpec: "hostPID: true"}.String(), "violates PodSecurity")
+}
+
+func isDryRun(r *http.Request) bool { return r.URL.Query().Has("dryRun") }
+
+func TestAReviewGoesOnWithoutItsDryRun(t *testing.T) {
+	status := func(code int, message string) func(*http.Request) (*http.Response, error) {
+		return func(*http.Request) (*http.Response, error) {
+			answer := httptest.NewRecorder()
+			answer.Header().Set("Content-Type", "application/json")
+			answer.WriteHeader(code)
+			fmt.Fprintf(answer, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": %q}`, code, message)
+			return answer.Result(), nil
+		}
+	}
+	for name, fault := range map[string]func(*http.Request) (*http.Response, error){
+		"never answered": func(r *http.Request) (*http.Response, error) {
+			<-r.Context().Done()
+			return nil, r.Context().Err()
+		},
+		"throttled": status(http.StatusTooManyRequests, "too many requests"),
+		"broken":    status(http.StatusInternalServerError, "failed calling webhook"),
+		"forbidden": status(http.StatusForbidden, fmt.Sprintf("User %q cannot create resource pods", sandbox.SluiceUser)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			suite.StartAdmission(t, func(next http.RoundTripper) http.RoundTripper {
+				return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+					if isDryRun(r) {
+						return fault(r)
+					}
+					return next.RoundTrip(r)
+				})
+			})
+			// The call for an annotated workload fails closed, so a late answer would be a refusal.
+			ns := suite.Namespace(t)
+			ns.MustApply(fixture.ConfigMap("a"))
+			admitted(t, ns.Apply(fixture.Of("Deployment", "sound", "after: configmap/a")))
+			admitted(t, ns.Apply(manifest{Kind: "Deployment", Name: "web", Annotations: "after: configmap/a", Image: "Web"}.String()),
+				"[container-broken]")
+		})
+	}
+}
+
+func TestOnlyANewTemplateIsDryRun(t *testing.T) {
+	ns := suite.Namespace(t)
+	dryRuns := func() int { return len(suite.Admission.Writes(ns.Name, "dryRun=All")) }
+	web := manifest{Kind: "Deployment", Name: "web"}
+	for _, step := range []struct {
+		edit func()
+		want int
+	}{
+		{func() {}, 1},
+		{func() { web.Spec = "replicas: 2, strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 2}}" }, 1},
+		{func() { web.Image = "busybox:2" }, 2},
+		{func() {
+			ns.Patch(ns.Name, &corev1.Namespace{}, `metadata: {annotations: {sluice.dev/rules: "pod-refused=off, nonsense=off"}}`)
+			eventually(t, ns, manifest{Kind: "Pod", Name: "probe"}.String(), `there is no rule "nonsense"`)
+			web.Image = "busybox:3"
+		}, 2},
+	} {
+		step.edit()
+		if ns.MustApply(web.String()); dryRuns() != step.want {
+			t.Fatalf("got %d dry runs after %s, want %d", dryRuns(), web, step.want)
+		}
+	}
+}
+
+func TestSluiceCannotCreateARealPod(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	self := ns.As(sandbox.SluiceUser)
+	claim := fixture.Object("v1", "PersistentVolumeClaim", "real",
+		"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
+	for _, manifest := range []string{fixture.Of("Pod", "real", ""), claim} {
+		denied(t, self.Create(manifest), "Sluice may create Pods and claims only in a dry run")
+	}
+	harness.Must(t, ns.Gone("real", &corev1.Pod{})())
+}

@@ -1,0 +1,65 @@
+package admission
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/test/fixture"
+	"github.com/sluice-gate/sluice/test/harness"
+)
+
+func TestRemovingWhatAWorkloadNeeds(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t, "strict")
+	remove := func(object string, want ...string) {
+		t.Helper()
+		out := ns.Kubectl("delete", object, "--dry-run=server")
+		admitted(t, harness.Result{Err: out.Err, Warnings: slices.Collect(strings.Lines(out.Stderr))}, want...)
+	}
+	ns.MustApply(fixture.ConfigMap("app", "url", "unused") + fixture.ConfigMap("extra") + fixture.ConfigMap("done") +
+		fixture.Object("v1", "Secret", "token", "") + fixture.Object("v1", "ServiceAccount", "robot", "") +
+		manifest{
+			Kind: "Deployment", Name: "web", PodSpec: "serviceAccountName: robot",
+			Container: "env: [{name: U, valueFrom: {configMapKeyRef: {name: app, key: url}}}], " +
+				"envFrom: [{secretRef: {name: token}}, {configMapRef: {name: extra, optional: true}}]",
+		}.String() +
+		manifest{Kind: "CronJob", Name: "report", Container: "envFrom: [{configMapRef: {name: app}}]"}.String() +
+		manifest{Kind: "Pod", Name: "once", PodSpec: "restartPolicy: Never", Container: "envFrom: [{configMapRef: {name: done}}]"}.String())
+	var pod corev1.Pod
+	ns.UpdateStatus("once", &pod, func() { pod.Status.Phase = corev1.PodSucceeded })
+
+	remove("configmap/app", "[still-used] metadata.name: configmap/app is still needed by cronjob/report and deployment/web")
+	remove("secret/token", "secret/token is still needed by deployment/web")
+	remove("serviceaccount/robot", "serviceaccount/robot is still needed by deployment/web")
+	remove("configmap/extra")
+	remove("configmap/done")
+	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {unused: null}"))
+	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"),
+		"the key url of configmap/app is still needed by deployment/web,")
+
+	ns.Patch("web", &appsv1.Deployment{}, "metadata: {finalizers: [example.com/keep]}")
+	ns.Delete("web", &appsv1.Deployment{})
+	remove("secret/token")
+}
+
+func TestAnOldReplicaSetWithPodsStillNeedsItsConfigMap(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	web := ns.MustApply(fixture.ConfigMap("v1") + fixture.Of("Deployment", "web", "")).Objects[1]
+	ns.MustApply(manifest{
+		Kind: "ReplicaSet", Name: "web-1", Container: "envFrom: [{configMapRef: {name: v1}}]",
+		Metadata: fmt.Sprintf("ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]", web.GetUID()),
+	}.String())
+	if out := ns.Kubectl("delete", "configmap/v1", "--dry-run=server"); !strings.Contains(out.Stderr, "still needed by deployment/web") {
+		t.Errorf("got %q while the ReplicaSet has Pods", out.Stderr)
+	}
+	ns.Patch("web-1", &appsv1.ReplicaSet{}, "spec: {replicas: 0}")
+	if out := ns.Kubectl("delete", "configmap/v1"); out.Stderr != "" {
+		t.Errorf("got %q once it has none", out.Stderr)
+	}
+}
