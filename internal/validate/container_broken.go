@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"sigs.k8s.io/controller-runtime/pkg/source"
 	"cmp"
 	_ "crypto/sha256" // An image's digest parses only if its algorithm is linked in.
 	_ "crypto/sha512"
@@ -9,22 +10,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
-
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Under leastMemory no runtime starts a container: it is what CRI-O demands for crun, which needs the least.
-// Under leastMemoryOfRunc, which Docker demands, runc's own process may be killed before the container's starts.
+// Under leastMemory no runtime starts a container: crun, which needs the least, does with 400 KiB, but not with a few pages.
+// Under leastMemoryOfRunc, runc's own process may be killed before the container's starts.
 const (
-	leastMemory       = 500 << 10
-	leastMemoryOfRunc = 6 << 20
+	leastMemory       = 128 << 10
+	leastMemoryOfRunc = 4 << 20
 )
 
 // brokenContainer collects the findings of one container, as the cluster's mutations leave it.

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"context"
 	"encoding/base64"
 	"encoding/pem"
@@ -11,11 +12,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
@@ -133,9 +132,7 @@ func TestTheDefaultsOfALimitRangeCount(t *testing.T) {
 func TestPodSecurityAndAnInvalidPod(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
-	denied(t, ns.Apply(manifest{Kind: "StatefulSet", Name: "db", Spec: "volumeClaimTemplates: [{metadata: {name: Data}, spec: " +
-		"{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"}.String()),
-		"[pod-refused] spec.volumeClaimTemplates[0].metadata.name")
+	denied(t, ns.Apply(fixture.Of("StatefulSet", strings.Repeat("a", 60), "")), "[pod-refused] metadata.name")
 	ns.Patch(ns.Name, &corev1.Namespace{}, "metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, "+
 		"pod-security.kubernetes.io/warn: privileged}}")
 	eventually(t, ns, manifest{Kind: "DaemonSet", Name: "agent", PodSpec: "hostPID: true"}.String(), "violates PodSecurity")

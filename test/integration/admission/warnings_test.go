@@ -27,7 +27,7 @@ func TestWarningsFitTheAPIServersLimit(t *testing.T) {
 		env = append(env, fmt.Sprintf("{name: E%[1]d, valueFrom: {configMapKeyRef: {name: app, key: key-%[1]d}}}", i))
 	}
 	got := ns.MustApply(manifest{
-		Kind: "Deployment", Name: "web", Container: "resources: {limits: {memory: 512m}}, env: [" + strings.Join(env, ", ") + "]",
+		Kind: "Deployment", Name: "web", Container: "resources: {limits: {memory: 512}}, env: [" + strings.Join(env, ", ") + "]",
 	}.String()).Warnings
 	if size := len(strings.Join(got, "")); size > 4096 {
 		t.Errorf("the warnings have %d characters", size)

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,14 +10,12 @@ import (
 	"strings"
 	"testing"
 	"time"
-
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
-
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
@@ -52,6 +51,8 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 		job("writer", "sluice.dev/writes: frozen nowhere"),
 		"{apiVersion: batch/v1, kind: CronJob, metadata: {name: piles, annotations: {sluice.dev/reads: frozen}}, " +
 			"spec: {schedule: '0 * * * *', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, " + plainPod + "}}}}}}",
+		service("StatefulSet", strings.Repeat("a", 60), "", plainPod),
+		service("Deployment", "tiny", "", "containers: [{name: c, image: i, resources: {limits: {memory: 512}}}]"),
 		dataset("twin", "claimName: data"),
 		operation("plain", ""),
 		strings.Replace(operation("hook", ""), "name: hook", "name: hook, annotations: {helm.sh/hook: pre-install}", 1),
@@ -85,14 +86,21 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 					got, rules[f.Rule] = append(got, fmt.Sprintf("%s [%s] %s: %s", f.Level, f.Rule, f.Field, f.Message)), true
 				}
 			}
+			// The webhook puts what matters most first.
+			slices.Sort(want)
+			slices.Sort(got)
 			if diff := cmp.Diff(want, got); diff != "" || answer.Err != nil && len(want) == 0 {
 				t.Errorf("%s, %s\n%v (-webhook +check):\n%s", mode, object, answer.Err, diff)
 			}
 		}
 	}
-	// The others need a status, another operator or a fault.
+	// These need a status, nodes, a stored object, another operator or a fault.
+	others := []string{
+		validate.DependencyFailed, validate.Unschedulable, validate.ClaimUnbindable, validate.RolloutStuck, validate.ServiceUnmatched,
+		validate.StillUsed, validate.SpecBroken, validate.Unchecked,
+	}
 	for _, rule := range validate.Rules.Names() {
-		if !rules[rule] && !slices.Contains([]string{validate.DependencyFailed, validate.SpecBroken, validate.Unchecked}, rule) {
+		if !rules[rule] && !slices.Contains(others, rule) {
 			t.Errorf("no object has a finding of %s", rule)
 		}
 	}

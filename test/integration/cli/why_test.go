@@ -91,7 +91,7 @@ Way out:    apply job/old with the label app.kubernetes.io/version=2, or change 
 func TestWhyDoesNotAdviseWaitingForWhatWillNotCome(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
-	ns.MustApply(strings.Replace(job("paused", ""), "spec: {", "spec: {suspend: true, ", 1) +
+	ns.MustApply(conf + strings.Replace(job("paused", ""), "spec: {", "spec: {suspend: true, ", 1) +
 		operation("idle", "runPolicy: OnEvent, triggers: [cm/conf]") + operation("stopped", "suspend: true") +
 		"---\n{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {app: typo}, ports: [{port: 1}]}}\n" +
 		pod("p", "sluice.dev/after: job/paused operation/idle operation/stopped svc/db widget.example.com/w", plainPod))
@@ -100,7 +100,7 @@ func TestWhyDoesNotAdviseWaitingForWhatWillNotCome(t *testing.T) {
 		"job/paused is suspended\nWay out:    set spec.suspend of job/paused to false\n",
 		"Way out:    wait for its next run, or start one with kubectl sluice run idle\n",
 		"Way out:    set spec.suspend of operation/stopped to false\n",
-		"no Pod has the labels app=typo\nWay out:    start the workload that service/db is for, or correct its selector\n",
+		"the selector app=typo matches no Pod and no pod template\nWay out:    correct the selector, or create the workload\n",
 		"has no CRD in this cluster\nWay out:    correct or remove the reference, or install the kind's CRD if it has none\n",
 	} {
 		if !strings.Contains(got.Stdout, want) {
@@ -120,7 +120,7 @@ func TestWhyNamesARefusedPodUntilALaterOneExists(t *testing.T) {
 		harness.Must(t, ns.Client.Create(t.Context(), &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{Namespace: ns.Name, Name: message},
 			InvolvedObject: corev1.ObjectReference{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: ns.Name, Name: set.Name, UID: set.UID},
-			Reason:         "FailedCreate", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
+			Type: corev1.EventTypeWarning, Reason: "FailedCreate", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
 		}))
 	}
 	refused := func(object string) bool {
@@ -160,7 +160,9 @@ func queue(t *testing.T, ns *harness.Namespace) (second, third *corev1.Pod) {
 	reconcilers := suite.StartReconcilers(ns, harness.Reconcilers{Controllers: []string{"hold", "dataset"}})
 	const writes = "sluice.dev/writes: raw"
 	ns.MustApply(dataset("raw", "") + job("first", writes) + job("second", writes) + job("third", writes))
-	harness.Eventually(t, ns.Released(ns.JobPod("first").Name))
+	first := ns.JobPod("first")
+	harness.Eventually(t, ns.Released(first.Name))
+	ns.RunPod(first.Name)
 	second = ns.JobPod("second")
 	harness.Eventually(t, ns.Held(second.Name, "job/first"))
 	third = ns.JobPod("third")

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-// crd defines a kind with no schema, as a stand-in for another operator's.
-func crd(group, version, kind string) string {
+// standIn defines a kind with no schema, in the place of another operator's.
+func standIn(group, version, kind string) string {
 	return fmt.Sprintf(`
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -31,7 +31,7 @@ func TestEveryWorkloadKindIsJudgedAndHoldsItsLock(t *testing.T) {
 	t.Parallel()
 	const template = "template: {metadata: {labels: {app: w}}, " +
 		"spec: {containers: [{name: c, image: i, resources: {limits: {memory: MEMORY}}}]}}"
-	suite.Namespace(t).MustApply(crd("argoproj.io", "v1alpha1", "Rollout") + crd("jobset.x-k8s.io", "v1alpha2", "JobSet"))
+	suite.Namespace(t).MustApply(standIn("argoproj.io", "v1alpha1", "Rollout") + standIn("jobset.x-k8s.io", "v1alpha2", "JobSet"))
 	for _, c := range []struct{ version, kind, spec, between string }{
 		{"apps/v1", "ReplicaSet", "selector: {matchLabels: {app: w}}, " + template, ""},
 		{"v1", "ReplicationController", template, ""},

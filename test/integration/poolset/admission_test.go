@@ -1,13 +1,12 @@
 package poolset
 
 import (
+	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
 	rbacv1 "k8s.io/api/rbac/v1"
-
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
@@ -65,7 +64,8 @@ func TestTemplatesAreDryRun(t *testing.T) {
 	wantDenied(t, ns.Apply(poolSet("db", "name: be, configMaps: [{name: a}], "+unmounted, "name: fe, "+unmounted)),
 		"[invalid] spec.pools[0].template.spec.containers[0].volumeMounts[0].name: ",
 		"[invalid] spec.pools[1].template.spec.containers[0].volumeMounts[0].name: ")
-	wantClean(t, ns.Apply(poolSet("db", "name: fe, "+unmounted+", "+claims("1Gi", "any"))))
+	storageClass(t, ns, false)
+	wantClean(t, ns.Apply(poolSet("db", "name: fe, "+unmounted+", "+claims("1Gi", ns.Name))))
 }
 
 func TestNobodyGainsARight(t *testing.T) {

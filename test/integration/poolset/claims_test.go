@@ -129,11 +129,12 @@ func TestClaimTemplatesCanChangeUntilThePoolStarts(t *testing.T) {
 	}
 	ns.MustApply(job("init") + waiting("100Gi", "standrd"))
 	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "job/init"))
-	wantClean(t, ns.Apply(waiting("1Gi", "standard")))
+	storageClass(t, ns, false)
+	wantClean(t, ns.Apply(waiting("1Gi", ns.Name)))
 	harness.Eventually(t, condition(ns, "db", "Reconciling", true, "job/init"))
 	ns.CompleteJob("init")
-	if class := *statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec.StorageClassName; class != "standard" {
-		t.Errorf("got the class %s, want standard", class)
+	if class := *statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec.StorageClassName; class != ns.Name {
+		t.Errorf("got the class %s, want %s", class, ns.Name)
 	}
 	wantDenied(t, ns.Apply(waiting("1Gi", "other")), "nothing of a claim template can change")
 }
