@@ -1,3 +1,4 @@
+# The compiler runs on the builder's own platform, so an image for another needs no emulator.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
@@ -7,7 +8,9 @@ COPY cmd/ cmd/
 COPY internal/ internal/
 ARG TARGETOS
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags '-s -w' -o /webhook ./cmd/webhook
+ARG VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+  -ldflags "-s -w -X github.com/sluice-gate/sluice/internal/version.release=$VERSION" -o /webhook ./cmd/webhook
 
 FROM gcr.io/distroless/static:nonroot
 COPY --from=build /webhook /webhook

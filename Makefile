@@ -10,8 +10,18 @@ OLD_SOURCE := bin/source-$(OLD_RELEASE)
 OLD_IMG ?=
 # More flags for the end-to-end tests, such as "-run Upgrade".
 E2E_FLAGS ?=
+# With "shared", the end-to-end tests also apply the cases of the folder SLUICE_SHARED.
+E2E_TAGS ?=
+# The profile to deploy: gate or full.
+PROFILE ?= full
 # Names from config/components to deploy as well, such as "secrets".
 COMPONENTS ?=
+# The version that the image reports, and the platforms of the image that docker-push builds.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+IMAGE_PLATFORMS ?= linux/amd64,linux/arm64
+# The image that a release's chart and manifests install, without its tag. With SNAPSHOT=false, the release is drafted on GitHub.
+export IMAGE_REPOSITORY ?= sluice
+SNAPSHOT ?= true
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 CONTAINER_TOOL ?= docker
 export KUBECTL ?= kubectl
@@ -22,13 +32,15 @@ GOLANGCI_LINT ?= bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Starts a recipe that needs etcd, kube-apiserver and kubectl.
 WITH_ASSETS := KUBEBUILDER_ASSETS=$$(hack/assets.sh); export KUBEBUILDER_ASSETS;
 
-.PHONY: help generate verify-generated build test lint vet demo e2e old-source bench docker-build install deploy undeploy uninstall dist
+.PHONY: help generate verify-generated build test lint vet demo e2e old-source bench
+.PHONY: docker-build docker-push install deploy undeploy uninstall dist release
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-18s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-generate: ## Write the deep-copy code and the CRDs from api/.
+generate: ## Write the deep-copy code and the CRDs from api/, and the chart's copy of config/.
 	go tool controller-gen object crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:dir=config/crd/bases
+	hack/copy-to-chart.sh
 
 verify-generated: ## Fail if the generated files are out of date.
 	hack/verify-generated.sh
@@ -40,8 +52,10 @@ build: ## Build the programs of cmd/ into bin/.
 test: ## Run the unit tests, and the integration tests on a real API server.
 	$(WITH_ASSETS) go test -count 1 -p 2 -parallel 6 ./...
 
-lint: $(GOLANGCI_LINT) ## Run golangci-lint.
+lint: $(GOLANGCI_LINT) ## Run golangci-lint, and lint the chart and the workflows.
 	$(GOLANGCI_LINT) run
+	$$(hack/tool.sh helm) lint --strict --quiet --kube-version 1.31.0 charts/sluice
+	$$(hack/tool.sh actionlint)
 
 vet: ## Run go vet, on tagged tests too.
 	go vet -tags e2e,shared,bench ./...
@@ -54,7 +68,7 @@ e2e: $(if $(OLD_IMG),$(OLD_SOURCE)) ## Deploy IMG to the cluster of E2E_KUBECONF
 	$(if $(E2E_KUBECONFIG),,$(error set E2E_KUBECONFIG to the kubeconfig of a cluster that the tests may break))
 	KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) $(MAKE) deploy
 	E2E_KUBECONFIG=$(abspath $(E2E_KUBECONFIG)) IMG=$(IMG) OLD_IMG=$(OLD_IMG) OLD_SOURCE=$(abspath $(OLD_SOURCE)) \
-		go test -tags e2e -count 1 -p 1 -parallel 4 -timeout 40m ./test/e2e/... $(E2E_FLAGS)
+		go test -tags e2e,$(E2E_TAGS) -count 1 -p 1 -parallel 4 -timeout 40m ./test/e2e/... $(E2E_FLAGS)
 
 old-source: $(OLD_SOURCE) ## Unpack the release that the upgrade test starts from, and print its folder. Build OLD_IMG there.
 	@echo $(OLD_SOURCE)
@@ -63,14 +77,17 @@ bench: ## Run the benchmarks.
 	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
 
 docker-build: ## Build the image IMG.
-	$(CONTAINER_TOOL) build --tag $(IMG) .
+	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) --tag $(IMG) .
+
+docker-push: ## Build the image IMG for each of IMAGE_PLATFORMS, and push it.
+	$(CONTAINER_TOOL) buildx build --platform $(IMAGE_PLATFORMS) --build-arg VERSION=$(VERSION) --tag $(IMG) --push .
 
 install: ## Apply the CRDs to the current cluster.
 	$(KUBECTL) apply --kustomize config/crd
 	$(KUBECTL) wait --for condition=Established --timeout 60s --filename config/crd/bases
 
-deploy: install ## Deploy IMG to the current cluster, and wait until it answers.
-	hack/deploy.sh $(IMG) $(COMPONENTS)
+deploy: $(if $(filter full,$(PROFILE)),install) ## Deploy IMG to the current cluster, and wait until it answers.
+	PROFILE=$(PROFILE) hack/deploy.sh $(IMG) $(COMPONENTS)
 
 undeploy: ## Remove Sluice but for its CRDs. Every held Pod starts; no running workload stops.
 	go run ./hack/undeploy
@@ -80,10 +97,14 @@ uninstall: undeploy ## Remove Sluice with its CRDs, and so with every object of 
 
 dist: ## Write dist/install.yaml, one manifest that installs IMG, and the CLI for each of PLATFORMS.
 	mkdir -p dist
-	{ $(KUBECTL) kustomize config/crd; echo ---; hack/render.sh $(IMG) $(COMPONENTS); } >dist/install.yaml
+	{ $(KUBECTL) kustomize config/crd; echo ---; PROFILE=full hack/render.sh $(IMG) $(COMPONENTS); } >dist/install.yaml
 	for platform in $(PLATFORMS); do \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w' -o dist/$${platform/\//-}/ ./cmd/kubectl-sluice; \
 	done
+
+release: ## Write the plugin's archives, a krew manifest, the chart, the plain manifests and checksums into dist/.
+	$$(hack/tool.sh goreleaser) release --clean --snapshot=$(SNAPSHOT) --parallelism 1 --timeout 90m
+	cp bin/release/* dist/
 
 # The folder gets its name last, so that a run that was cut short leaves no half of a release.
 $(OLD_SOURCE):

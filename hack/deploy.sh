@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: deploy.sh IMAGE [COMPONENT...]
-# Applies config/default to the current cluster, and waits until Sluice answers the API server.
+# Applies the profile $PROFILE (by default full) to the current cluster, and waits until Sluice answers the API server.
 set -euo pipefail
 
 kubectl=${KUBECTL:-kubectl}
@@ -12,15 +12,31 @@ if [[ -z $("$kubectl" get crd certificates.cert-manager.io --ignore-not-found --
   exit 1
 fi
 
+if [[ ${PROFILE:-} == gate && -n $("$kubectl" get clusterrole sluice-reconciler sluice-edit --ignore-not-found --output name) ]]; then
+  echo "The full profile is installed, and its held Pods would be stuck; run make undeploy first" >&2
+  exit 1
+fi
+
 "$kubectl" apply --filename - <<<"$manifests"
 "$kubectl" --namespace sluice-system wait --for condition=Ready certificate/sluice-webhook --timeout "${seconds}s"
 "$kubectl" --namespace sluice-system rollout status deployment/sluice --timeout "${seconds}s"
 
-# Ready replicas are not enough: the CA must be injected and the Service routed. Calls for a Dataset
-# fail closed, so a dry run of one passes only once both webhooks answer.
-probe='{"apiVersion": "sluice.dev/v1alpha1", "kind": "Dataset", "metadata": {"generateName": "probe-"}, "spec": {}}'
+# Ready replicas are not enough: the CA must be injected and the Service routed.
+answers() {
+  if [[ ${PROFILE:-} == gate ]]; then
+    # Every call fails open, so only a warning shows that Sluice has been asked.
+    "$kubectl" --namespace default create --dry-run=server --filename - 2>&1 <<<'{"apiVersion": "batch/v1", "kind": "Job",
+      "metadata": {"generateName": "probe-", "annotations": {"sluice.dev/probe": ""}},
+      "spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "probe"}]}}}}' |
+      grep --fixed-strings '[invalid]'
+  else
+    # Calls for a Dataset fail closed, so a dry run of one passes only once both webhooks answer.
+    "$kubectl" --namespace default create --dry-run=server --filename - 2>&1 \
+      <<<'{"apiVersion": "sluice.dev/v1alpha1", "kind": "Dataset", "metadata": {"generateName": "probe-"}, "spec": {}}'
+  fi
+}
 deadline=$((SECONDS + seconds))
-until answer=$("$kubectl" --namespace default create --dry-run=server --filename - <<<"$probe" 2>&1); do
+until answer=$(answers); do
   if ((SECONDS >= deadline)); then
     echo "Sluice runs, but the API server gets no answer from it: $answer" >&2
     exit 1

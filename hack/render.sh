@@ -1,10 +1,19 @@
 #!/usr/bin/env bash
 # Usage: render.sh IMAGE [COMPONENT...]
-# Prints config/default with that image and those of config/components. It works on a copy of config/.
+# Prints the profile $PROFILE (by default full) without CRDs, with that image and those of config/components.
+# It works on a copy of config/.
 set -euo pipefail
 
 image=${1:?usage: render.sh IMAGE [COMPONENT...]}
 shift
+case ${PROFILE:-full} in
+  full) base=config/default ;;
+  gate) base=config/gate ;;
+  *)
+    echo "$PROFILE is not a profile; use gate or full" >&2
+    exit 1
+    ;;
+esac
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -R "$(dirname "$0")/../config" "$work/config"
@@ -19,7 +28,7 @@ for component; do
 done
 
 cat >"$work/kustomization.yaml" <<YAML
-resources: [config/default]
+resources: [$base]
 components: [$components]
 patches:
   - target: {kind: Deployment, name: sluice}

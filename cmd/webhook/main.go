@@ -2,21 +2,27 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // schedules name time zones, and the image has no zone files
 
 	"github.com/go-logr/zapr"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/manager"
+	"github.com/sluice-gate/sluice/internal/uninstall"
 	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/version"
 )
 
 func main() {
@@ -37,26 +43,62 @@ func main() {
 		})
 	flag.Var(&o.Rules, "rule", validate.SettingsUsage)
 	flag.Func("workload-kind", kinds.WorkloadKindUsage, kinds.AddWorkloadKind)
+	flag.Func("ignore-namespace", kinds.IgnoreNamespaceUsage, kinds.IgnoreNamespaces)
+	flag.Func("profile", "The `profile`: gate for the webhooks and the audit alone, or full (the default).", func(text string) (err error) {
+		o.Profile, err = validate.ParseProfile(text)
+		return err
+	})
+	flag.DurationVar(&o.AuditInterval, "audit-interval", 5*time.Minute, "How often the leader judges what is in the cluster, or 0 for never.")
+	flag.StringVar(&o.ReportOwner, "report-owner", "",
+		"The ClusterRole that owns the audit's PolicyReports, so that they are removed with it.")
+	spread := flag.Bool("default-spread", true, "Give new Deployments and StatefulSets a preferred anti-affinity.")
+	cleanUp := flag.String("clean-up", "",
+		"Free what the reconcilers have left behind after a `downgrade` to the gate profile or an uninstall, and exit. The chart's hook sets it.")
+	printVersion := flag.Bool("version", false, "Print which build this is, and exit.")
 	var logging zap.Options
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
-	if flag.NArg() > 0 {
-		fmt.Fprintf(os.Stderr, "unexpected argument %q; see --help\n", flag.Arg(0))
-		os.Exit(2)
+	switch {
+	case flag.NArg() > 0:
+		usageError("unexpected argument %q", flag.Arg(0))
+	case o.AuditInterval != 0 && o.AuditInterval < time.Second:
+		usageError("--audit-interval must be 0, or at least 1s")
+	case !slices.Contains([]string{"", "downgrade", "uninstall"}, *cleanUp):
+		usageError("--clean-up must be downgrade or uninstall")
+	case *printVersion:
+		fmt.Println("sluice", version.String())
+		return
 	}
-	o.Controllers, o.CheckAllowHosts = split(*controllers), split(*hosts)
+	o.Controllers, o.CheckAllowHosts, o.NoSpread = split(*controllers), split(*hosts), !*spread
 	o.Logger = zapr.NewLogger(zap.NewRaw(zap.UseFlagOptions(&logging)))
 	ctrl.SetLogger(o.Logger)
 	klog.SetLogger(o.Logger)
 
 	config, err := ctrl.GetConfig()
-	if err == nil {
+	if err == nil && *cleanUp != "" {
+		err = cleanUpAfterHelm(ctrl.SetupSignalHandler(), config, *cleanUp == "uninstall")
+	} else if err == nil {
+		o.Logger.Info("Sluice is starting", "version", version.String())
 		err = manager.Run(ctrl.SetupSignalHandler(), config, o)
 	}
 	if err != nil {
 		o.Logger.Error(err, "Sluice has stopped")
 		os.Exit(1)
 	}
+}
+
+func usageError(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, format+"; see --help\n", args...)
+	os.Exit(2)
+}
+
+func cleanUpAfterHelm(ctx context.Context, config *rest.Config, forGood bool) error {
+	c, err := client.New(config, client.Options{})
+	if err != nil {
+		return err
+	}
+	say := func(format string, args ...any) { fmt.Printf(format+"\n", args...) }
+	return uninstall.Cleaner{Client: c, Say: say}.AfterHelm(ctx, forGood)
 }
 
 func split(list string) []string {

@@ -1,4 +1,4 @@
-# All of Sluice but its CRDs (config/crd), which are applied first and outlive the rest.
+# The full profile but for its CRDs (config/crd), which are applied first and outlive the rest.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: sluice-system

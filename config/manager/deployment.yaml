@@ -30,9 +30,7 @@ spec:
             matchLabels:
               app.kubernetes.io/name: sluice
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        runAsNonRoot: true # the image names the user, so that OpenShift can choose another
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -45,6 +43,7 @@ spec:
             - --health-probe-bind-address=:8081
             - --cert-dir=/certs
             - --leader-elect
+            - --report-owner=sluice
           ports:
             - name: webhook
               containerPort: 9443

@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
 - service_account.yaml
 - role.yaml
+- reconciler_role.yaml
 - reader_role.yaml
 - leader_election_role.yaml
 - user_roles.yaml

@@ -1,4 +1,4 @@
-# docs/administration.md says why each right is needed.
+# The rights of both profiles. docs/administration.md says why each is needed.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -33,57 +33,6 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [get, list, watch]
-- apiGroups: [sluice.dev]
-  resources: [clearances, datasets, operations, poolsets, statuschecks]
-  verbs: [get, list, watch]
-
-# Holds: lift the gate, and replace a gated Pod of a StatefulSet's outdated revision.
-- apiGroups: [""]
-  resources: [pods]
-  verbs: [patch, delete]
-- apiGroups: [sluice.dev]
-  resources: [clearances]
-  verbs: [create, update]
-- apiGroups: [events.k8s.io]
-  resources: [events]
-  verbs: [create, patch]
-
-# Finalizers and status of Sluice's kinds.
-- apiGroups: [sluice.dev]
-  resources: [datasets, operations, poolsets]
-  verbs: [patch]
-- apiGroups: [sluice.dev]
-  resources: [datasets/status, operations/status, poolsets/status, statuschecks/status]
-  verbs: [patch]
-- apiGroups: [sluice.dev]
-  resources: [operations/finalizers, poolsets/finalizers]
-  verbs: [update]
-
-# Operations: their Jobs and checks, their TTL, and whether their CRD is being deleted.
-- apiGroups: [batch]
-  resources: [jobs]
-  verbs: [create, patch, delete]
-- apiGroups: [sluice.dev]
-  resources: [statuschecks]
-  verbs: [create, delete]
-- apiGroups: [sluice.dev]
-  resources: [operations]
-  verbs: [delete]
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  resourceNames: [operations.sluice.dev, poolsets.sluice.dev]
-  verbs: [get]
-
-# PoolSets: their StatefulSets and Services, and larger claims.
-- apiGroups: [apps]
-  resources: [statefulsets]
-  verbs: [create, update, patch, delete]
-- apiGroups: [""]
-  resources: [services]
-  verbs: [create, update, patch, delete]
-- apiGroups: [""]
-  resources: [persistentvolumeclaims]
-  verbs: [patch]
 
 # Admission: the access review, and the dry runs. dry_run_policy.yaml refuses a Pod or a claim that is no dry run.
 - apiGroups: [authorization.k8s.io]
@@ -92,6 +41,22 @@ rules:
 - apiGroups: [""]
   resources: [persistentvolumeclaims, pods]
   verbs: [create]
+
+# The audit: its Events and its PolicyReports, which this role owns.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, create, update, delete]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports]
+  verbs: [list, create]
+- apiGroups: [wgpolicyk8s.io]
+  resources: [policyreports]
+  resourceNames: [sluice]
+  verbs: [update, delete]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [sluice]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -91,9 +91,10 @@ func (a *app) root() *cobra.Command {
 	})
 	a.flags.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().Func("workload-kind", kinds.WorkloadKindUsage, kinds.AddWorkloadKind)
+	root.PersistentFlags().Func("ignore-namespace", kinds.IgnoreNamespaceUsage, kinds.IgnoreNamespaces)
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
-	root.AddCommand(a.check(), a.why(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold())
+	root.AddCommand(a.check(), a.why(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold(), a.rules(), a.version(), a.uninstall())
 	return root
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -47,10 +48,14 @@ func resourcesIn(groups, resources []string) (names []string) {
 
 // An informer without its right never syncs, and then no replica is ever ready.
 func TestSluiceMayWatchTheCachedKindsAndNoOthers(t *testing.T) {
-	for file, confidential := range map[string]bool{"rbac/role.yaml": false, "components/secrets/rbac.yaml": true} {
+	for file, belongs := range map[string]func(*kinds.Kind) bool{
+		"rbac/role.yaml":               func(k *kinds.Kind) bool { return !k.Confidential && k.ID.Group != v1alpha1.Group },
+		"rbac/reconciler_role.yaml":    func(k *kinds.Kind) bool { return k.ID.Group == v1alpha1.Group },
+		"components/secrets/rbac.yaml": func(k *kinds.Kind) bool { return k.Confidential },
+	} {
 		want, got := sets.New[string](), sets.New[string]()
 		for _, k := range kinds.All {
-			if (k.Cached() || k.HoldsLocks()) && k.Confidential == confidential {
+			if (k.Cached() || k.HoldsLocks()) && belongs(k) {
 				want.Insert(resourceOf(k))
 			}
 		}

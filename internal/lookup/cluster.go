@@ -12,6 +12,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -29,14 +30,35 @@ type Cluster struct {
 	informers map[ref.Kind]toolscache.SharedIndexInformer
 	synced    atomic.Bool
 	custom    customKinds
+	scope     Scope
 
 	mu       sync.RWMutex
 	trackers map[*Tracker]struct{}
 }
 
+// Scope says what a Cluster watches.
+type Scope struct {
+	// Namespace is the only one to watch, or "" for all.
+	Namespace string
+	Secrets   bool
+	// GateOnly leaves out what only holds need. Pods and EndpointSlices are then read when they are asked for, and Sluice's own
+	// kinds count as not installed.
+	GateOnly bool
+}
+
+func (s Scope) watches(k *kinds.Kind) bool {
+	forHolds := k.ID.Group == v1alpha1.Group || k.ID == ref.Pod || k.ID == ref.EndpointSlice
+	return k.Cached() && (s.Secrets || !k.Confidential) && (!s.GateOnly || !forHolds)
+}
+
+// Installed is false for a kind that the profile does not have.
+func (c *Cluster) Installed(kind ref.Kind) bool {
+	return !c.scope.GateOnly || kind.Group != v1alpha1.Group
+}
+
 // NewCluster registers the informers with a cache that has CacheOptions and is not started yet.
 // The watches of custom kinds end with ctx.
-func NewCluster(ctx context.Context, from cluster.Cluster, namespace string, watchSecrets bool) (*Cluster, error) {
+func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluster, error) {
 	client, err := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
 	if err != nil {
 		return nil, fmt.Errorf("create dynamic client: %w", err)
@@ -45,11 +67,12 @@ func NewCluster(ctx context.Context, from cluster.Cluster, namespace string, wat
 		API:       API{Reader: from.GetAPIReader(), Mapper: from.GetRESTMapper(), Scheme: from.GetScheme()},
 		informers: map[ref.Kind]toolscache.SharedIndexInformer{},
 		trackers:  map[*Tracker]struct{}{},
+		scope:     scope,
 	}
-	c.custom = customKinds{ctx: ctx, cluster: c, client: client, namespace: namespace, watches: map[ref.Kind]*customWatch{}}
+	c.custom = customKinds{ctx: ctx, cluster: c, client: client, namespace: scope.Namespace, watches: map[ref.Kind]*customWatch{}}
 	for _, k := range kinds.All {
 		kind := k.ID
-		if !k.Cached() || k.Confidential && !watchSecrets {
+		if !scope.watches(k) {
 			continue
 		}
 		untyped, err := from.GetCache().GetInformer(ctx, k.New())
@@ -98,10 +121,22 @@ func (c *Cluster) LiveReview(ctx context.Context, deadline time.Time, allow Allo
 	return &Snapshot{ctx: ctx, live: c.API, reads: reviewReads, deadline: deadline, allow: allow}
 }
 
+// Audit returns a Snapshot for judging what is stored. It trusts a cache miss, since those objects are older than the caches' lag.
+// Everybody who can read a namespace's Events sees the findings, so it looks into no other namespace.
+func (c *Cluster) Audit(ctx context.Context, namespace string) *Snapshot {
+	allow := func(_ context.Context, r ref.Ref) (bool, error) {
+		return (r.Namespace == namespace || r.Namespace == "") && (c.WatchesSecrets() || !kinds.Of(r.Kind).Confidential), nil
+	}
+	return &Snapshot{ctx: ctx, cached: caches{c}, live: c.API, reads: unlimited, allow: allow}
+}
+
 // caches is the store of a Cluster's informers.
 type caches struct{ *Cluster }
 
 func (c caches) storeOf(kind ref.Kind) (store, error) {
+	if !c.Installed(kind) {
+		return nil, errNoCRD
+	}
 	if informer := c.informers[kind]; informer == nil {
 		return c.custom.storeOf(kind)
 	} else if c.Synced() {

@@ -11,9 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-
 	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -52,6 +51,14 @@ type Options struct {
 	LeaderElect                  bool
 	// Controllers names the reconcilers to run; "*" stands for all.
 	Controllers []string
+	// Profile is full if it is empty. The gate profile runs no reconciler.
+	Profile validate.Profile
+	// AuditInterval is 0 for no audit.
+	AuditInterval time.Duration
+	// ReportOwner names the ClusterRole that owns the audit's PolicyReports, or is empty for none.
+	ReportOwner string
+	// NoSpread turns the default anti-affinity off for new workloads.
+	NoSpread bool
 	// DefaultMode is enforce if it is empty.
 	DefaultMode validate.Mode
 	// Rules are the levels of rules in a namespace that sets none.
@@ -65,9 +72,14 @@ type Options struct {
 	Logger logr.Logger
 }
 
+// policy is that of a namespace which sets none.
+func (o Options) policy() validate.Policy {
+	return validate.Policy{Mode: cmp.Or(o.DefaultMode, validate.Enforce), Rules: o.Rules}
+}
+
 // Run runs Sluice until ctx ends.
 func Run(ctx context.Context, config *rest.Config, o Options) error {
-	setups, err := selectControllers(o.Controllers)
+	setups, err := leaderTasks(o)
 	if err != nil {
 		return err
 	}
@@ -91,9 +103,19 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("create manager: %w", err)
 	}
-	cluster, err := lookup.NewCluster(ctx, mgr, o.Namespace, o.WatchSecrets)
+	cluster, err := lookup.NewCluster(ctx, mgr, lookup.Scope{
+		Namespace: o.Namespace, Secrets: o.WatchSecrets, GateOnly: o.Profile == validate.Gate,
+	})
 	if err != nil {
 		return err
+	}
+	var user string
+	if o.WebhookAddress != "" || o.LeaderElect {
+		self := &authenticationv1.SelfSubjectReview{}
+		if err := mgr.GetClient().Create(ctx, self); err != nil {
+			return fmt.Errorf("ask the API server for Sluice's own user: %w", err)
+		}
+		user = self.Status.UserInfo.Username
 	}
 	synced := func(*http.Request) error {
 		if !cluster.Synced() {
@@ -103,9 +125,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	err = errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
 	if o.WebhookAddress != "" {
-		err = errors.Join(err, addWebhooks(ctx, mgr, cluster, o, stopping))
+		err = errors.Join(err, addWebhooks(ctx, mgr, cluster, o, user, stopping))
 	}
-	if o.MetricsAddress != "0" {
+	if o.MetricsAddress != "0" && o.Profile != validate.Gate {
 		state := metrics.State{Cluster: cluster, Clock: o.Clock}
 		err = errors.Join(err, ctrlmetrics.Registry.Register(state))
 		defer ctrlmetrics.Registry.Unregister(state)
@@ -113,6 +135,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if len(setups) > 0 {
 		err = errors.Join(err, mgr.Add(&reconcilers{
 			parent: mgr, cache: &sharedCache{Cache: mgr.GetCache()}, cluster: cluster, setups: setups, options: o,
+			leaseNamespace: namespaceOf(user),
 		}))
 	}
 	if err != nil {
@@ -121,20 +144,15 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	return mgr.Start(ctx)
 }
 
-func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster, o Options, stopping <-chan struct{}) error {
+func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster, o Options, user string, stopping <-chan struct{}) error {
 	host, portText, splitErr := net.SplitHostPort(o.WebhookAddress)
 	port, err := strconv.Atoi(portText)
 	if splitErr != nil || err != nil || port < 1 {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
 	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
-	self := &authenticationv1.SelfSubjectReview{}
-	if err := mgr.GetClient().Create(ctx, self); err != nil {
-		return fmt.Errorf("ask the API server for Sluice's own user: %w", err)
-	}
 	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), webhook.Options{
-		Policy:     validate.Policy{Mode: cmp.Or(o.DefaultMode, validate.Enforce), Rules: o.Rules},
-		CheckHosts: o.CheckAllowHosts, User: self.Status.UserInfo.Username,
+		Policy: o.policy(), CheckHosts: o.CheckAllowHosts, User: user, Profile: o.Profile, NoSpread: o.NoSpread,
 	})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +24,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/reconcile/operation"
 	"github.com/sluice-gate/sluice/internal/reconcile/poolset"
 	"github.com/sluice-gate/sluice/internal/reconcile/statuscheck"
-	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 type setup func(ctrl.Manager, reconcile.Env) error
@@ -64,6 +62,8 @@ type reconcilers struct {
 	cluster *lookup.Cluster
 	setups  map[string]setup
 	options Options
+
+	leaseNamespace string
 }
 
 // Start implements manager.Runnable.
@@ -99,7 +99,7 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 		Metrics:                       metricsserver.Options{BindAddress: "0"},
 		LeaderElection:                r.options.LeaderElect,
 		LeaderElectionID:              "sluice",
-		LeaderElectionNamespace:       "sluice-system",
+		LeaderElectionNamespace:       r.leaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		Controller: config.Controller{
 			SkipNameValidation: new(true), MaxConcurrentReconciles: 4, ReconciliationTimeout: time.Minute,
@@ -110,7 +110,7 @@ func (r *reconcilers) newManager() (ctrl.Manager, error) {
 	}
 	env := reconcile.Env{
 		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Lookup: r.cluster, Clock: r.options.Clock,
-		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: cmp.Or(r.options.DefaultMode, validate.Enforce),
+		Recorder: mgr.GetEventRecorder("sluice"), DefaultMode: r.options.policy().Mode,
 		CheckAllowHosts: r.options.CheckAllowHosts,
 	}
 	for name, setup := range r.setups {

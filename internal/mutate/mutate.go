@@ -26,6 +26,8 @@ type Request struct {
 	FieldManager string
 	// Spread is true if the namespace's mode asks for the default anti-affinity.
 	Spread bool
+	// NoHolds is true if no reconciler would release a held Pod.
+	NoHolds bool
 }
 
 // Defaults returns the patch that sets all defaults. It is empty for an object that has them.

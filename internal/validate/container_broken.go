@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"sigs.k8s.io/controller-runtime/pkg/source"
 	"cmp"
 	_ "crypto/sha256" // An image's digest parses only if its algorithm is linked in.
 	_ "crypto/sha512"
@@ -10,11 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )

@@ -14,6 +14,9 @@ import (
 
 // holdRisk finds holds that can hurt.
 func holdRisk(in *input) []Finding {
+	if in.profile == Gate {
+		return nothingHolds(in)
+	}
 	if !in.AllNeeds().Any() {
 		return movedByHelm(in)
 	}

@@ -57,6 +57,8 @@ type Review struct {
 	// Old is the stored object on an UPDATE, and nil otherwise.
 	Old  *workload.Workload
 	Mode Mode
+	// Profile is empty where it is unknown, as in the CLI.
+	Profile Profile
 	// Rules are the levels that an administrator has set.
 	Rules  Settings
 	DryRun bool
@@ -82,8 +84,9 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	if r.Workload.Deleting || r.Workload.Mirror() {
 		return v
 	}
-	on := Policy{r.Mode, r.Rules}.Runs
+	on := func(rule string) bool { return Policy{r.Mode, r.Rules}.Runs(rule) && r.Profile.runs(rule, r.Workload) }
 	in := input{snap: s, checkHosts: r.CheckHosts, admission: r.Admission, now: r.Now}
+	in.profile = r.Profile
 	ofOld := in
 	in.Workload, in.old, in.acyclic, ofOld.Workload = r.Workload, r.Old, r.Acyclic, r.Old
 	found := run(&in, on)
@@ -112,7 +115,8 @@ func (r Review) denies(f Finding) bool {
 	setting := r.Rules[f.Rule]
 	switch {
 	case f.Rule == Invalid && f.Level == Error:
-		return true
+		// The gate profile acts on no annotation, so a wrong one keeps no Pod from starting.
+		return r.Profile != Gate
 	case !r.Mode.Enforces() || setting == RuleWarn && waivable(f):
 		return false
 	case f.Level == Absent:

@@ -16,6 +16,8 @@ type input struct {
 	// old is the stored object on an UPDATE, and nil otherwise.
 	old  *workload.Workload
 	snap snapshot.Snapshot
+	// profile is that of the Review.
+	profile Profile
 	// rules is Rules, which a check cannot name: Go would see a cycle in their initialization.
 	rules RuleList
 	// checkHosts is that of the Review.

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/mutate"
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
@@ -23,7 +24,10 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 	}
 	snap := h.snapshot(ctx, r)
 	policy, _ := h.policy(snap, req.Namespace) // The validating webhook warns of a wrong label.
-	request := mutate.Request{Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw, Spread: policy.Mode.Enforces()}
+	request := mutate.Request{
+		Workload: r.now, Old: r.old, Raw: req.Object.Raw, OldRaw: req.OldObject.Raw,
+		Spread: policy.Mode.Enforces() && !h.NoSpread, NoHolds: h.Profile == validate.Gate,
+	}
 	var options metav1.UpdateOptions
 	if r.old != nil && rawjson.Unmarshal(req.Options.Raw, &options) == nil {
 		request.FieldManager = options.FieldManager

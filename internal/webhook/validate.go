@@ -41,10 +41,10 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		}
 		verdict = judge(ctx, validate.Review{
 			Workload: r.now, Old: r.old, Mode: policy.Mode, Rules: policy.Rules, DryRun: ptr.Deref(req.DryRun, false),
-			Admission: true, Now: time.Now(), CheckHosts: &h.CheckHosts,
+			Admission: true, Now: time.Now(), CheckHosts: &h.CheckHosts, Profile: h.Profile,
 		}, snap)
 	}
-	if r.old == nil && len(verdict.Denied) == 0 {
+	if r.old == nil && len(verdict.Denied) == 0 && h.Profile != validate.Gate {
 		verdict.Denied = validate.LockBypass(r.now)
 	}
 	verdict.Denied, verdict.Warned = append(refused, verdict.Denied...), append(verdict.Warned, wrongSettings...)

@@ -31,7 +31,10 @@ type Options struct {
 	// CheckHosts are the hosts that a check's url may name.
 	CheckHosts []string
 	// User is the name by which the API server knows Sluice.
-	User string
+	User    string
+	Profile validate.Profile
+	// NoSpread turns the default anti-affinity off for new workloads.
+	NoSpread bool
 }
 
 type handler struct {

@@ -144,3 +144,13 @@ func Shared(t testing.TB, elem ...string) string {
 	}
 	return filepath.Join(dir, filepath.Join(elem...))
 }
+
+// Tool returns the path of a tool that hack/tool.sh fetches, such as "helm".
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	script := exec.Command(sandbox.Path("hack", "tool.sh"), name)
+	script.Stderr = os.Stderr
+	path, err := script.Output()
+	Must(t, err)
+	return strings.TrimSpace(string(path))
+}

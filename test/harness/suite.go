@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-gate/sluice/internal/manager"
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/test/sandbox"
 )
 
@@ -27,6 +28,7 @@ type Suite struct {
 	// CRDPaths are files or folders with more CRDs.
 	CRDPaths []string
 	// Options are the base for every Sluice of the suite. Addresses, controllers and the logger are set for them.
+	// Their Profile is the one that is installed.
 	Options manager.Options
 	// Wrap, if set, is put around the transport of the Sluice that does admission.
 	Wrap transport.WrapperFunc
@@ -43,7 +45,9 @@ type Suite struct {
 func (s *Suite) Run(m *testing.M) (code int) {
 	log.SetLogger(s.log.logger())
 	klog.SetLogger(s.log.logger())
-	box, err := sandbox.Start(context.Background(), sandbox.Options{Components: s.Components, CRDPaths: s.CRDPaths})
+	box, err := sandbox.Start(context.Background(), sandbox.Options{
+		Components: s.Components, CRDPaths: s.CRDPaths, Gate: s.Options.Profile == validate.Gate,
+	})
 	if err != nil {
 		return fail(err)
 	}
@@ -103,6 +107,9 @@ func (s *Suite) startAdmission(wrap transport.WrapperFunc) (err error) {
 	err = poll(patience, func() error {
 		if s.Admission.ended() {
 			return nil
+		}
+		if o.Profile == validate.Gate {
+			return ready(o.ProbeAddress) // No call fails closed.
 		}
 		return errors.Join(ready(o.ProbeAddress), s.Answers())
 	})

@@ -25,7 +25,12 @@ import (
 
 // Render returns the objects of config/default with the named components.
 func Render(components ...string) ([]*unstructured.Unstructured, error) {
-	overlay := types.Kustomization{Resources: []string{"config/default"}}
+	return RenderBase("default", components...)
+}
+
+// RenderBase is Render for another folder of config/.
+func RenderBase(base string, components ...string) ([]*unstructured.Unstructured, error) {
+	overlay := types.Kustomization{Resources: []string{path.Join("config", base)}}
 	for _, name := range components {
 		overlay.Components = append(overlay.Components, path.Join("config/components", name))
 	}
@@ -86,8 +91,12 @@ func render(overlay types.Kustomization) ([]*unstructured.Unstructured, error) {
 }
 
 // install creates all of config/default that the API server has a kind for, which leaves out cert-manager's objects.
-func (s *Sandbox) install(ctx context.Context, components []string) error {
-	objects, err := Render(components...)
+func (s *Sandbox) install(ctx context.Context, o Options) error {
+	base := "default"
+	if o.Gate {
+		base = "gate"
+	}
+	objects, err := RenderBase(base, o.Components...)
 	if err != nil {
 		return err
 	}

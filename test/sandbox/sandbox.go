@@ -44,6 +44,8 @@ type Options struct {
 	Components []string
 	// CRDPaths are files or folders with more CRDs.
 	CRDPaths []string
+	// Gate installs config/gate in place of those two.
+	Gate bool
 }
 
 // A User is one way to reach the API server.
@@ -92,6 +94,9 @@ func (s *Sandbox) start(ctx context.Context, assets string, o Options) error {
 	if err != nil {
 		return err
 	}
+	if o.Gate {
+		crds = nil
+	}
 	s.env = &envtest.Environment{
 		UseExistingCluster:       new(false), // whatever the environment says
 		BinaryAssetsDirectory:    assets,
@@ -128,7 +133,7 @@ func (s *Sandbox) start(ctx context.Context, assets string, o Options) error {
 	if _, err := s.RenewCertificate(); err != nil {
 		return err
 	}
-	return s.install(ctx, o.Components)
+	return s.install(ctx, o)
 }
 
 func (s *Sandbox) addUser(name string, groups ...string) (User, error) {

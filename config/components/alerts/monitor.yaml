@@ -12,3 +12,4 @@ spec:
       app.kubernetes.io/name: sluice
   podMetricsEndpoints:
     - port: metrics
+      honorLabels: true # or the namespace of a standing finding would be replaced by Sluice's own

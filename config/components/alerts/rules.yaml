@@ -1,4 +1,4 @@
-# Every replica reports the same gauges, hence max.
+# Several replicas may report the same gauge, hence max.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -11,17 +11,17 @@ spec:
     - name: sluice
       rules:
         - alert: SluiceDown
-          expr: absent(sluice_held_pods{job="sluice"})
+          expr: absent(up{job="sluice"} == 1)
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No replica of Sluice is ready, so annotated workloads get no new Pods.
+            summary: No replica of Sluice runs. Nothing is judged, and in the full profile annotated workloads get no new Pods.
         - alert: SluiceHasNoLeader
           expr: max(leader_election_master_status{job="sluice"}) == 0
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No replica runs the reconcilers, so no held Pod is released.
+            summary: No replica leads, so nothing is audited and no held Pod is released.
         - alert: SluiceCallsFail
           expr: sum(rate(apiserver_admission_webhook_rejection_count{name=~".+[.]sluice[.]dev", error_type="calling_webhook_error"}[5m])) > 0
           for: 10m
@@ -34,6 +34,18 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: Objects are being admitted without all their checks. The warning of each apply names the cause.
+        - alert: SluiceStandingFindings
+          expr: max by (namespace, rule) (sluice_standing_findings) > 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The rule {{ $labels.rule }} has findings in {{ $labels.namespace }}. Run kubectl sluice check --live there.
+        - alert: SluiceAuditIncomplete
+          expr: sum(increase(sluice_audits_total{outcome="incomplete"}[30m])) > 0
+          for: 1h
+          labels: {severity: warning}
+          annotations:
+            summary: Audits keep failing, so the standing findings may be out of date. See the leader's log.
         - alert: SluiceReconcilerFails
           expr: sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="sluice"}[5m])) > 0
           for: 15m

@@ -159,7 +159,8 @@ func overdue(h lock.Hold) string {
 }
 
 func sluiceMustAct(h lock.Hold) string {
-	return "if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); " +
+	return "if this lasts, look for a ReleaseRefused Event, and see that Sluice runs " +
+		"(kubectl get pods -A -l app.kubernetes.io/name=sluice); " +
 		"in an emergency, run kubectl sluice unhold " + h.HolderRef().String()
 }
 

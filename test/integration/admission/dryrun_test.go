@@ -1,7 +1,6 @@
 package admission
 
 import (
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"context"
 	"encoding/base64"
 	"encoding/pem"
@@ -12,9 +11,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"

@@ -44,8 +44,8 @@ statefulset/db has 1 held Pod
 	expect(t, sluice(t, ns, "why", "deploy/web"), result{Stdout: chain + `pod/db-0 has nothing left to wait for, but Sluice has not released it
 
 Root cause: pod/db-0 has nothing left to wait for, but Sluice has not released it
-Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice runs (kubectl get pods -n sluice-system); ` +
-		`in an emergency, run kubectl sluice unhold statefulset/db
+Way out:    if this lasts, look for a ReleaseRefused Event, and see that Sluice runs ` +
+		`(kubectl get pods -A -l app.kubernetes.io/name=sluice); in an emergency, run kubectl sluice unhold statefulset/db
 `})
 
 	expect(t, sluice(t, ns, "unhold", "sts/db"), result{Stdout: "pod/db-0 released\n"})
@@ -120,7 +120,7 @@ func TestWhyNamesARefusedPodUntilALaterOneExists(t *testing.T) {
 		harness.Must(t, ns.Client.Create(t.Context(), &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{Namespace: ns.Name, Name: message},
 			InvolvedObject: corev1.ObjectReference{APIVersion: set.APIVersion, Kind: set.Kind, Namespace: ns.Name, Name: set.Name, UID: set.UID},
-			Type: corev1.EventTypeWarning, Reason: "FailedCreate", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
+			Type:           corev1.EventTypeWarning, Reason: "FailedCreate", Message: message, LastTimestamp: metav1.NewTime(time.Now().Add(-age)),
 		}))
 	}
 	refused := func(object string) bool {

@@ -1,12 +1,13 @@
 package poolset
 
 import (
-	"github.com/sluice-gate/sluice/internal/kinds/pool"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
 	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"

@@ -6,9 +6,18 @@ import (
 	"os"
 	"testing"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
 var suite harness.Suite
 
-func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }
+// leftAlone is the namespace of --ignore-namespace.
+const leftAlone = "left-alone"
+
+func TestMain(m *testing.M) {
+	utilruntime.Must(kinds.IgnoreNamespaces(leftAlone))
+	os.Exit(suite.Run(m))
+}

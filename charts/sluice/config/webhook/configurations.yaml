@@ -1,0 +1,299 @@
+# Calls for Sluice's kinds and for annotated objects fail closed, so that no Pod slips past a lock.
+# All others fail open, as does the one for a Pod that is applied again.
+# A request matches no webhook if it changes nothing that Sluice reads, and none that fails closed
+# if it only scales, labels or deletes.
+#
+# Each condition compares the annotations whole before it walks their keys, since a walk costs far more.
+#
+# The two configurations are one List so that they can share conditions through YAML anchors.
+# Neither has a caBundle: cert-manager injects it, and a later apply then leaves it alone.
+apiVersion: v1
+kind: List
+items:
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingWebhookConfiguration
+    metadata: &metadata
+      name: sluice
+      annotations:
+        cert-manager.io/inject-ca-from: sluice-system/sluice-webhook
+    webhooks:
+      - name: kinds.sluice.dev
+        failurePolicy: Fail
+        <<: &validate
+          clientConfig:
+            service: {namespace: sluice-system, name: sluice-webhook, path: /validate}
+          admissionReviewVersions: [v1]
+          sideEffects: None
+          timeoutSeconds: 3
+          namespaceSelector: &namespaces
+            matchExpressions:
+              - key: kubernetes.io/metadata.name
+                operator: NotIn
+                values: [kube-system, kube-public, kube-node-lease, cert-manager, sluice-system]
+        rules: &kinds
+          - apiGroups: [sluice.dev]
+            apiVersions: [v1alpha1]
+            resources: [datasets, operations, statuschecks, poolsets]
+            operations: [CREATE, UPDATE]
+        matchConditions:
+          # A new spec counts during deletion too, since a teardown still runs from it. Deletion is read
+          # from oldObject throughout: the request's own deletionTimestamp is whatever its sender wrote.
+          - &kind-changed
+            name: new-or-changed
+            expression: |-
+              oldObject == null ||
+              object.?spec != oldObject.?spec ||
+              !has(oldObject.metadata.deletionTimestamp) &&
+              object.metadata.?annotations != oldObject.metadata.?annotations &&
+              [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+                key.startsWith('sluice.dev/') &&
+                !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
+                object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+
+      - name: annotated-pods.sluice.dev
+        failurePolicy: Fail
+        <<: *validate
+        rules: &pods
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [pods]
+            operations: [CREATE, UPDATE]
+        matchConditions:
+          - &pod-annotated
+            name: annotated
+            expression: |-
+              [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
+                ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key, key in o.metadata.annotations))
+          # Neither the gate nor the annotations that Sluice writes count, so a release needs no call.
+          - &pod-changed
+            name: new-or-changed
+            expression: |-
+              oldObject == null ||
+              !has(oldObject.metadata.deletionTimestamp) &&
+              object.metadata.?annotations != oldObject.metadata.?annotations &&
+              [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+                key.startsWith('sluice.dev/') &&
+                !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
+                object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+
+      - name: plain-pods.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules: *pods
+        matchConditions:
+          - name: not-annotated
+            expression: |-
+              ![object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
+                ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key, key in o.metadata.annotations))
+          - name: no-controller
+            expression: |-
+              !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          - *pod-changed
+
+      - name: annotated-workloads.sluice.dev
+        failurePolicy: Fail
+        <<: *validate
+        rules: &workloads
+          - apiGroups: [apps]
+            apiVersions: [v1]
+            resources: [deployments, statefulsets, daemonsets, replicasets]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [batch]
+            apiVersions: [v1]
+            resources: [jobs, cronjobs]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [replicationcontrollers]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [argoproj.io]
+            apiVersions: [v1alpha1]
+            resources: [rollouts]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [jobset.x-k8s.io]
+            apiVersions: [v1alpha2]
+            resources: [jobsets]
+            operations: [CREATE, UPDATE]
+        matchConditions:
+          # A Deployment's ReplicaSet has been judged as the Deployment.
+          - &not-relayed
+            name: not-relayed
+            expression: |-
+              !(request.kind.kind in ['ReplicaSet', 'ReplicationController']) ||
+              !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+          - &workload-annotated
+            name: annotated
+            expression: |-
+              [object, oldObject].exists(o, o != null && (
+                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())))))
+          - &workload-changed
+            name: new-or-changed
+            expression: |-
+              oldObject == null ||
+              !has(oldObject.metadata.deletionTimestamp) && (
+                object.spec.?template != oldObject.spec.?template ||
+                object.spec.?jobTemplate != oldObject.spec.?jobTemplate ||
+                object.spec.?replicatedJobs != oldObject.spec.?replicatedJobs ||
+                object.spec.?strategy != oldObject.spec.?strategy ||
+                object.spec.?updateStrategy != oldObject.spec.?updateStrategy ||
+                object.spec.?activeDeadlineSeconds != oldObject.spec.?activeDeadlineSeconds ||
+                object.spec.?concurrencyPolicy != oldObject.spec.?concurrencyPolicy ||
+                object.metadata.?annotations != oldObject.metadata.?annotations &&
+                [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+                  key.startsWith('sluice.dev/') &&
+                  !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
+                  object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
+
+      - name: plain-workloads.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules: *workloads
+        matchConditions:
+          - *not-relayed
+          - &workload-not-annotated
+            name: not-annotated
+            expression: |-
+              ![object, oldObject].exists(o, o != null && (
+                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
+                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
+                    level.?metadata.?annotations[?key].hasValue())))))
+          - *workload-changed
+
+      # More replicas may not fit the nodes or the quota. An autoscaler uses the scale subresource, which never matches.
+      - name: scaled-workloads.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [apps]
+            apiVersions: [v1]
+            resources: [deployments, statefulsets]
+            operations: [UPDATE]
+        matchConditions:
+          - name: only-scaled-up
+            expression: |-
+              object.spec.?replicas.orValue(1) > oldObject.spec.?replicas.orValue(1) &&
+              !has(oldObject.metadata.deletionTimestamp) && object.spec.template == oldObject.spec.template
+
+      - name: services.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [services]
+            operations: [CREATE, UPDATE]
+        matchConditions:
+          - name: names-a-port-or-changes-selector
+            expression: |-
+              has(object.spec.selector) && (
+                oldObject != null && object.spec.?selector != oldObject.spec.?selector ||
+                (oldObject == null || object.spec.?ports != oldObject.spec.?ports) &&
+                object.spec.?ports.orValue([]).exists(port, type(port.?targetPort.orValue(0)) == string))
+
+      - name: claims.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [persistentvolumeclaims]
+            operations: [CREATE]
+        matchConditions:
+          - &by-a-user
+            name: by-a-user
+            expression: |-
+              !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:sluice-system:sluice',
+                'system:serviceaccount:kube-system:statefulset-controller', 'system:serviceaccount:kube-system:ephemeral-volume-controller',
+                'system:serviceaccount:kube-system:namespace-controller', 'system:serviceaccount:kube-system:generic-garbage-collector'])
+
+      # The component secrets adds Secrets to these resources.
+      - name: removals.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [configmaps, serviceaccounts]
+            operations: [UPDATE, DELETE]
+        matchConditions:
+          - *by-a-user
+          - name: removes-something
+            expression: |-
+              oldObject.?type.orValue('') != 'helm.sh/release.v1' && (object == null ||
+                [oldObject.?data.orValue({}), oldObject.?binaryData.orValue({})].exists(keys, keys.exists(key,
+                  !(key in object.?data.orValue({})) && !(key in object.?binaryData.orValue({})))))
+
+  - apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingWebhookConfiguration
+    metadata: *metadata
+    webhooks:
+      - name: kinds.sluice.dev
+        failurePolicy: Fail
+        <<: &mutate
+          clientConfig:
+            service: {namespace: sluice-system, name: sluice-webhook, path: /mutate}
+          admissionReviewVersions: [v1]
+          sideEffects: None
+          timeoutSeconds: 3
+          namespaceSelector: *namespaces
+          reinvocationPolicy: IfNeeded
+        rules: *kinds
+        matchConditions: [*kind-changed]
+
+      # A gate can only be set on CREATE, and a plain Pod gets no default.
+      - name: annotated-pods.sluice.dev
+        failurePolicy: Fail
+        <<: *mutate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [pods]
+            operations: [CREATE]
+        matchConditions: [*pod-annotated]
+
+      # A manifest that is applied again lacks the gate and the node affinity that its Pod was given, and Sluice puts them back.
+      # A release does not match, and the call fails open, so that no Pod depends on Sluice to be edited.
+      - name: reapplied-pods.sluice.dev
+        failurePolicy: Ignore
+        <<: *mutate
+        rules:
+          - apiGroups: [""]
+            apiVersions: [v1]
+            resources: [pods]
+            operations: [UPDATE]
+        matchConditions:
+          - name: drops-what-sluice-added
+            expression: |-
+              has(oldObject.metadata.annotations) && !has(oldObject.metadata.deletionTimestamp) && (
+                'sluice.dev/placed' in oldObject.metadata.annotations && (
+                  !object.metadata.?annotations[?'sluice.dev/placed'].hasValue() ||
+                  object.metadata.annotations['sluice.dev/placed'] == oldObject.metadata.annotations['sluice.dev/placed'] &&
+                  object.spec.?affinity != oldObject.spec.?affinity) ||
+                oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'sluice.dev/hold') &&
+                !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'sluice.dev/hold') &&
+                (!has(object.metadata.uid) || request.?options.?fieldManager.orValue('') in ['kubectl-client-side-apply', 'helm']))
+
+      - name: annotated-workloads.sluice.dev
+        failurePolicy: Fail
+        <<: *mutate
+        rules: *workloads
+        matchConditions: [*not-relayed, *workload-annotated, *workload-changed]
+
+      # The only default for a plain workload is the anti-affinity of these two kinds.
+      - name: plain-workloads.sluice.dev
+        failurePolicy: Ignore
+        <<: *mutate
+        rules:
+          - apiGroups: [apps]
+            apiVersions: [v1]
+            resources: [deployments, statefulsets]
+            operations: [CREATE, UPDATE]
+        matchConditions: [*workload-not-annotated, *workload-changed]

@@ -1,0 +1,30 @@
+{{- $files := list "rbac/service_account.yaml" "rbac/reader_role.yaml" "rbac/leader_election_role.yaml" "rbac/dry_run_policy.yaml" }}
+{{- if eq .Values.profile "full" }}
+{{- $files = concat $files (list "rbac/reconciler_role.yaml" "rbac/user_roles.yaml") }}
+{{- end }}
+{{- if .Values.secrets }}
+{{- $files = append $files "components/secrets/rbac.yaml" }}
+{{- end }}
+{{- if .Values.upstream }}
+{{- $files = append $files "components/upstream/rbac.yaml" }}
+{{- end }}
+{{- range $files }}
+{{- include "sluice.print" (list $ .) }}
+{{- end }}
+
+{{- range include "sluice.objects" (list . "rbac/role.yaml") | fromJsonArray }}
+{{- if eq .kind "ClusterRole" }}
+{{- $role := . }}
+{{- range .rules }}
+{{- if has "clusterroles" .resources }}
+{{- $_ := set . "resourceNames" (list $role.metadata.name) }}
+{{- end }}
+{{- end }}
+{{- range $.Values.workloadKinds }}
+{{- $rule := dict "apiGroups" (list (splitn "." 2 .kind)._1) "resources" (list .resource) "verbs" (list "get" "list" "watch") }}
+{{- $_ := set $role "rules" (append $role.rules $rule) }}
+{{- end }}
+{{- end }}
+---
+{{ toYaml . }}
+{{- end }}

@@ -1,0 +1,57 @@
+# gate is the webhooks and the audit: no CRD, every call fails open, and Sluice can change no workload.
+# full adds holds, locks, and the kinds Dataset, Operation, StatusCheck and PoolSet.
+profile: gate
+
+image:
+  repository: sluice
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The mode of a namespace without the label sluice.dev/mode: disabled, warn, enforce or strict.
+mode: enforce
+# The levels of rules, as in {unschedulable: "off", reference-missing: deny}.
+rules: {}
+# Namespaces to leave alone, beside Kubernetes' own, cert-manager and the release's.
+ignoredNamespaces: []
+# More kinds to judge, as in [{kind: CloneSet.apps.kruise.io, resource: clonesets, paths: [spec.template]}].
+workloadKinds: []
+# How often the leader judges what is in the cluster, or 0 for never.
+auditInterval: 5m
+# Give new Deployments and StatefulSets a preferred anti-affinity. With Karpenter, that can add a node for each replica.
+defaultSpread: true
+# Check references to Secrets. Sluice may then read every Secret.
+secrets: false
+# Judge the kinds of Fluid, Azure's operation-cache-controller, Doris, Chaos Mesh and cStor.
+upstream: false
+# Add a PodMonitor and alert rules. They need the Prometheus Operator's CRDs.
+alerts: false
+# Labels for those two, by which your Prometheus selects them.
+alertLabels: {}
+# The hosts that a StatusCheck's url may name.
+checkAllowHosts: []
+extraArgs: []
+
+certManager:
+  # An issuer of yours, as in {kind: ClusterIssuer, name: internal-ca}. It must put its CA into the Secret, as a CA issuer does.
+  # Without one, the chart makes a CA of its own.
+  issuerRef: {}
+
+replicas: 2
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+# The default prefers different nodes for the replicas.
+topologySpreadConstraints: []
+# A class of yours. Without one, the chart makes a class just below the system's own.
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}

@@ -1,0 +1,26 @@
+package kinds
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// ControllerCreated reports whether Sluice or a known controller created an object. Such an object is not judged:
+// it would only repeat its owner's findings, or its controller is never denied.
+func ControllerCreated(kind ref.Kind, object metav1.Object) bool {
+	if _, teardown := object.GetAnnotations()[v1alpha1.AnnotationTeardownOf]; teardown && kind == ref.Job {
+		return true
+	}
+	controller := metav1.GetControllerOfNoCopy(object)
+	if controller == nil {
+		return false
+	}
+	owner := ref.Owner("", controller).Kind
+	if k := Of(kind); k.Role != workload.SinglePod && k.Role != workload.Batch && !k.Relay {
+		return owner.Group == v1alpha1.Group
+	}
+	return Of(owner).Role != workload.NoPods || owner.Group == v1alpha1.Group
+}

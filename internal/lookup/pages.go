@@ -1,0 +1,68 @@
+package lookup
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/sluice-gate/sluice/internal/rawjson"
+)
+
+// Pages lists objects as the API server's own JSON, which is also what the webhook receives. It holds one page at a time.
+type Pages struct {
+	// REST is a client for the API server that is bound to no API group.
+	REST   rest.Interface
+	Mapper meta.RESTMapper
+	// Namespace is the namespace to list, or "" for all namespaces.
+	Namespace string
+	// Size is how many objects to ask for at once, or 0 for all.
+	Size int64
+	// Progress, if set, is told how many objects of a resource have been read so far.
+	Progress func(resource string, count int)
+}
+
+// Each calls do for every object of a kind that the options select.
+func (p Pages) Each(ctx context.Context, gvk schema.GroupVersionKind, options metav1.ListOptions, do func(raw []byte)) error {
+	mapping, err := p.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return err
+	}
+	gvk = mapping.GroupVersionKind // A kind of --workload-kind has no version of its own.
+	root := "/apis"
+	if gvk.Group == "" {
+		root = "/api"
+	}
+	count := 0
+	pages := pager.ListPager{PageSize: p.Size, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		if p.Progress != nil {
+			p.Progress(mapping.Resource.GroupResource().String(), count)
+		}
+		result := p.REST.Get().AbsPath(root, gvk.Group, gvk.Version).NamespaceIfScoped(p.Namespace, p.Namespace != "").
+			Resource(mapping.Resource.Resource).SetHeader("Accept", "application/json").
+			SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
+		if err := result.Error(); err != nil {
+			return nil, err
+		}
+		body, _ := result.Raw() // Its error has been checked above.
+		page := &metav1.List{}
+		err := rawjson.Unmarshal(body, page)
+		for i, item := range page.Items {
+			page.Items[i].Object = &runtime.Unknown{Raw: item.Raw}
+		}
+		count += len(page.Items)
+		return page, err
+	}}
+	return pages.EachListItem(ctx, options, func(item runtime.Object) error {
+		do(item.(*runtime.Unknown).Raw)
+		return nil
+	})
+}
+
+// NotServed reports whether an error says that the cluster has no such kind.
+func NotServed(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }

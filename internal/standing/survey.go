@@ -1,0 +1,109 @@
+package standing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// survey judges every stored object of the judged kinds, page by page. It returns what it has found, even with an error.
+func (a *Auditor) survey(ctx context.Context) (s survey, failures error) {
+	s = survey{found: findings{}, failedKinds: sets.New[ref.Kind](), failedObjects: sets.New[types.UID]()}
+	for _, k := range kinds.Known() {
+		if !k.Judged() || !a.Cluster.Installed(k.ID) {
+			continue
+		}
+		switch err := a.surveyKind(ctx, k, &s); {
+		case err == nil, lookup.NotServed(err):
+		case apierrors.IsForbidden(err) && k.Role == workload.Foreign: // The component for other operators is not installed.
+		default:
+			s.failedKinds.Insert(k.ID)
+			failures = errors.Join(failures, fmt.Errorf("list %s: %w", k.ID, err))
+		}
+	}
+	return s, failures
+}
+
+func (a *Auditor) surveyKind(ctx context.Context, k *kinds.Kind, s *survey) error {
+	mapping, err := a.Pages.Mapper.RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
+	if err != nil {
+		return err
+	}
+	var options metav1.ListOptions
+	if k.Role == workload.SinglePod {
+		options.FieldSelector = "status.phase=" + string(corev1.PodPending) // Any other Pod has started.
+	}
+	// A Snapshot keeps every answer that it has given, so each serves only some objects of one namespace.
+	const objectsPerSnapshot = 100
+	var snap *lookup.Snapshot
+	namespace, served := "", 0
+	return a.Pages.Each(ctx, mapping.GroupVersionKind, options, func(raw []byte) {
+		stored, err := kinds.DecodeTrimmed(k.ID, raw)
+		if err != nil {
+			a.Logger.Error(err, "The audit passes over an object that it cannot decode", "kind", k.ID.String())
+			return
+		}
+		if !audited(k, stored) {
+			return
+		}
+		if served++; snap == nil || stored.GetNamespace() != namespace || served%objectsPerSnapshot == 0 || len(snap.Failures()) > 0 {
+			namespace = stored.GetNamespace()
+			snap = a.Cluster.Audit(ctx, namespace)
+		}
+		o := object{ref.KindOf(mapping.GroupVersionKind.GroupKind()), mapping.GroupVersionKind.GroupVersion().String(), namespace,
+			stored.GetName(), stored.GetUID()}
+		verdict, err := a.judge(snap, o, raw)
+		if err != nil || len(snap.Failures()) > 0 {
+			a.Logger.V(1).Info("The audit could not judge an object whole", "kind", k.ID.String(), "namespace", namespace,
+				"name", o.name, "cause", errors.Join(err, snap.Err()))
+			s.failedObjects.Insert(o.uid)
+		}
+		s.found.add(o, verdict)
+	})
+}
+
+// audited is false for an object that will start no more Pods, or whose findings are its controller's.
+func audited(k *kinds.Kind, stored metav1.Object) bool {
+	if slices.Contains(kinds.IgnoredNamespaces, stored.GetNamespace()) || kinds.ControllerCreated(k.ID, stored) {
+		return false
+	}
+	if op, ok := stored.(*v1alpha1.Operation); ok {
+		return op.Spec.Repeats() || ready.Operation(op).Phase == snapshot.Waiting
+	}
+	return k.Role != workload.Batch || kinds.DescribeWorkload(stored).State.Phase == snapshot.Waiting
+}
+
+// judge applies the rules as the object's namespace has set them. It finds nothing in a namespace that is terminating.
+func (a *Auditor) judge(s snapshot.Snapshot, o object, raw []byte) (v validate.Verdict, _ error) {
+	namespace, answer := s.Get(lookup.Namespace(o.namespace))
+	if answer != snapshot.Found || namespace.Deleting() {
+		return v, nil
+	}
+	w, err := kinds.DecodeView(o.kind, o.namespace, raw)
+	if err != nil || w == nil {
+		return v, err
+	}
+	policy, _ := a.Policy.In(namespace.Raw) // The webhook warns of a wrong setting.
+	v = validate.Judge(validate.Review{
+		Workload: w, Mode: policy.Mode, Rules: policy.Rules, Profile: a.Profile, Now: a.Clock.Now(), CheckHosts: &a.CheckHosts,
+	}, s)
+	// Neither is a fault of the object: one is a wait for its turn, and the other is Sluice's own trouble.
+	passing := func(f validate.Finding) bool { return f.Rule == validate.DatasetLocked || f.Rule == validate.Unchecked }
+	return validate.Verdict{Denied: slices.DeleteFunc(v.Denied, passing), Warned: slices.DeleteFunc(v.Warned, passing)}, nil
+}

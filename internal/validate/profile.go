@@ -1,0 +1,52 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Profile says how much of Sluice is installed. The empty Profile is Full.
+type Profile string
+
+// The profiles.
+const (
+	// Gate is the webhooks and the audit. It has none of Sluice's kinds, and holds no Pod.
+	Gate Profile = "gate"
+	// Full adds Sluice's kinds and the reconcilers.
+	Full Profile = "full"
+)
+
+// ParseProfile reads a profile's name.
+func ParseProfile(written string) (Profile, error) {
+	if profile := Profile(written); profile == Gate || profile == Full {
+		return profile, nil
+	}
+	return "", fmt.Errorf("%s is not a profile; use gate or full", text.Quote(written))
+}
+
+// rulesOfHolds are the rules that say what will happen to held Pods.
+var rulesOfHolds = []string{
+	DependencyCycle, DependencyMissing, DependencyFailed, DatasetMissing, DatasetLocked, DatasetUndeclared, HelmRisk,
+}
+
+// runs reports whether a rule can be true of a workload in this profile. Other operators make their own objects wait in any profile.
+func (p Profile) runs(rule string, w *workload.Workload) bool {
+	return p != Gate || w.Role == workload.Foreign || !slices.Contains(rulesOfHolds, rule)
+}
+
+// nothingHolds finds a workload that asks for a hold in the gate profile.
+func nothingHolds(in *input) []Finding {
+	if !in.TakesAnnotations() {
+		return nil
+	}
+	for _, key := range workload.HoldAnnotations {
+		if value, level := in.Annotation(key); value != "" {
+			return []Finding{risk(level.AnnotationField(key), "nothing holds",
+				"nothing will hold these Pods, since Sluice runs in the gate profile; upgrade it to the full profile, or remove the annotation")}
+		}
+	}
+	return nil
+}

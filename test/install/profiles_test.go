@@ -1,0 +1,86 @@
+package install
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// rightsOf returns all that the bindings among the objects grant, each as "verb resource".
+func rightsOf(t *testing.T, objects []object) sets.Set[string] {
+	t.Helper()
+	bound, rights := sets.New[string](), sets.New[string]()
+	for _, kind := range []string{"ClusterRole", "Role"} {
+		for _, binding := range typed[rbacv1.RoleBinding](t, objects, kind+"Binding") {
+			bound.Insert(binding.RoleRef.Name)
+		}
+		for _, role := range typed[rbacv1.ClusterRole](t, objects, kind) {
+			for _, rule := range role.Rules {
+				for _, resource := range rule.Resources {
+					for _, verb := range rule.Verbs {
+						if bound.Has(role.Name) {
+							rights.Insert(verb + " " + resource)
+						}
+					}
+				}
+			}
+		}
+	}
+	return rights
+}
+
+func TestEachProfileHasTheRightsThatTheDocsList(t *testing.T) {
+	rows := regexp.MustCompile(`(?m)^\| (both|full) \| ([a-z, ]+) \| ([a-z/, ]+) \|`).FindAllStringSubmatch(
+		string(read(t, "docs/administration.md")), -1)
+	for _, profile := range []string{"gate", "full"} {
+		want := sets.New[string]()
+		for _, row := range rows {
+			for verb := range strings.SplitSeq(row[2], ", ") {
+				for resource := range strings.SplitSeq(row[3], ", ") {
+					if row[1] == "both" || row[1] == profile {
+						want.Insert(verb + " " + resource)
+					}
+				}
+			}
+		}
+		if diff := cmp.Diff(sets.List(want), sets.List(rightsOf(t, kustomized(t, profile)))); diff != "" {
+			t.Errorf("%s (-documented +granted):\n%s", profile, diff)
+		}
+	}
+}
+
+func TestTheGateHasNoCRDFailsOpenAndChangesNoWorkload(t *testing.T) {
+	objects := kustomized(t, "gate", "secrets", "upstream")
+	if slices.ContainsFunc(objects, func(o object) bool { return o.GetKind() == "CustomResourceDefinition" }) {
+		t.Error("it has a CRD")
+	}
+	for _, kind := range []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"} {
+		// A mutating webhook has every field of a validating one.
+		for _, hook := range typed[admissionv1.MutatingWebhookConfiguration](t, objects, kind)[0].Webhooks {
+			if *hook.FailurePolicy != admissionv1.Ignore {
+				t.Errorf("%s of the %s fails closed", hook.Name, kind)
+			}
+		}
+	}
+	// The policy sluice-dry-run-only confines the last two.
+	allowed := regexp.MustCompile(
+		`^(get|list|watch) | (events|policyreports|leases)$|^create (subjectaccessreviews|pods|persistentvolumeclaims)$`)
+	for right := range rightsOf(t, objects) {
+		if !allowed.MatchString(right) {
+			t.Errorf("it may %s", right)
+		}
+	}
+}
+
+// The go command refuses to install a module from its repository if it has either directive.
+func TestThePluginCanBeInstalledWithoutACheckout(t *testing.T) {
+	if directive := regexp.MustCompile(`(?m)^(replace|exclude)\b`).Find(read(t, "go.mod")); directive != nil {
+		t.Errorf("go.mod has a %s directive", directive)
+	}
+}

@@ -1,0 +1,56 @@
+package running
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sluice-gate/sluice/test/fixture"
+	"github.com/sluice-gate/sluice/test/harness"
+)
+
+func TestAnIgnoredNamespaceIsNotJudgedAndKeepsNothingHeld(t *testing.T) {
+	harness.Must(t, suite.Kubectl("create", "namespace", leftAlone).Err)
+	kubectl := func(stdin string, args ...string) harness.Output {
+		return suite.KubectlWithInput(stdin, append(args, "--namespace="+leftAlone)...)
+	}
+	// The last two are as Sluice left them before it came to ignore the namespace.
+	out := kubectl(fixture.Of("Pod", "typo", "afer: job/a; writes: d")+
+		fixture.Workload{Kind: "Pod", Name: "held", Annotations: "after: job/a", PodSpec: "schedulingGates: [{name: sluice.dev/hold}]"}.String()+
+		fixture.Dataset("d, finalizers: [sluice.dev/finalizer]", ""), "apply", "--filename=-")
+	if out.Err != nil || out.Stderr != "" {
+		t.Fatal(out.Err, out.Stderr)
+	}
+	stuck := func(want string) func() error {
+		return func() error {
+			out := kubectl("", "get", "pods,datasets", "--output=jsonpath={..schedulingGates[*].name} {..finalizers[*]}")
+			if out.Stdout != want {
+				return errors.Join(out.Err, fmt.Errorf("got %q, want %q", out.Stdout, want))
+			}
+			return nil
+		}
+	}
+	harness.Must(t, stuck("sluice.dev/hold sluice.dev/finalizer")())
+	suite.StartReconcilers(suite.Namespace(t), harness.Reconcilers{})
+	harness.Eventually(t, stuck(" "))
+}
+
+func TestTheWebhookNamesAWrongFlagAndItsBuild(t *testing.T) {
+	program := suite.Build(t, "cmd/webhook")
+	for flag, want := range map[string]string{
+		"--rule=unschedulabel=off":  "write unschedulable",
+		"--rule=unschedulable=wran": "write warn",
+		"--profile=gates":           "use gate or full",
+		"--ignore-namespace=team-*": "is not the name of a namespace",
+		"--audit-interval=-1m":      "at least 1s",
+	} {
+		if out := suite.Exec("", program, flag); out.Err == nil || !strings.Contains(out.Stderr, want) {
+			t.Errorf("%s: got %v, want %q", flag, out.Err, want)
+		}
+	}
+	if out := suite.Exec("", program, "--version"); out.Err != nil || !regexp.MustCompile(`^sluice \S+ go1`).MatchString(out.Stdout) {
+		t.Errorf("got %+v", out)
+	}
+}
