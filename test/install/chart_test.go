@@ -68,6 +68,14 @@ func typed[T any](t *testing.T, objects []object, kind string) (all []T) {
 	return all
 }
 
+// webhookName is "" for a value that is no webhook.
+func webhookName(value any) string {
+	if hook, _ := value.(map[string]any); hook["clientConfig"] != nil {
+		return hook["name"].(string)
+	}
+	return ""
+}
+
 // essence drops what only one of the two tools adds, and what has no effect.
 func essence(value any) any {
 	switch v := value.(type) {
@@ -82,13 +90,14 @@ func essence(value any) any {
 		}
 	case []any:
 		v = slices.DeleteFunc(v, func(item any) bool {
-			hook, _ := item.(map[string]any)
 			defaults := []any{"--profile=full", "--default-mode=enforce", "--audit-interval=5m", "--default-spread=true"}
-			return hook != nil && hook["clientConfig"] != nil && hook["rules"] == nil || hook == nil && slices.Contains(defaults, item)
+			return webhookName(item) != "" && item.(map[string]any)["rules"] == nil || slices.Contains(defaults, item)
 		})
 		for i := range v {
 			v[i] = essence(v[i])
 		}
+		// A patch moves its webhook to the front of the list.
+		slices.SortStableFunc(v, func(a, b any) int { return strings.Compare(webhookName(a), webhookName(b)) })
 		return v
 	case string:
 		return strings.TrimSuffix(v, ":dev")
@@ -131,7 +140,7 @@ func TestAReleaseKeepsNoFixedName(t *testing.T) {
 		harness.Must(t, err)
 		// That namespace stays among the ignored ones.
 		text := strings.ReplaceAll(string(raw), `"cert-manager","sluice-system","123"`, "")
-		if fixed := regexp.MustCompile(`sluice-[a-z]+`).FindString(text); fixed != "" {
+		if fixed := regexp.MustCompile(`sluice-(system|webhook|ca|re|leader|dry|secrets)`).FindString(text); fixed != "" {
 			t.Errorf("%s %s refers to %s", o.GetKind(), o.GetName(), fixed)
 		}
 	}

@@ -163,7 +163,8 @@ func TestAFailedListLeavesTheLastFindingsStanding(t *testing.T) {
 	var failing atomic.Bool
 	wrap := func(next http.RoundTripper) http.RoundTripper {
 		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
-			if failing.Load() && strings.HasSuffix(r.URL.Path, ns.Name+"/deployments") {
+			// The caches' own lists have a selector.
+			if failing.Load() && strings.HasSuffix(r.URL.Path, "/deployments") && !r.URL.Query().Has("fieldSelector") {
 				return nil, errors.New("injected fault")
 			}
 			return next.RoundTrip(r)
