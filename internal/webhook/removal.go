@@ -84,7 +84,7 @@ func (h *handler) workloads(ctx context.Context, snap snapshot.Snapshot, namespa
 		return nil, err
 	}
 	defer h.lists.Release(1)
-	known := kinds.Known()
+	known := slices.DeleteFunc(kinds.Known(), func(k *kinds.Kind) bool { return !h.cluster.Installed(k.ID) })
 	found := make([][]lookup.Viewed, len(known))
 	var group errgroup.Group
 	for i, k := range known {
