@@ -63,7 +63,7 @@ func addAudit(mgr ctrl.Manager, env reconcile.Env, o Options) error {
 		return err
 	}
 	return mgr.Add(&standing.Auditor{
-		Cluster: env.Lookup, Client: c, Clock: o.Clock, Logger: mgr.GetLogger().WithName("audit"),
+		Cluster: env.Lookup, Client: c, Clock: env.Clock, Logger: mgr.GetLogger().WithName("audit"),
 		Pages:    lookup.Pages{REST: root.RESTClient(), Mapper: mgr.GetRESTMapper(), Namespace: o.Namespace, Size: pageSize},
 		Interval: o.AuditInterval, Policy: o.policy(), Profile: o.Profile, CheckHosts: o.CheckAllowHosts, ReportOwner: o.ReportOwner,
 	})

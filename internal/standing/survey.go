@@ -90,7 +90,14 @@ func audited(k *kinds.Kind, stored metav1.Object) bool {
 }
 
 // judge applies the rules as the object's namespace has set them. It finds nothing in a namespace that is terminating.
-func (a *Auditor) judge(s snapshot.Snapshot, o object, raw []byte) (v validate.Verdict, _ error) {
+func (a *Auditor) judge(s snapshot.Snapshot, o object, raw []byte) (v validate.Verdict, err error) {
+	// The object stays in the cluster, so a panic would end each leader in turn, and the webhooks with it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a rule has panicked: %v", cause)
+			a.Logger.Error(err, "The audit passes over an object", "kind", o.kind.String(), "namespace", o.namespace, "name", o.name)
+		}
+	}()
 	namespace, answer := s.Get(lookup.Namespace(o.namespace))
 	if answer != snapshot.Found || namespace.Deleting() {
 		return v, nil
