@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -75,6 +76,7 @@ func main() {
 	klog.SetLogger(o.Logger)
 
 	config, err := ctrl.GetConfig()
+	err = errors.Join(err, manager.LimitMemory(os.Getenv))
 	if err == nil && *cleanUp != "" {
 		err = cleanUpAfterHelm(ctrl.SetupSignalHandler(), config, *cleanUp == "uninstall")
 	} else if err == nil {

@@ -44,6 +44,11 @@ spec:
             - --cert-dir=/certs
             - --leader-elect
             - --report-owner=sluice
+          env:
+            - name: MEMORY_LIMIT # Sluice sets Go's soft limit to 0.9 of it
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.memory
           ports:
             - name: webhook
               containerPort: 9443
