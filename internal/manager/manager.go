@@ -150,7 +150,7 @@ func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster,
 	if splitErr != nil || err != nil || port < 1 {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
-	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir})
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{Host: host, Port: port, CertDir: o.CertDir, TLSOpts: webhook.TLSOptions})
 	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), webhook.Options{
 		Policy: o.policy(), CheckHosts: o.CheckAllowHosts, User: user, Profile: o.Profile, NoSpread: o.NoSpread,
 	})

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -52,18 +51,9 @@ func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, o
 		Options: o, cluster: cluster, client: c, mayRead: cache.NewLRUExpireCache(accessCacheSize),
 		dryRuns: semaphore.NewWeighted(dryRunsInFlight), lists: semaphore.NewWeighted(listsInFlight),
 	}
-	server.Register("/validate", hook(h.validate))
-	server.Register("/mutate", hook(h.mutate))
-}
-
-func hook(handle admission.HandlerFunc) *admission.Webhook {
-	return &admission.Webhook{
-		Handler: handle,
-		// controller-runtime would answer a panic with a denial. If the call fails instead, the webhook's failurePolicy decides.
-		RecoverPanic: new(false),
-		// The default constructor attaches five values to a logger for every review, though hardly any review logs.
-		LogConstructor: func(base logr.Logger, _ *admission.Request) logr.Logger { return base },
-	}
+	large := semaphore.NewWeighted(largeBytesInFlight)
+	server.Register("/validate", endpoint{h.validate, large})
+	server.Register("/mutate", endpoint{h.mutate, large})
 }
 
 // review is one decoded request. now is the object of the request, and old is the stored object on an UPDATE.
