@@ -60,6 +60,9 @@ func withoutMergedKeys(term corev1.PodAffinityTerm) *metav1.LabelSelector {
 	return selector
 }
 
+// Peers returns the selector of a term, and the namespaces in which it selects. It is nil for a host port.
+func (e Exclusion) Peers() (_ labels.Selector, namespaces []string) { return e.selector, e.namespaces }
+
 // Repels reports whether the Pod cannot share a domain with the other one.
 func (e Exclusion) Repels(other *corev1.Pod) bool {
 	if e.selector != nil {

@@ -44,6 +44,8 @@ type definition[T metav1.Object] struct {
 	wholeIfOwned bool
 	// keepsHelm keeps Helm's annotations on a cached object, for the rules that read them. Other kinds lose them, to save memory.
 	keepsHelm bool
+	// keeps chooses, before they are trimmed, the objects that are cached at all. Without it, all are.
+	keeps func(T) bool
 	// indexKey is the one key under which the caches file an object, or "".
 	indexKey func(T) string
 
@@ -80,6 +82,9 @@ func (d definition[T]) untyped() definition[metav1.Object] {
 	if d.trim != nil {
 		u.trim = func(o metav1.Object) { d.trim(o.(T)) }
 	}
+	if d.keeps != nil {
+		u.keeps = func(o metav1.Object) bool { return d.keeps(o.(T)) }
+	}
 	if d.indexKey != nil {
 		u.indexKey = func(o metav1.Object) string { return d.indexKey(o.(T)) }
 	}
@@ -102,6 +107,12 @@ func alone[T metav1.Object](state func(T) snapshot.State) func(T, ready.Related)
 
 // Cached reports whether the kind is watched from the start.
 func (k *Kind) Cached() bool { return k.New != nil }
+
+// Sparse reports whether the cache has only some objects of the kind, so that a miss says nothing.
+func (k *Kind) Sparse() bool { return k.keeps != nil }
+
+// Keeps reports whether the cache is to have an object that has not been trimmed yet.
+func (k *Kind) Keeps(object metav1.Object) bool { return k.keeps == nil || k.keeps(object) }
 
 // Judged reports whether the webhooks and check apply the rules to the kind.
 func (k *Kind) Judged() bool { return k.decode != nil || k.view != nil }

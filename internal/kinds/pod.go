@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -16,6 +17,9 @@ var pod = define(ref.Pod, definition[*corev1.Pod]{
 	scheme:    corev1.AddToScheme,
 	trim:      trimPod,
 	keepsHelm: true,
+	keeps: func(p *corev1.Pod) bool {
+		return IsAnnotated(p) || p.Labels[v1alpha1.LabelOperation] != "" || p.Labels[v1alpha1.LabelPoolSet] != ""
+	},
 	indexKey: func(p *corev1.Pod) string {
 		if IsAnnotated(p) && !ready.Ended(p) {
 			return AnnotatedKey

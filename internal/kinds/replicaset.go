@@ -18,6 +18,10 @@ import (
 var replicaSet = define(ref.ReplicaSet, definition[*appsv1.ReplicaSet]{
 	traits: workload.Traits{Role: workload.LongRunning, Relay: true},
 	scheme: appsv1.AddToScheme,
+	// One that has a controller is needed only as the way from an annotated Pod to its workload.
+	keeps: func(r *appsv1.ReplicaSet) bool {
+		return metav1.GetControllerOfNoCopy(r) == nil || workload.Annotated(r.Annotations) || workload.Annotated(r.Spec.Template.Annotations)
+	},
 	trim: func(r *appsv1.ReplicaSet) {
 		r.Spec = appsv1.ReplicaSetSpec{Replicas: r.Spec.Replicas, Template: trimTemplate(r.Spec.Template)}
 		r.Status.Conditions = nil

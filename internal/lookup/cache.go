@@ -10,7 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,16 +66,39 @@ func newInformer(
 	lw toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 ) toolscache.SharedIndexInformer {
 	inner := toolscache.ToListerWatcherWithContext(lw)
-	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+	pages := func(ctx context.Context) pageReader {
+		return func(options metav1.ListOptions) (runtime.Object, error) { return inner.ListWithContext(ctx, options) }
+	}
+	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return listTrimmed(func(options metav1.ListOptions) (runtime.Object, error) { return inner.ListWithContext(ctx, options) })
+			return listTrimmed(pages(ctx), nil)
 		},
 		WatchFuncWithContext: inner.WatchWithContext,
-	}, example, resync, indexers)
+	}
+	object, _ := example.(metav1.Object)
+	kind := kinds.For(object)
+	if !kind.Sparse() {
+		return toolscache.NewSharedIndexInformer(source, example, resync, indexers)
+	}
+	s := &sieve{keeps: kind.Keeps, dropped: func(any) {}, passed: sets.New[types.UID]()}
+	source.ListWithContextFunc = func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) { return s.list(pages(ctx)) }
+	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+		if ptr.Deref(options.SendInitialEvents, false) {
+			s.reset()
+		}
+		all, err := inner.WatchWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		return s.watch(all), nil
+	}
+	return sparseInformer{toolscache.NewSharedIndexInformer(source, example, resync, indexers), s}
 }
 
-// listTrimmed reads a consistent list page by page, and trims each page as it arrives.
-func listTrimmed(page func(metav1.ListOptions) (runtime.Object, error)) (*metainternalversion.List, error) {
+type pageReader func(metav1.ListOptions) (runtime.Object, error)
+
+// listTrimmed reads a consistent list page by page, and trims each page as it arrives. If keep is not nil, it chooses the items.
+func listTrimmed(page pageReader, keep func(runtime.Object) bool) (*metainternalversion.List, error) {
 	all := &metainternalversion.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		list, err := page(options)
@@ -84,6 +111,9 @@ func listTrimmed(page func(metav1.ListOptions) (runtime.Object, error)) (*metain
 		}
 		// Each item is allocated on its own, so that one survivor does not keep its whole page in memory.
 		err = meta.EachListItemWithAlloc(list, func(item runtime.Object) error {
+			if keep != nil && !keep(item) {
+				return nil
+			}
 			all.Items = append(all.Items, item)
 			_, err := transform(item)
 			return err

@@ -22,7 +22,7 @@ func TestListsComeInTrimmedPages(t *testing.T) {
 			list.Continue = strconv.Itoa(page + 1)
 		}
 		return list, nil
-	})
+	}, nil)
 	if err != nil || len(all.Items) != 3 || all.ResourceVersion != "7" || strings.Contains(fmt.Sprint(all.Items), "value") {
 		t.Errorf("got %v, %v", all, err)
 	}

@@ -89,6 +89,10 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluste
 		if _, err := informer.AddEventHandler(c.handler(kind)); err != nil {
 			return nil, fmt.Errorf("watch %s: %w", kind.Name, err)
 		}
+		if sparse, ok := informer.(sparseInformer); ok {
+			handler := c.handler(kind)
+			sparse.dropped = func(item any) { handler.OnAdd(item, false) }
+		}
 		c.informers[kind] = informer
 	}
 	return c, nil
@@ -150,10 +154,18 @@ func (c caches) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.get(ctx, r)
+	object, err := s.get(ctx, r)
+	if object == nil && err == nil && kinds.Of(r.Kind).Sparse() {
+		return nil, errUncached
+	}
+	return object, err
 }
 
 func (c caches) list(ctx context.Context, q query) ([]metav1.Object, error) {
+	// A sparse cache has all objects with an index key, and all relays that stand for themselves, which are the only ones listed.
+	if k := kinds.Of(q.kind); k.Sparse() && !k.Relay && q.key == "" {
+		return nil, errUncached
+	}
 	s, err := c.storeOf(q.kind)
 	if err != nil {
 		return nil, err

@@ -133,6 +133,9 @@ func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
 }
 
 func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err error) {
+	if q.selected {
+		return a.selectPods(ctx, q)
+	}
 	all, err := listTrimmed(func(options metav1.ListOptions) (runtime.Object, error) {
 		empty, err := a.Scheme.New(q.kind.GroupVersionKind().GroupVersion().WithKind(q.kind.Name + "List"))
 		list, ok := empty.(client.ObjectList)
@@ -147,12 +150,15 @@ func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err er
 			page.LabelSelector = labels.SelectorFromValidatedSet(labels.Set{discoveryv1.LabelServiceName: q.key})
 		}
 		return list, a.Reader.List(ctx, list, page)
+	}, func(item runtime.Object) bool {
+		object, ok := item.(metav1.Object)
+		return ok && q.matches(object)
 	})
 	if err != nil {
 		return nil, err
 	}
 	for _, item := range all.Items {
-		if object, ok := item.(metav1.Object); ok && q.matches(object) {
+		if object, ok := item.(metav1.Object); ok {
 			objects = append(objects, object)
 		}
 	}

@@ -318,7 +318,7 @@ func (s *Snapshot) Referrers(to ref.Ref, kind ref.Kind) []*snapshot.Object {
 	if to.Name == "" {
 		return nil
 	}
-	return s.objects(query{kind, to.Namespace, to.Name})
+	return s.objects(query{kind: kind, namespace: to.Namespace, key: to.Name})
 }
 
 // Traits implements snapshot.Snapshot.
@@ -354,11 +354,15 @@ func (s *Snapshot) Err() error {
 	return errors.Join(slices.DeleteFunc(slices.Clone(s.failures), func(err error) bool { return errors.As(err, &awaited{}) })...)
 }
 
+func slicesOf(service *corev1.Service) query {
+	return query{kind: ref.EndpointSlice, namespace: service.Namespace, key: service.Name}
+}
+
 // related implements ready.Related.
 type related struct{ *Snapshot }
 
 func (r related) EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice {
-	return ofType[*discoveryv1.EndpointSlice](r.query(query{ref.EndpointSlice, service.Namespace, service.Name}))
+	return ofType[*discoveryv1.EndpointSlice](r.query(slicesOf(service)))
 }
 
 // liveRelated lists EndpointSlices on the API server, and keeps the error of that list.
@@ -368,7 +372,7 @@ type liveRelated struct {
 }
 
 func (r *liveRelated) EndpointSlices(service *corev1.Service) []*discoveryv1.EndpointSlice {
-	objects, err := readLive(r.Snapshot, store.list, query{ref.EndpointSlice, service.Namespace, service.Name})
+	objects, err := readLive(r.Snapshot, store.list, slicesOf(service))
 	r.err = err
 	return ofType[*discoveryv1.EndpointSlice](objects)
 }

@@ -22,6 +22,9 @@ type query struct {
 	kind      ref.Kind
 	namespace string
 	key       string
+	// selected is true for a bounded list of the Pods with some labels, or on some node. Only the API server answers it.
+	selected     bool
+	labels, node string
 }
 
 func (q query) matches(object metav1.Object) bool {
@@ -29,7 +32,9 @@ func (q query) matches(object metav1.Object) bool {
 }
 
 // annotatedPods selects the Pods that wait, or may hold a lock.
-func annotatedPods(namespace string) query { return query{ref.Pod, namespace, kinds.AnnotatedKey} }
+func annotatedPods(namespace string) query {
+	return query{kind: ref.Pod, namespace: namespace, key: kinds.AnnotatedKey}
+}
 
 const indexName = "sluice"
 

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,8 +24,8 @@ type Viewed struct {
 	Object *snapshot.Object
 }
 
-// Views lists the objects of a judged kind in a namespace. A kind whose CRD is absent has none.
-func (a API) Views(ctx context.Context, k *kinds.Kind, namespace string) (views []Viewed, err error) {
+// Views lists the objects of a judged kind in a namespace that a selector selects. A kind whose CRD is absent has none.
+func (a API) Views(ctx context.Context, k *kinds.Kind, namespace string, selector labels.Selector) (views []Viewed, err error) {
 	mapping, err := a.Mapping(ctx, k.ID)
 	if cause := absence(""); errors.As(err, &cause) {
 		return nil, nil
@@ -34,7 +35,9 @@ func (a API) Views(ctx context.Context, k *kinds.Kind, namespace string) (views 
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page := &unstructured.UnstructuredList{}
 		page.SetGroupVersionKind(mapping.GroupVersionKind)
-		return page, a.Reader.List(ctx, page, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue})
+		return page, a.Reader.List(ctx, page, &client.ListOptions{
+			Namespace: namespace, LabelSelector: selector, Limit: options.Limit, Continue: options.Continue,
+		})
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 1
 	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {

@@ -31,11 +31,14 @@ type Snapshot interface {
 	Get(r ref.Ref) (*Object, Answer)
 	// Why explains an answer other than Found where there is more to say, such as a missing right or CRD.
 	Why(r ref.Ref) string
-	// List returns the objects of a known kind in a namespace, ordered by name.
+	// List returns the objects of a known kind in a namespace, ordered by name. It may leave out a relay that has a controller.
 	List(kind ref.Kind, namespace string) []*Object
 	// All returns the trimmed objects of a known kind in no order, without working out their states. The namespace "" stands
 	// for all. The Answer is Found or Unknown. The slice is shared: never change it.
 	All(kind ref.Kind, namespace string) ([]metav1.Object, Answer)
+	// Pods returns the selected Pods that have not ended, ordered by name. It may cost a request, so ask only if the answer
+	// matters. Complete is false if the list has failed, or was cut short.
+	Pods(selection PodSelection) (pods []*corev1.Pod, complete bool)
 	// Referrers returns the objects of a kind whose index key is the name of the given object, ordered by name: the Datasets
 	// of a claim, or the EndpointSlices of a Service.
 	Referrers(to ref.Ref, kind ref.Kind) []*Object
@@ -43,6 +46,18 @@ type Snapshot interface {
 	Traits(kind ref.Kind) workload.Traits
 	// Failures describes the look-ups that have failed so far.
 	Failures() []string
+}
+
+// PodSelection selects Pods by their labels. Namespace and Node narrow it, unless they are "".
+type PodSelection struct {
+	Labels          labels.Selector
+	Namespace, Node string
+}
+
+// Matches reports whether a Pod is selected.
+func (s PodSelection) Matches(pod *corev1.Pod) bool {
+	return (s.Namespace == "" || s.Namespace == pod.Namespace) && (s.Node == "" || s.Node == pod.Spec.NodeName) &&
+		s.Labels.Matches(labels.Set(pod.Labels))
 }
 
 // Object is what is known of one object.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/capacity"
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -19,17 +18,25 @@ import (
 )
 
 // ownPods returns the Pods of one of a stored workload's templates that have not ended, ordered by name.
-func (in *input) ownPods(t *workload.Template) (own []*corev1.Pod) {
+// Complete is false if there may be more.
+func (in *input) ownPods(t *workload.Template) (own []*corev1.Pod, complete bool) {
 	if !in.Stored {
-		return nil
+		return nil, true
 	}
-	pods, _ := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, in.Ref.Namespace)
-	own = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		// The Pods of a PoolSet are told apart by the label of their pool.
-		return ready.Ended(pod) || pod.Labels[v1alpha1.LabelPool] != t.Labels[v1alpha1.LabelPool] || !in.owns(pod)
-	})
-	slices.SortFunc(own, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
-	return own
+	// The Pods of a PoolSet are told apart by the label of their pool. An earlier template may have had any other labels.
+	var shared labels.Set
+	switch pool := t.Labels[v1alpha1.LabelPool]; {
+	case pool != "":
+		shared = labels.Set{v1alpha1.LabelPool: pool}
+	case in.Selector != nil:
+		shared = in.Selector.MatchLabels
+	case in.FixedTemplate || in.Role == workload.SinglePod:
+		shared = t.Labels
+	}
+	pods, complete := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.SelectorFromValidatedSet(shared)})
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Labels[v1alpha1.LabelPool] != t.Labels[v1alpha1.LabelPool] || !in.owns(pod)
+	}), complete
 }
 
 // owns reports whether a Pod is the workload itself, or one that it controls.
@@ -89,25 +96,6 @@ func (in *input) placer(t *workload.Template) (*capacity.Placer, []mountedClaim)
 func schedulerKnown(pod *corev1.Pod) bool {
 	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName &&
 		!slices.ContainsFunc(pod.Spec.SchedulingGates, func(gate corev1.PodSchedulingGate) bool { return gate.Name != v1alpha1.Gate })
-}
-
-// otherPods returns the Pods of other workloads that have a node, and that an exclusion may have to avoid.
-func (in *input) otherPods(e capacity.Exclusion) []*corev1.Pod {
-	namespace := in.Ref.Namespace
-	if e.Port.HostPort != 0 {
-		namespace = ""
-	}
-	pods, _ := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, namespace)
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		// The Pods of a Job make way by themselves. Those with the workload's own selector are its own, or about to be.
-		return pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || ready.Ended(pod) || !e.Repels(pod) ||
-			cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways || in.selects(pod) || in.owns(pod)
-	})
-}
-
-func (in *input) selects(pod *corev1.Pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(in.Selector)
-	return err == nil && pod.Namespace == in.Ref.Namespace && selector.Matches(labels.Set(pod.Labels))
 }
 
 // describeExclusion returns the field of an exclusion and a name for it.

@@ -49,7 +49,11 @@ func (in *input) growth(t *workload.Template) capacity.Usage {
 		}
 		growth.Add(before, -old.Replicas)
 	} else if in.Stored && in.old == nil {
-		growth.Add(each, -int32(len(in.ownPods(t))))
+		running := t.Replicas
+		if pods, complete := in.ownPods(t); complete {
+			running = int32(len(pods))
+		}
+		growth.Add(each, -running)
 	}
 	for i := range t.Claims {
 		growth.Add(capacity.ClaimUsage(&t.Claims[i].Template), int32(len(ClaimsToMake(in.snap, in.Ref.Namespace, t, &t.Claims[i]))))

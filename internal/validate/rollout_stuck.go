@@ -24,11 +24,27 @@ func rolloutStuck(in *input, t *workload.Template) []Finding {
 	if t.Rollout.Keeps == 0 || t.Replicas == 0 {
 		return nil
 	}
-	old, kept := in.outgoing(t)
-	if kept == 0 {
+	// Once an update is under way, the old template is gone. It is taken to have needed the same.
+	old, most := t, t.Rollout.Keeps
+	if in.old != nil {
+		if old = in.old.Counterpart(t); old == nil || old.Written() == nil || t.SameAs(old) {
+			return nil
+		}
+		most = min(old.Replicas, most)
+	} else if !in.Stored {
 		return nil
 	}
-	need := cmp.Or(heldClaim(in, t, old), heldPlace(in, t, old, kept), heldQuota(in, t))
+	held := func(kept int32) string {
+		if kept == 0 {
+			return ""
+		}
+		return cmp.Or(heldClaim(in, t, old), heldPlace(in, t, old, kept), heldQuota(in, t))
+	}
+	// Fewer Pods hold no more, so the Pods are listed only if the most that can stay would be in the way.
+	if held(most) == "" {
+		return nil
+	}
+	need := held(in.outgoing(t, most))
 	if need == "" {
 		return nil
 	}
@@ -38,27 +54,22 @@ func rolloutStuck(in *input, t *workload.Template) []Finding {
 	}}
 }
 
-// outgoing returns the template of the Pods that are being replaced, and how many of them stay meanwhile.
-func (in *input) outgoing(t *workload.Template) (old *workload.Template, kept int32) {
-	old = in.old.Counterpart(t)
-	if in.old != nil && (old == nil || old.Written() == nil || t.SameAs(old)) {
-		return nil, 0
-	}
-	pods := in.ownPods(t)
+// outgoing returns how many of the Pods that are being replaced stay meanwhile, up to the most that the strategy keeps.
+func (in *input) outgoing(t *workload.Template, most int32) int32 {
+	pods, _ := in.ownPods(t)
 	scheduled := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
 	switch {
 	case len(pods) > 0 && len(scheduled) == 0:
-		return nil, 0 // They hold nothing.
-	case old != nil:
-		return old, min(old.Replicas, t.Rollout.Keeps)
+		return 0 // They hold nothing.
+	case in.old != nil:
+		return most
 	case slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 		return pod.Status.Phase == corev1.PodPending &&
 			slices.ContainsFunc(scheduled, func(other *corev1.Pod) bool { return !sameRevision(pod, other) })
 	}):
-		// The update is under way. The old template is gone, and is taken to have needed the same.
-		return t, min(int32(len(scheduled)), t.Rollout.Keeps)
+		return min(int32(len(scheduled)), most) // The update is under way.
 	}
-	return nil, 0
+	return 0
 }
 
 func sameRevision(a, b *corev1.Pod) bool {
@@ -109,7 +120,7 @@ func heldPlace(in *input, t, old *workload.Template, kept int32) string {
 		return ""
 	}
 	for _, e := range exclusions {
-		free, _, limited := e.Free(fitting, in.otherPods(e))
+		free, _, limited := e.Free(fitting, in.otherPods(t, e, fitting, kept+1))
 		// With fewer places than replicas, unschedulable has the finding.
 		if limited && (t.PerNode || kept >= free && (free >= t.Replicas || !e.Repels(pod))) {
 			_, name := describeExclusion(t, e)
@@ -151,7 +162,8 @@ func revisionStuck(in *input, t *workload.Template) []Finding {
 		return nil
 	}
 	set, _ := snapshot.Typed[*appsv1.StatefulSet](in.snap, in.Ref)
-	for _, pod := range in.ownPods(t) {
+	pods, _ := in.ownPods(t)
+	for _, pod := range pods {
 		current := old == nil && (set == nil || pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision)
 		if current || pod.DeletionTimestamp != nil || ready.Pod(pod).Phase == snapshot.Ready {
 			continue

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -44,24 +43,28 @@ func selectsTemplate(selector, template map[string]string) bool {
 }
 
 // backends returns what a selector selects, apart from the object that is judged and its Pods.
-// Known is false if the Pods could not be listed.
-func (in *input) backends(selector map[string]string) (all []backend, known bool) {
+// Pods are listed only if the templates are not enough for the caller. Known is false if they could not be listed.
+func (in *input) backends(selector map[string]string, enough func([]backend) bool) (all []backend, known bool) {
 	for _, w := range kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning, workload.Batch, workload.Recurring) {
 		if w.Ref != in.Ref && w.PodMeta != nil && selectsTemplate(selector, w.PodMeta.Labels) && !in.controls(w.Raw) {
 			all = append(all, backend{w.Ref, w.Ports, w.Role == workload.LongRunning})
 		}
 	}
-	pods, known := snapshot.AllOf[*corev1.Pod](in.snap, ref.Pod, in.Ref.Namespace)
-	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return ready.Ended(pod) || !labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.Labels)) || !in.Auxiliary && in.owns(pod)
-	})
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	if enough(all) {
+		return all, true
+	}
+	pods, known := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.SelectorFromValidatedSet(selector)})
 	for _, pod := range pods {
+		if !in.Auxiliary && in.owns(pod) {
+			continue
+		}
 		serves := cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
 		all = append(all, backend{ref.To(ref.Pod, pod.Namespace, pod.Name), slices.Collect(workload.Ports(&pod.Spec)), serves})
 	}
 	return all, known
 }
+
+func anyBackend(found []backend) bool { return len(found) > 0 }
 
 func (in *input) controls(object metav1.Object) bool {
 	owner := metav1.GetControllerOfNoCopy(object)
@@ -103,7 +106,9 @@ func serviceUnmatched(in *input) (out []Finding) {
 	if !hasSelector(service) {
 		return nil
 	}
-	backends, known := in.backends(service.Spec.Selector)
+	backends, known := in.backends(service.Spec.Selector, func(found []backend) bool {
+		return lacking(service, found) == nil && (len(found) > 0 || !in.Stored)
+	})
 	if len(backends) == 0 && known && in.hasLostItsBackends() {
 		return []Finding{{Field: "spec.selector", Subject: "selector", Message: SelectsNothing(in.snap, in.Ref.Namespace, service.Spec.Selector)}}
 	}
@@ -132,7 +137,7 @@ func (in *input) hasLostItsBackends() bool {
 	if !hasSelector(before) {
 		return false
 	}
-	backends, _ := in.backends(before.Spec.Selector)
+	backends, _ := in.backends(before.Spec.Selector, anyBackend)
 	return len(backends) > 0
 }
 
@@ -180,7 +185,7 @@ func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
 			if lacking(service, []backend{own}) == nil {
 				continue
 			}
-			others, _ := in.backends(selector)
+			others, _ := in.backends(selector, func(found []backend) bool { return lacking(service, append(found, own)) == nil })
 			for _, i := range lacking(service, append(others, own)) {
 				port := service.Spec.Ports[i]
 				out = append(out, Finding{
@@ -190,7 +195,7 @@ func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
 				})
 			}
 		case !selected && old != nil && selectsTemplate(selector, old.Labels):
-			if others, known := in.backends(selector); known && len(others) == 0 {
+			if others, known := in.backends(selector, anyBackend); known && len(others) == 0 {
 				out = append(out, Finding{
 					Field: strings.TrimSuffix(t.Field, "spec") + "metadata.labels", Subject: r.String(), Basis: []ref.Ref{r},
 					Message: fmt.Sprintf("%s will select nothing, since its selector %s no longer matches these Pods; "+

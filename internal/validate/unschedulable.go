@@ -108,13 +108,16 @@ func describeTerms(selector *corev1.NodeSelector) string {
 
 // tooFewPlaces finds more replicas than a host port or a required anti-affinity leaves room for.
 func tooFewPlaces(in *input, t *workload.Template, nodes []*corev1.Node, exclusions []capacity.Exclusion) []Finding {
+	if t.Later {
+		return nil
+	}
 	for _, e := range exclusions {
-		free, inTheWay, limited := e.Free(nodes, in.otherPods(e))
 		wanted := int32(1)
 		if e.Repels(t.Pod()) {
 			wanted = t.Replicas
 		}
-		if !limited || free >= wanted || t.Later {
+		free, inTheWay, limited := e.Free(nodes, in.otherPods(t, e, nodes, wanted))
+		if !limited || free >= wanted {
 			continue
 		}
 		field, name := describeExclusion(t, e)

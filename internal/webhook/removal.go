@@ -9,7 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admission/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -92,8 +97,12 @@ func (h *handler) workloads(ctx context.Context, snap snapshot.Snapshot, namespa
 		if k.Role == workload.NoPods || k.Role == workload.Foreign || k.Role == workload.SinglePod && !hasBarePod(snap, namespace) {
 			continue
 		}
+		selector := labels.Everything()
+		if k.Role == workload.SinglePod {
+			selector = maybeBare
+		}
 		group.Go(func() (err error) {
-			found[i], err = h.cluster.Views(ctx, k, namespace)
+			found[i], err = h.cluster.Views(ctx, k, namespace, selector)
 			return err
 		})
 	}
@@ -107,7 +116,15 @@ func (h *handler) workloads(ctx context.Context, snap snapshot.Snapshot, namespa
 	return users, err
 }
 
+// maybeBare leaves out the Pods that have a label of one of Kubernetes' workload controllers.
+var maybeBare = func() labels.Selector {
+	selector, err := labels.Parse(
+		"!" + appsv1.DefaultDeploymentUniqueLabelKey + ",!" + appsv1.ControllerRevisionHashLabelKey + ",!" + batchv1.ControllerUidLabel)
+	utilruntime.Must(err)
+	return selector
+}()
+
 func hasBarePod(snap snapshot.Snapshot, namespace string) bool {
-	pods, _ := snap.All(ref.Pod, namespace)
-	return slices.ContainsFunc(pods, func(pod metav1.Object) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
+	pods, _ := snap.Pods(snapshot.PodSelection{Namespace: namespace, Labels: maybeBare})
+	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
 }

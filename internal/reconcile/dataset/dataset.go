@@ -4,19 +4,15 @@ package dataset
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/apimachinery/pkg/util/sets"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,6 +38,8 @@ type reconciler struct {
 	tracker *lookup.Tracker
 	// results has how writers finished, by UID. A TTL may remove one before its lock is released.
 	results *cache.Expiring
+	// podNames has the podNames of each Dataset, by request.
+	podNames sync.Map
 }
 
 // Setup registers the controller.
@@ -71,6 +69,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	snap := r.tracker.Snapshot(ctx, req)
 	stored, answer := snapshot.Typed[*v1alpha1.Dataset](snap, ref.To(ref.Dataset, req.Namespace, req.Name))
 	if answer != snapshot.Found {
+		r.podNames.Delete(req)
 		return ctrl.Result{}, snap.Err()
 	}
 	dataset := stored.DeepCopy()
@@ -81,7 +80,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		}
 	}
 	now := reconcile.Time(r.Clock.Now())
-	turn, err := observe(snap, dataset, now)
+	names, _ := r.podNames.LoadOrStore(req, podNames{})
+	turn, err := observe(snap, dataset, names.(podNames), now)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
@@ -112,61 +112,4 @@ func (r *reconciler) result(s snapshot.Snapshot, dataset *v1alpha1.Dataset, h v1
 		return result
 	}
 	return lock.IntentOf(s, dataset, h).Result
-}
-
-// observe works out the next turn from the cache. If that changes the holders, or lets the Dataset go, it is worked out
-// again from live reads: the cache may not have a Pod yet, or still have one that has gone.
-func observe(snap *lookup.Snapshot, dataset *v1alpha1.Dataset, now metav1.Time) (lock.Turn, error) {
-	next := func(raw []*corev1.Pod) ([]*lock.Pod, lock.Turn) {
-		pods := lock.Observe(snap, users(raw, dataset), nil)
-		return pods, lock.Next(snap, dataset, pods, now)
-	}
-	_, turn := next(snap.AnnotatedPods(dataset.Namespace))
-	leaving := dataset.DeletionTimestamp != nil && len(turn.Holders) == 0
-	if !leaving && equality.Semantic.DeepEqual(turn.Holders, dataset.Status.Holders) {
-		return turn, nil
-	}
-	raw, err := snap.LiveAnnotatedPods(dataset.Namespace)
-	if err != nil {
-		return lock.Turn{}, err
-	}
-	snap.Settle(func() []ref.Ref {
-		var pods []*lock.Pod
-		pods, turn = next(raw)
-		return basis(snap, dataset, pods, turn)
-	})
-	return turn, nil
-}
-
-// users returns the Pods that want the Dataset or are recorded in it.
-func users(pods []*corev1.Pod, dataset *v1alpha1.Dataset) []*corev1.Pod {
-	recorded := podsOf(dataset.Status.Holders)
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		return !recorded.Has(pod.UID) && kinds.DescribeWorkload(pod).Access(dataset.Name) == ""
-	})
-}
-
-// basis returns what a turn rests on beside the Pods. A holder that has finished stays finished, and need not be read again.
-func basis(s snapshot.Snapshot, dataset *v1alpha1.Dataset, pods []*lock.Pod, turn lock.Turn) (refs []ref.Ref) {
-	for _, h := range turn.Ended {
-		if lock.IntentOf(s, dataset, h).Result == v1alpha1.Stopped {
-			refs = append(refs, lock.HolderRef(dataset.Namespace, h))
-		}
-	}
-	granted := podsOf(turn.Holders).Difference(podsOf(dataset.Status.Holders))
-	for _, p := range pods {
-		if granted.Has(p.UID) {
-			refs = append(refs, p.Basis()...)
-		}
-	}
-	// The write itself checks this Dataset.
-	return slices.DeleteFunc(refs, func(r ref.Ref) bool { return r == ref.To(ref.Dataset, dataset.Namespace, dataset.Name) })
-}
-
-func podsOf(holders []v1alpha1.Holder) sets.Set[types.UID] {
-	pods := sets.New[types.UID]()
-	for _, h := range holders {
-		pods.Insert(h.Pods...)
-	}
-	return pods
 }

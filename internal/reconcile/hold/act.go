@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -27,13 +29,21 @@ var waitSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.Histog
 	Buckets: prometheus.ExponentialBuckets(1, 4, 9),
 })
 
+// normalEventsPerPass keeps the Events of many workloads that move at once from crowding out their releases. Warnings are all sent.
+const normalEventsPerPass = 25
+
 func (r *reconciler) act(ctx context.Context, steps []step) error {
+	// A second patch of the same version could only conflict, and the first one's watch event brings another pass.
+	steps = slices.DeleteFunc(steps, func(s step) bool {
+		version, _ := r.superseded.Get(s.UID)
+		return version == s.ResourceVersion
+	})
 	errs := each(steps, func(s step) error { return r.apply(ctx, s) })
 	type told struct {
 		holder types.UID
 		event  reconcile.Event
 	}
-	once := map[told]bool{}
+	once, normal := map[told]bool{}, 0
 	for i, s := range steps {
 		if errs[i] != nil {
 			continue
@@ -41,10 +51,14 @@ func (r *reconciler) act(ctx context.Context, steps []step) error {
 		if s.action == release {
 			waitSeconds.Observe(r.Clock.Since(s.CreationTimestamp.Time).Seconds())
 		}
-		if key := (told{s.Holder.UID, s.event}); s.event.Reason != "" && !once[key] {
-			once[key] = true
-			r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, s.event)
+		key := told{s.Holder.UID, s.event}
+		if s.event.Reason == "" || once[key] || !s.event.Warning && normal == normalEventsPerPass {
+			continue
 		}
+		if once[key] = true; !s.event.Warning {
+			normal++
+		}
+		r.Emit(reconcile.Reference(s.Namespace, s.Holder), s.Pod.Pod, s.event)
 	}
 	return errors.Join(errs...)
 }
@@ -68,6 +82,9 @@ func (r *reconciler) apply(ctx context.Context, s step) error {
 			r.reportRefusal(ctx, s, err)
 		}
 		return fmt.Errorf("patch pod %s: %w", s.Name, err)
+	}
+	if pod.ResourceVersion != s.ResourceVersion {
+		r.superseded.Set(s.UID, s.ResourceVersion, time.Minute)
 	}
 	return nil
 }

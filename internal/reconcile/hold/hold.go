@@ -8,6 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -30,11 +32,13 @@ const writesAtOnce = 16
 type reconciler struct {
 	reconcile.Env
 	tracker *lookup.Tracker
+	// superseded has, by UID, the version of each Pod that a patch has lately replaced. The cache may still show it.
+	superseded *cache.Expiring
 }
 
 // Setup registers the controller.
 func Setup(mgr ctrl.Manager, env reconcile.Env) error {
-	r := &reconciler{Env: env, tracker: env.Lookup.NewTracker()}
+	r := &reconciler{Env: env, tracker: env.Lookup.NewTracker(), superseded: cache.NewExpiring()}
 	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: object.GetNamespace()}}}
 	})

@@ -12,12 +12,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/reconcile"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 )
 
 var checksTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
@@ -95,14 +97,15 @@ func (r *reconciler) target(ctx context.Context, check *v1alpha1.StatusCheck) (t
 	if apierrors.IsNotFound(err) {
 		return nowhere(h, "does not exist"), nil
 	}
-	var pods corev1.PodList
+	var pods []*corev1.Pod
 	if err == nil && len(service.Spec.Selector) > 0 {
-		err = r.Client.List(ctx, &pods, client.InNamespace(check.Namespace), client.MatchingLabels(service.Spec.Selector),
-			client.UnsafeDisableDeepCopy)
+		live := r.Lookup.Snapshot(ctx)
+		pods, _ = live.Pods(snapshot.PodSelection{Namespace: check.Namespace, Labels: labels.SelectorFromValidatedSet(service.Spec.Selector)})
+		err = live.Err()
 	}
 	if err != nil {
 		return target{}, fmt.Errorf("find the Pods of service %s: %w", h.Service, err)
 	}
-	all := targets(h, service, pods.Items)
+	all := targets(h, service, pods)
 	return all[rand.IntN(len(all))], nil
 }

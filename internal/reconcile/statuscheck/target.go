@@ -26,7 +26,7 @@ func nowhere(h *v1alpha1.HTTPCheck, format string, args ...any) target {
 
 // targets returns a target for each Pod that may be probed, or else one with the problem. The Pods are those that the
 // Service's selector picks. Endpoints are never read: whoever writes them could point Sluice at any address.
-func targets(h *v1alpha1.HTTPCheck, service *corev1.Service, pods []corev1.Pod) (all []target) {
+func targets(h *v1alpha1.HTTPCheck, service *corev1.Service, pods []*corev1.Pod) (all []target) {
 	port := servicePort(service, *h.Port)
 	switch {
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
@@ -37,8 +37,7 @@ func targets(h *v1alpha1.HTTPCheck, service *corev1.Service, pods []corev1.Pod) 
 		return []target{nowhere(h, "has no TCP port %s", h.Port)}
 	}
 	none := nowhere(h, "has no ready Pod")
-	for i := range pods {
-		pod := &pods[i]
+	for _, pod := range pods {
 		switch number := podPort(pod, port); {
 		case !serving(pod):
 		case pod.Spec.HostNetwork:

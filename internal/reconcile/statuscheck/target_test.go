@@ -46,7 +46,7 @@ func TestTargets(t *testing.T) {
 		if c.change != nil {
 			c.change(&pod)
 		}
-		got := targets(&v1alpha1.HTTPCheck{Service: "api", Port: &c.port, Scheme: "HTTPS", Path: "/up?a=b"}, service, []corev1.Pod{{}, pod})
+		got := targets(&v1alpha1.HTTPCheck{Service: "api", Port: &c.port, Scheme: "HTTPS", Path: "/up?a=b"}, service, []*corev1.Pod{{}, &pod})
 		if len(got) != 1 || got[0].url+got[0].problem != c.want {
 			t.Errorf("%s: got %+v, want only %s", name, got, c.want)
 		}

@@ -1,0 +1,87 @@
+package lookup
+
+import (
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
+)
+
+// sieve stands between an informer and the API server, and lets through only the objects that their kind keeps. It needs no
+// label on them, so it also finds those from before the install.
+type sieve struct {
+	keeps func(metav1.Object) bool
+	// dropped is told of each change that the informer does not see. It is set before the informer starts.
+	dropped func(any)
+
+	mu sync.Mutex
+	// passed are the objects that the informer has. They go on passing, or its copies would never change again.
+	passed sets.Set[types.UID]
+}
+
+// sparseInformer is the informer of a kind whose cache lacks most objects.
+type sparseInformer struct {
+	toolscache.SharedIndexInformer
+	*sieve
+}
+
+// reset is called before a whole list, which replaces all that the informer has.
+func (s *sieve) reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.passed = sets.New[types.UID]()
+}
+
+// passes reports whether the informer is to see an event.
+func (s *sieve) passes(event watch.Event) bool {
+	object, ok := event.Object.(metav1.Object)
+	if !ok || event.Type == watch.Bookmark || event.Type == watch.Error {
+		return true
+	}
+	s.mu.Lock()
+	passes := s.passed.Has(object.GetUID()) || s.keeps(object)
+	if event.Type == watch.Deleted {
+		s.passed.Delete(object.GetUID())
+	} else if passes {
+		s.passed.Insert(object.GetUID())
+	}
+	s.mu.Unlock()
+	if !passes {
+		s.dropped(object)
+	}
+	return passes
+}
+
+// list reads all objects, and returns those that pass.
+func (s *sieve) list(page pageReader) (runtime.Object, error) {
+	s.reset()
+	return listTrimmed(page, func(item runtime.Object) bool { return s.passes(watch.Event{Type: watch.Added, Object: item}) })
+}
+
+// watch is watch.Filter, except that it also ends if it is stopped with an event undelivered.
+func (s *sieve) watch(all watch.Interface) watch.Interface {
+	events := make(chan watch.Event)
+	passing := watch.NewProxyWatcher(events)
+	go func() {
+		<-passing.StopChan()
+		all.Stop()
+	}()
+	go func() {
+		defer close(events)
+		for event := range all.ResultChan() {
+			if !s.passes(event) {
+				continue
+			}
+			select {
+			case events <- event:
+			case <-passing.StopChan():
+				return
+			}
+		}
+	}()
+	return passing
+}
