@@ -4,6 +4,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -25,9 +26,29 @@ import (
 	"github.com/sluice-gate/sluice/test/sandbox"
 )
 
-var suite harness.Suite
+var (
+	// suite is the control plane of the benchmark that is running.
+	suite *harness.Suite
+	// programs is the folder of the binaries.
+	programs string
+)
 
-func TestMain(m *testing.M) { os.Exit(suite.Run(m)) }
+func TestMain(m *testing.M) {
+	var err error
+	if programs, err = os.MkdirTemp("", "sluice-bench"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(programs)
+	m.Run()
+}
+
+// startCluster gives a benchmark a control plane of its own, with no Sluice yet.
+func startCluster(b *testing.B) {
+	b.Helper()
+	suite = &harness.Suite{}
+	suite.Start(b)
+	suite.Admission.Stop()
+}
 
 // A process is a program that is built as the image's is, and runs until stop or the end of the benchmark.
 type process struct {
@@ -37,7 +58,7 @@ type process struct {
 
 func run(b *testing.B, pkg string, env []string, args ...string) process {
 	b.Helper()
-	program := filepath.Join(suite.Sandbox.Dir, filepath.Base(pkg))
+	program := filepath.Join(programs, filepath.Base(pkg))
 	if _, err := os.Stat(program); err != nil {
 		harness.Must(b, suite.Exec("", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", program, "./"+pkg).Err)
 	}
@@ -65,15 +86,23 @@ type sluice struct {
 	metrics string
 }
 
-// startSluice starts one where the API server calls it, and waits until it is ready.
-func startSluice(b *testing.B, env ...string) sluice {
+const noDryRun = "--rule=pod-refused=off"
+
+// startSluice starts one where the API server calls it, and waits until it is ready and has audited the cluster.
+func startSluice(b *testing.B, env []string, args ...string) sluice {
 	b.Helper()
 	box, probes, metrics := suite.Sandbox, freeAddress(b), freeAddress(b)
-	p := run(b, "cmd/webhook", env, "--kubeconfig="+box.Sluice.Kubeconfig, "--cert-dir="+box.CertDir,
-		"--webhook-bind-address="+box.WebhookAddress, "--health-probe-bind-address="+probes, "--metrics-bind-address="+metrics)
-	harness.Eventually(b, func() error {
-		_, err := get("http://" + probes + "/readyz")
-		return err
+	p := run(b, "cmd/webhook", env, append(args, "--kubeconfig="+box.Sluice.Kubeconfig, "--cert-dir="+box.CertDir,
+		"--webhook-bind-address="+box.WebhookAddress, "--health-probe-bind-address="+probes, "--metrics-bind-address="+metrics)...)
+	harness.EventuallyWithin(b, 5*time.Minute, func() error {
+		if _, err := get("http://" + probes + "/readyz"); err != nil {
+			return err
+		}
+		if text, err := get("http://" + metrics + "/metrics"); err != nil || strings.Contains(text, `sluice_audits_total{outcome="complete"} 1`) {
+			return err
+		}
+		time.Sleep(200 * time.Millisecond) // Each scrape makes garbage that would count as Sluice's.
+		return errors.New("the first audit has not ended")
 	})
 	return sluice{p, metrics}
 }
@@ -91,36 +120,66 @@ func get(url string) (string, error) {
 	return string(body), err
 }
 
-var requestCount = regexp.MustCompile(`(?m)^rest_client_requests_total\S* (\S+)$`)
-
-func (s sluice) apiCalls(b *testing.B) (calls float64) {
+// metric returns the sum of a metric's series, of which there must be one.
+func (s sluice) metric(b *testing.B, name string) (sum float64) {
 	b.Helper()
 	text, err := get("http://" + s.metrics + "/metrics")
 	harness.Must(b, err)
-	for _, match := range requestCount.FindAllStringSubmatch(text, -1) {
+	series := regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(text, -1)
+	if len(series) == 0 {
+		b.Fatalf("there is no metric %s", name)
+	}
+	for _, match := range series {
 		n, err := strconv.ParseFloat(match[1], 64)
 		harness.Must(b, err)
-		calls += n
+		sum += n
 	}
-	if calls == 0 {
-		b.Fatal("the metrics count no request at all")
-	}
-	return calls
+	return sum
 }
 
-// reportPeak reports the most memory that the process has had resident since it started. Only Linux tells.
-func (p process) reportPeak(b *testing.B) {
+func (s sluice) apiCalls(b *testing.B) float64 { return s.metric(b, "rest_client_requests_total") }
+
+// peak returns the most MiB that the process has had resident since it started. Only Linux tells.
+func (p process) peak(b *testing.B) float64 {
+	b.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
-	if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok && err == nil {
-		kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-		b.ReportMetric(kib/1024, "peak-MiB")
+	harness.Must(b, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, err = fmt.Sscan(rest, &kib)
+	harness.Must(b, err)
+	return kib / 1024
+}
+
+// report also logs a figure, since a benchmark that fails prints its log and not its metrics.
+func report(b *testing.B, value float64, unit string) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(value, unit)
+	b.Cleanup(func() {
+		if b.Failed() {
+			b.Logf("%.2f %s", value, unit)
+		}
+	})
+}
+
+func atMost(b *testing.B, value, target float64, unit string) {
+	b.Helper()
+	if report(b, value, unit); value > target {
+		b.Errorf("%.2f %s misses the target of at most %.2f", value, unit, target)
+	}
+}
+
+func atLeast(b *testing.B, value, target float64, unit string) {
+	b.Helper()
+	if report(b, value, unit); value < target {
+		b.Errorf("%.2f %s misses the target of at least %.2f", value, unit, target)
 	}
 }
 
 func inParallel(b *testing.B, from, to int, do func(i int) error) {
 	b.Helper()
 	var group errgroup.Group
-	group.SetLimit(8)
+	group.SetLimit(clients)
 	for i := from; i < to; i++ {
 		group.Go(func() error { return do(i) })
 	}

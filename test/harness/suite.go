@@ -43,28 +43,49 @@ type Suite struct {
 
 // Run starts the suite, runs the tests and returns their exit code.
 func (s *Suite) Run(m *testing.M) (code int) {
+	defer func() {
+		if err := s.stop(); err != nil {
+			code = fail(err)
+		}
+	}()
+	if err := s.start(); err != nil {
+		return fail(err)
+	}
+	return m.Run()
+}
+
+// Start runs the suite for one test or benchmark alone, in place of Run.
+func (s *Suite) Start(t testing.TB) {
+	t.Helper()
+	t.Cleanup(func() { Must(t, s.stop()) })
+	Must(t, s.start())
+}
+
+func (s *Suite) start() error {
 	log.SetLogger(s.log.logger())
 	klog.SetLogger(s.log.logger())
 	box, err := sandbox.Start(context.Background(), sandbox.Options{
 		Components: s.Components, CRDPaths: s.CRDPaths, Gate: s.Options.Profile == validate.Gate,
 	})
 	if err != nil {
-		return fail(err)
+		return err
 	}
-	defer func() {
-		if err := errors.Join(s.Admission.stop(), box.Stop()); err != nil {
-			code = fail(err)
-		}
-	}()
 	s.Sandbox, s.kubectl, s.dir = box, box.Kubectl, box.Dir
 	if err := s.connect(box.Admin.Config, box.Admin.Kubeconfig); err != nil {
-		return fail(err)
+		return err
 	}
 	node := newNode(DefaultNode, map[string]string{corev1.LabelTopologyZone: "zone-a", corev1.LabelTopologyRegion: "region-1"})
 	if err := errors.Join(s.Client.Create(context.Background(), node), s.startAdmission(s.Wrap)); err != nil {
-		return fail(fmt.Errorf("%w\n%s", err, strings.Join(s.log.all(), "\n")))
+		return fmt.Errorf("%w\n%s", err, strings.Join(s.log.all(), "\n"))
 	}
-	return m.Run()
+	return nil
+}
+
+func (s *Suite) stop() error {
+	if s.Sandbox == nil {
+		return nil
+	}
+	return errors.Join(s.Admission.stop(), s.Sandbox.Stop())
 }
 
 // Namespace is Cluster.Namespace, and shows what admission logged about the namespace if the test fails.
