@@ -124,3 +124,40 @@ func BenchmarkCheck(b *testing.B) {
 	b.ReportMetric(checking/parsing, "check/parse")
 	b.ReportMetric(checking/tenth, "10k/1k")
 }
+
+// BenchmarkCheckCycle fails if one cycle through 5,000 workloads takes more than 12 times as long as one through 500.
+func BenchmarkCheckCycle(b *testing.B) {
+	// Each turn checks 5,000 workloads of either size, so that a change in the machine's load reaches both alike.
+	seconds := func(size int) func() float64 {
+		text := strings.Replace(workloads(size), "after: configmap/conf-0", fmt.Sprint("after: deployment/app-", size-1), 1)
+		return func() float64 {
+			var total time.Duration
+			for range 5000 / size {
+				runtime.GC()
+				start := time.Now()
+				got := sluice(b, text, "check", "-f", "-")
+				if total += time.Since(start); strings.Count(got.Stdout, "[dependency-cycle]") != size {
+					b.Fatalf("%.2000s%s", got.Stdout, got.Stderr)
+				}
+			}
+			return total.Seconds() / float64(5000/size)
+		}
+	}
+	const rounds, target = 7, 12
+	small, large := seconds(500), seconds(5000)
+	var ratios, times []float64
+	for b.Loop() {
+		for range rounds {
+			long := large()
+			ratios, times = append(ratios, long/small()), append(times, long)
+		}
+	}
+	slices.Sort(ratios)
+	median := ratios[len(ratios)/2]
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(slices.Min(times), "s/5k")
+	b.ReportMetric(median, "5k/500")
+	if median > target {
+		b.Errorf("a cycle of 5,000 took %.1f times as long as one of 500, and the target is at most %d", median, target)
+	}
+}

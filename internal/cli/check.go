@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,25 +20,32 @@ type checkOptions struct {
 	live, secrets bool
 	mode          string
 	rules         validate.Settings
+	failOn        report.Threshold
+	baseline      string
 }
 
 func (a *app) check() *cobra.Command {
-	var o checkOptions
+	o := checkOptions{failOn: report.FailOnError}
 	cmd := &cobra.Command{
-		Use:   "check (-f PATH... | --live)",
+		Use:   "check (-f PATH... | -k FOLDER | --live)",
 		Short: "Apply the webhook's rules to files, or to what a cluster already has",
 		Long: `Apply the webhook's rules to files, with no cluster, or to what a cluster already has.
 
 The files see each other. What they do not contain may still exist in the cluster, so an absent
 reference is an error only with --mode strict. --live only reads, and needs no part of Sluice.
 
-The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some input could not be read.`,
+The exit code is 0 if all is admitted, 1 if something is denied or reaches --fail-on, and 2 if some input
+could not be read or has no Kubernetes object.`,
 		Example: `  # Check a folder
   kubectl sluice check -f deploy/
 
   # Check a chart, and an overlay that must contain all that it refers to
   helm template shop ./chart -n shop | kubectl sluice check -n shop -f -
-  kustomize build overlays/prod | kubectl sluice check --mode strict -f -
+  kubectl sluice check --mode strict -k overlays/prod
+
+  # Annotate a pull request, and fail on any finding that is new
+  kubectl sluice check -f deploy/ -o json >sluice-baseline.json
+  kubectl sluice check -f deploy/ -o github --fail-on warning --baseline sluice-baseline.json
 
   # See what enforcing would refuse in a cluster
   kubectl sluice check --live -A`,
@@ -47,6 +56,12 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 	cmd.Flags().StringVar(&o.mode, "mode", "",
 		"The mode of every namespace: disabled, warn, enforce or strict. The default is the namespace's label, else enforce.")
 	cmd.Flags().Var(&o.rules, "rule", validate.SettingsUsage)
+	cmd.Flags().Var(&o.failOn, "fail-on",
+		"The least finding that gives exit code 1: error, missing-key (a key that a ConfigMap or Secret of the input lacks) or warning.")
+	cmd.Flags().StringVar(&o.baseline, "baseline", "",
+		"A `file` that an earlier check wrote with -o json or -o sarif. Only new findings fail.")
+	thresholds := []string{string(report.FailOnError), string(report.FailOnMissingKey), string(report.FailOnWarning)}
+	completeFlag(cmd, "fail-on", cobra.FixedCompletions(thresholds, cobra.ShellCompDirectiveNoFileComp))
 	modes := []string{string(validate.Disabled), string(validate.Warn), string(validate.Enforce), string(validate.Strict)}
 	completeFlag(cmd, "mode", cobra.FixedCompletions(modes, cobra.ShellCompDirectiveNoFileComp))
 	format := outputFlag(cmd, report.Formats, "text")
@@ -55,17 +70,21 @@ The exit code is 0 if all is admitted, 1 if something is denied, and 2 if some i
 		if err != nil {
 			return err
 		}
+		if o.offline() {
+			defer limitMemory()()
+		}
 		r, err := a.audit(cmd.Context(), &o, args)
 		if err != nil {
 			return err
 		}
+		r.FailOn = o.failOn
 		a.printErrors(r.Errors...)
 		switch err := write(a.out, r); {
 		case err != nil:
 			return err
 		case len(r.Errors) > 0:
 			return exitCode(exitCannotRun)
-		case r.Denied > 0:
+		case r.Failing(report.Error)+r.Failing(report.Warning) > 0:
 			return exitCode(exitNo)
 		}
 		return nil
@@ -77,19 +96,24 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	if err := o.addArguments(args); err != nil {
 		return nil, err
 	}
-	policy := validate.Policy{Rules: o.rules}
+	options := audit.Options{Policy: validate.Policy{Rules: o.rules}, Progress: func(int) {}}
 	if o.mode != "" {
-		if policy.Mode, err = validate.ParseMode(o.mode); err != nil {
+		if options.Policy.Mode, err = validate.ParseMode(o.mode); err != nil {
+			return nil, err
+		}
+	}
+	if o.baseline != "" {
+		if options.Baseline, err = readBaseline(o.baseline); err != nil {
 			return nil, err
 		}
 	}
 	switch {
-	case o.live == (len(o.files) > 0):
-		return nil, errors.New("check takes either -f with files, folders or -, or --live")
+	case o.live == o.offline():
+		return nil, errors.New("check takes either -f with files, folders or -, or -k with a kustomization, or --live")
 	case o.secrets && !o.live:
 		return nil, errors.New("--secrets is for --live; the Secrets among the files are always checked")
 	case !o.live:
-		return audit.Run(a.readFiles(&o.source), policy, time.Time{}, func(int) {}), nil
+		return audit.Run(a.readFiles(&o.source), options), nil
 	}
 	status := newProgress(a.errOut)
 	inv, err := a.readCluster(ctx, &o.source, inventory.Cluster{Sources: true, Secrets: o.secrets}, status)
@@ -97,10 +121,24 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 		return nil, err
 	}
 	defer status.clear()
-	r := audit.Run(inv, policy, time.Now(), func(done int) {
+	options.Now = time.Now()
+	options.Progress = func(done int) {
 		if done%100 == 0 {
 			status.show("Checking: %d of %d", done, len(inv.Items))
 		}
-	})
-	return r, ctx.Err()
+	}
+	return audit.Run(inv, options), ctx.Err()
+}
+
+func readBaseline(path string) (report.Baseline, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("the baseline cannot be read: %w", err)
+	}
+	defer file.Close()
+	baseline, err := report.ReadBaseline(file)
+	if err != nil {
+		return nil, fmt.Errorf("the baseline %s: %w", path, err)
+	}
+	return baseline, nil
 }

@@ -2,8 +2,10 @@ package cli_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/cli"
 	"github.com/sluice-gate/sluice/internal/cli/report"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/test/fixture"
 )
@@ -40,8 +43,8 @@ func check(t testing.TB, manifests string, args ...string) ([]report.Finding, re
 func writeFiles(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	for name, text := range files {
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+	for name, content := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -109,7 +112,7 @@ func TestCheckPrintsJSON(t *testing.T) {
 	}
 	want := map[string]any{"findings": []any{map[string]any{
 		"rule": "mount-repeated", "level": "error", "kind": "Deployment", "namespace": "shop", "name": "web",
-		"field": clashField, "message": clashMessage, "file": "<stdin>", "line": 17.0,
+		"field": clashField, "message": clashMessage, "file": "<stdin>", "line": 17.0, "fingerprint": text.Digest("shop/deployment/web app /c"),
 	}}}
 	if diff := cmp.Diff(want, out); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -232,7 +235,7 @@ func isUnprintable(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }
 func TestNamesStayOnTheirLine(t *testing.T) {
 	const name = `"a\n\e[2J\r\u009b\u202e\u2028"`
 	writeFiles(t, map[string]string{"x\n\x1b.yaml": after(name, "job/b"), "y\n\x1b.yaml": "kind: *\x1b"})
-	for _, format := range []string{"text", "json", "sarif"} {
+	for _, format := range []string{"text", "json", "sarif", "github"} {
 		got := sluice(t, "", "check", "-f", ".", "-o", format)
 		if strings.ContainsFunc(got.Stdout+got.Stderr, isUnprintable) || strings.Count(got.Stderr, "\n") != 1 ||
 			format == "text" && strings.Count(got.Stdout, "\n") != 2 {
@@ -247,12 +250,14 @@ func TestNamesStayOnTheirLine(t *testing.T) {
 func TestAWrongCommandLineNamesItsCause(t *testing.T) {
 	for line, want := range map[string]string{
 		"chekc":                 `"chekc" is not a command; write check`,
-		"check":                 "check takes either -f with files, folders or -, or --live",
-		"check -f - --live":     "check takes either -f with files, folders or -, or --live",
+		"check":                 "check takes either -f with files, folders or -, or -k with a kustomization, or --live",
+		"check -f - --live":     "check takes either -f with files, folders or -, or -k with a kustomization, or --live",
 		"check a.yaml":          "a path needs -f before it",
-		"check -f - -o yaml":    `"yaml" is not a format; use one of json, sarif, text`,
+		"check -f - -o yaml":    `"yaml" is not a format; use one of github, json, sarif, text`,
 		"check -f - --mode max": `"max" is not a mode; use disabled, warn, enforce or strict`,
-		"check --file x":        "unknown flag: --file; see kubectl sluice check --help",
+		"check --fail-on all": `invalid argument "all" for "--fail-on" flag: "all" is not a choice; use error, missing-key or warning; ` +
+			"see kubectl sluice check --help",
+		"check --file x": "unknown flag: --file; see kubectl sluice check --help",
 	} {
 		if diff := cmp.Diff(result{Code: 2, Stderr: "error: " + want + "\n"}, sluice(t, "", strings.Fields(line)...)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", line, diff)

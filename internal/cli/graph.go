@@ -12,7 +12,7 @@ import (
 func (a *app) graph() *cobra.Command {
 	var from source
 	cmd := &cobra.Command{
-		Use:   "graph [-f PATH...]",
+		Use:   "graph [-f PATH... | -k FOLDER]",
 		Short: "Draw the dependencies and locks of a cluster or of files",
 		Long: `Draw the dependencies and locks of a namespace, with the state of each, or those of files.
 
@@ -35,7 +35,8 @@ An object that neither waits nor is waited for is left out.`,
 			return err
 		}
 		var inv *inventory.Inventory
-		if len(from.files) > 0 {
+		if from.offline() {
+			defer limitMemory()()
 			inv = a.readFiles(&from)
 		} else if inv, err = a.readCluster(cmd.Context(), &from, inventory.Cluster{}, newProgress(a.errOut)); err != nil {
 			return err

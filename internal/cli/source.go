@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,9 @@ const defaultChunkSize = 500
 // source has the flags that say where objects come from.
 type source struct {
 	files         []string
+	kustomization string
 	recursive     bool
+	allowEmpty    bool
 	allNamespaces bool
 	chunkSize     int64
 }
@@ -26,20 +29,26 @@ type source struct {
 func (s *source) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "A file, a folder, or - for standard input. More `path`s may follow.")
+	flags.StringVarP(&s.kustomization, "kustomize", "k", "", "A `folder` to render with Kustomize.")
+	flags.BoolVar(&s.allowEmpty, "allow-empty", false, "Only warn of a path that has no Kubernetes object.")
 	flags.BoolVarP(&s.recursive, "recursive", "R", true, "Read the folders within a folder too.")
 	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Read every namespace of the cluster.")
 	flags.Int64Var(&s.chunkSize, "chunk-size", defaultChunkSize, "How many objects to ask the cluster for at once, or 0 for all.")
 	manifests := cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 	completeFlag(cmd, "filename", manifests)
+	completeFlag(cmd, "kustomize", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	cmd.ValidArgsFunction = manifests
 }
+
+// offline reports whether the objects come from files, and not from a cluster.
+func (s *source) offline() bool { return len(s.files) > 0 || s.kustomization != "" }
 
 // addArguments takes the positional arguments as more files, since a shell expands -f *.yaml to -f a.yaml b.yaml.
 func (s *source) addArguments(args []string) error {
 	switch {
 	case len(args) > 0 && len(s.files) == 0:
 		return errors.New("a path needs -f before it")
-	case len(s.files) > 0 && s.allNamespaces:
+	case s.offline() && s.allNamespaces:
 		return errors.New("--all-namespaces is for a cluster; every namespace of the files is read")
 	case s.chunkSize < 0:
 		return errors.New("--chunk-size cannot be negative")
@@ -50,7 +59,22 @@ func (s *source) addArguments(args []string) error {
 
 // readFiles reads no kubeconfig, so that the result is the same on every machine.
 func (a *app) readFiles(s *source) *inventory.Inventory {
-	return inventory.FromFiles(manifest.Read(s.files, s.recursive, a.in), cmp.Or(*a.flags.Namespace, metav1.NamespaceDefault))
+	set := manifest.Read(manifest.Input{
+		Paths: s.files, Stdin: a.in, Kustomization: s.kustomization, Recursive: s.recursive, AllowEmpty: s.allowEmpty,
+	})
+	for _, warning := range set.Warnings {
+		a.note("Warning: %v", warning)
+	}
+	return inventory.FromFiles(set, cmp.Or(*a.flags.Namespace, metav1.NamespaceDefault))
+}
+
+// limitMemory has the garbage collector keep the process under 1 GiB, which the limits on files make possible. It would otherwise
+// let the heap grow to twice what is in use. A lower GOMEMLIMIT stands. The function that it returns undoes this.
+func limitMemory() (undo func()) {
+	const limit = 800 << 20
+	before := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(min(before, limit))
+	return func() { debug.SetMemoryLimit(before) }
 }
 
 // readCluster lists the cluster's objects. The caller says in from which kinds it needs; the flags give the rest.

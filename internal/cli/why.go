@@ -20,6 +20,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -71,7 +72,7 @@ func (a *app) explain(ctx context.Context, args []string, secrets bool) error {
 	s := c.api.SnapshotFor(ctx, secrets)
 	switch _, answer := s.Get(r); answer {
 	case snapshot.Absent:
-		return fmt.Errorf("%s %s", r.From(""), cmp.Or(s.Why(r), "does not exist"))
+		return fmt.Errorf("%s %s%s", r.From(""), cmp.Or(s.Why(r), "does not exist"), validate.NearestHint(s, r, ref.Ref{}))
 	case snapshot.Unknown:
 		return errors.New(strings.Join(s.Failures(), "; "))
 	}

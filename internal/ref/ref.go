@@ -142,16 +142,17 @@ func checkName(name string) error {
 }
 
 // Path formats a chain of references as "a -> b -> a", leaving out the middle of a long one.
-func Path(refs []Ref) string {
+func Path(refs []Ref) string { return PathOf(len(refs), func(i int) Ref { return refs[i] }) }
+
+// PathOf is Path for a chain that is not at hand as a slice. It asks only for the references that it shows.
+func PathOf(length int, at func(i int) Ref) string {
 	const head, tail = 8, 4
 	var steps []string
-	for i, r := range refs {
-		switch {
-		case len(refs) <= head+tail+1 || i < head || i >= len(refs)-tail:
-			steps = append(steps, r.From(refs[0].Namespace))
-		case i == head:
-			steps = append(steps, "("+strconv.Itoa(len(refs)-head-tail)+" more)")
+	for i := 0; i < length; i++ {
+		if i == head && length > head+tail+1 {
+			steps, i = append(steps, "("+strconv.Itoa(length-head-tail)+" more)"), length-tail
 		}
+		steps = append(steps, at(i).From(at(0).Namespace))
 	}
 	return strings.Join(steps, " -> ")
 }

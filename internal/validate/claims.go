@@ -116,7 +116,7 @@ func storageClassMissing(in *input) (out []Finding) {
 		if b := in.binding(u); b.classAbsent && b.bindable == 0 {
 			class := text.Safe(ref.To(ref.StorageClass, "", b.class).String())
 			out = append(out, Finding{
-				Level: Absent, Field: u.classField, Subject: class, Basis: append(u.basis, storage...),
+				Level: Absent, Field: u.classField, Subject: class, Basis: append(u.basis, storage...), Target: ref.To(ref.StorageClass, "", b.class),
 				Message: fmt.Sprintf("%s does not exist, and no free volume matches %s; create the class, or name another", class, u.what),
 			})
 		}

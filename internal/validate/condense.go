@@ -46,8 +46,9 @@ func allMissing(group []Finding) Finding {
 	var names []string
 	fit, length := 0, 0
 	for _, each := range group {
-		names = append(names, each.Missing)
-		if length += len(each.Missing) + len(", "); length <= room {
+		name := each.Missing + nearestNote(each.Nearest)
+		names = append(names, name)
+		if length += len(name) + len(", "); length <= room {
 			fit++
 		}
 		for each.Field != f.Field && !strings.HasPrefix(each.Field, f.Field+".") && !strings.HasPrefix(each.Field, f.Field+"[") {

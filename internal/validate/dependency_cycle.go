@@ -5,7 +5,6 @@ import (
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/graph"
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -15,27 +14,36 @@ import (
 // dependencyCycle finds each dependency that leads back to the workload. A cycle through a Service is only a warning,
 // because another workload may come to serve that Service.
 func dependencyCycle(in *input) (out []Finding) {
-	if len(in.After) == 0 || in.acyclic || in.Stored && finished(in.snap, in.Ref) {
+	surveyed := in.survey.covers(in.Workload)
+	if len(in.After) == 0 || surveyed && !in.survey.likely.OnCycle(in.Ref) || in.Stored && finished(in.snap, in.Ref) {
 		return nil
 	}
-	walk := ready.Walk{Snapshot: in.snap, Node: ready.BackTo(in.Ref), Through: func(target *snapshot.Object) bool {
-		return !target.Deleting() && !finished(in.snap, target.Ref)
-	}}
+	walk := waitsFor(in.snap, ready.BackTo(in.Ref))
 	edges := walk.Nodes(in.After)
-	certain := graph.Cycles(in.Ref, edges, walk.Next)
-	likely := graph.Cycles(in.Ref, edges, func(r ref.Ref) []ref.Ref { return append(walk.Next(r), in.backendsOf(r)...) })
+	certain := in.cycles(edges, surveyed, walk.Next)
+	likely := in.cycles(edges, surveyed, func(r ref.Ref) []ref.Ref { return append(walk.Next(r), in.backendsOf(r)...) })
 	for i, dep := range in.After {
 		f := Finding{Level: Error, Field: dep.Field, Subject: dep.Ref.Object().From(in.Ref.Namespace)}
-		switch path := certain[edges[i]]; {
+		path, likelyPath := certain[edges[i]], likely[edges[i]]
+		cycle, likelyCycle := ref.Path(path), ref.Path(likelyPath)
+		if surveyed && path == nil {
+			cycle = in.survey.cycle(in.survey.certain, in.Ref, dep.Ref)
+			if cycle == "" && likelyPath == nil {
+				likelyCycle = in.survey.cycle(in.survey.likely, in.Ref, dep.Ref)
+			}
+		}
+		switch {
 		case len(path) == 2:
-			f.Message = ref.Path(path) + " waits for itself, so it can never start; remove the reference"
-		case path != nil:
-			f.Basis = path[1 : len(path)-1]
-			f.Message = ref.Path(path) + " is a cycle, so none of them can start; " +
+			f.Message = cycle + " waits for itself, so it can never start; remove the reference"
+		case cycle != "":
+			if path != nil {
+				f.Basis = path[1 : len(path)-1]
+			}
+			f.Message = cycle + " is a cycle, so none of them can start; " +
 				"remove one of its dependencies (to reverse one, remove the old one first)"
-		case likely[edges[i]] != nil:
+		case likelyCycle != "":
 			f.Level = Warning
-			f.Message = ref.Path(likely[edges[i]]) + " is a cycle, as a Service is ready only when a Pod that it selects is; " +
+			f.Message = likelyCycle + " is a cycle, as a Service is ready only when a Pod that it selects is; " +
 				"remove one of its dependencies"
 		default:
 			continue
@@ -45,26 +53,62 @@ func dependencyCycle(in *input) (out []Finding) {
 	return out
 }
 
+// waitsFor returns the walk that passes through every target which may still wait for something.
+func waitsFor(s snapshot.Snapshot, node func(ref.Ref) ref.Ref) ready.Walk {
+	return ready.Walk{Snapshot: s, Node: node, Through: func(target *snapshot.Object) bool {
+		return !target.Deleting() && !finished(s, target.Ref)
+	}}
+}
+
+// cycles returns the shortest cycle through each edge. If a Survey has the long ones, it looks only at the nearest objects.
+func (in *input) cycles(edges []ref.Ref, surveyed bool, next func(ref.Ref) []ref.Ref) map[ref.Ref][]ref.Ref {
+	steps := len(edges) + 16
+	return graph.Cycles(in.Ref, edges, func(r ref.Ref) []ref.Ref {
+		if steps--; surveyed && steps < 0 {
+			return nil
+		}
+		return next(r)
+	})
+}
+
 // backendsOf returns the one workload that can make a Service ready. Any one of several would do, so a Service that
 // selects several waits for none in particular. Those that wait for the Service themselves do not count.
 func (in *input) backendsOf(r ref.Ref) (backends []ref.Ref) {
-	if r.Kind != ref.Service {
-		return nil
-	}
-	service, answer := in.snap.Get(r)
-	if answer != snapshot.Found || service.State.Phase == snapshot.Ready {
+	service := unreadyService(in.snap, r)
+	if service == nil {
 		return nil
 	}
 	if slices.ContainsFunc(in.Templates, func(pod *workload.Template) bool { return service.Selects(pod.Labels) }) && in.TakesAnnotations() {
 		backends = append(backends, in.Ref)
 	}
-	for _, other := range kinds.List(in.snap, r.Namespace, workload.LongRunning) {
-		if service.Selects(other.PodMeta.Labels) && other.Ref != in.Ref && !workload.Has(other.After, r) {
-			backends = append(backends, other.Ref)
+	for _, other := range in.survey.backends(in.snap, service) {
+		if other != in.Ref {
+			backends = append(backends, other)
 		}
 	}
 	if len(backends) > 1 {
 		return nil
+	}
+	return backends
+}
+
+// unreadyService returns the object of a reference if it is a Service that is not ready, and nil otherwise.
+func unreadyService(s snapshot.Snapshot, r ref.Ref) *snapshot.Object {
+	if r.Kind != ref.Service {
+		return nil
+	}
+	if service, answer := s.Get(r); answer == snapshot.Found && service.State.Phase != snapshot.Ready {
+		return service
+	}
+	return nil
+}
+
+// selected returns those of some long-running workloads that a Service selects, and that do not wait for it.
+func selected(service *snapshot.Object, among []*snapshot.Object) (backends []ref.Ref) {
+	for _, other := range among {
+		if service.Selects(other.PodMeta.Labels) && !workload.Has(other.After, service.Ref) {
+			backends = append(backends, other.Ref)
+		}
 	}
 	return backends
 }

@@ -22,7 +22,7 @@ func dependencyMissing(in *input) (out []Finding) {
 		subject := dep.Ref.Object().From(in.Ref.Namespace)
 		why := in.snap.Why(dep.Ref)
 		f := Finding{
-			Level: Absent, Field: dep.Field, Subject: subject,
+			Level: Absent, Field: dep.Field, Subject: subject, Target: dep.Ref.Object(),
 			Message: fmt.Sprintf("%s %s, and is waited for; create it, or remove the reference", subject, cmp.Or(why, "does not exist")),
 		}
 		if hint := HookHint(in.Levels[0].Annotations, dep.Ref); hint != "" {

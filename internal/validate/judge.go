@@ -66,9 +66,10 @@ type Review struct {
 	Admission bool
 	// Now is the time of the review. It is zero for files.
 	Now time.Time
-	// Acyclic spares the walk for cycles. It is for a caller that judges many workloads, and has found in one pass
-	// that this one lies on no cycle.
-	Acyclic bool
+	// Survey is for a caller that judges many workloads. It spares each of them a walk through all the others. It may be nil.
+	Survey *Survey
+	// NoNearest spares the search for names like those of absent objects, for a caller that has a great many findings.
+	NoNearest bool
 	// CheckHosts are the hosts that a check's url may name. It is nil where they are unknown, as in the CLI.
 	CheckHosts *[]string
 }
@@ -76,6 +77,8 @@ type Review struct {
 // Verdict sorts the findings by their effect. The object is admitted if none is Denied.
 type Verdict struct {
 	Denied, Warned []Finding
+	// Waived counts the findings that the object's own annotation has waived.
+	Waived int
 }
 
 // Judge applies the rules, the object's waivers and the mode. On an UPDATE, only a finding that the old object
@@ -88,7 +91,7 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	in := input{snap: s, checkHosts: r.CheckHosts, admission: r.Admission, now: r.Now}
 	in.profile = r.Profile
 	ofOld := in
-	in.Workload, in.old, in.acyclic, ofOld.Workload = r.Workload, r.Old, r.Acyclic, r.Old
+	in.Workload, in.old, in.survey, ofOld.Workload = r.Workload, r.Old, r.Survey, r.Old
 	found := run(&in, on)
 	if len(found) == 0 {
 		return v
@@ -100,6 +103,9 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 	waivers := waivedRules(r.Workload)
 	for _, f := range found {
 		if (waivers[f.Rule] || r.Rules[f.Rule] == RuleOff) && waivable(f) {
+			if waivers[f.Rule] {
+				v.Waived++
+			}
 			continue
 		}
 		if _, had := slices.BinarySearchFunc(before, f, compare); r.denies(f) && !had {
@@ -107,6 +113,9 @@ func Judge(r Review, s snapshot.Snapshot) (v Verdict) {
 		} else {
 			v.Warned = append(v.Warned, f)
 		}
+	}
+	if !r.NoNearest {
+		in.suggestNearest(v.Denied, v.Warned)
 	}
 	return v
 }

@@ -19,14 +19,10 @@ func specsOf[T any](in *input) (now, old *T) {
 
 // invalidOperation finds the bad fields of an Operation.
 func invalidOperation(in *input) []Finding {
-	switch op, old := specsOf[v1alpha1.Operation](in); {
-	case op == nil:
-		return nil
-	case old == nil:
-		return findingsOf(operation.Faults(&op.Spec, nil), Invalid)
-	default:
-		return findingsOf(operation.Faults(&op.Spec, &old.Spec), Invalid)
+	if op, ok := in.Object.(*v1alpha1.Operation); ok {
+		return findingsOf(operation.Faults(&op.Spec), Invalid)
 	}
+	return nil
 }
 
 func (in *input) triggers() []workload.Dependency {
@@ -45,7 +41,7 @@ func triggerMissing(kind ref.Kind) check {
 			}
 			if _, answer := in.snap.Get(t.Ref); answer == snapshot.Absent {
 				out = append(out, Finding{
-					Level: Absent, Field: t.Field, Subject: "trigger " + t.Ref.String(),
+					Level: Absent, Field: t.Field, Subject: "trigger " + t.Ref.String(), Target: t.Ref,
 					Message: t.Ref.String() + " does not exist, and so cannot fire; create it, or remove the trigger",
 				})
 			}

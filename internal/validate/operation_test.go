@@ -24,8 +24,6 @@ func TestOperationFields(t *testing.T) {
 	for fields, want := range map[string]string{
 		``: "",
 		`runPolicy: Cron, schedule: "0 0 29 2 *", timeZone: Europe/Paris`: "",
-		`runPolicy: Weekly, schedule: "@weekly"`: `spec.runPolicy: "Weekly" is not a choice; write Once, ` +
-			`Cron or OnEvent`,
 		`runPolicy: Cron`:                                                 "spec.schedule: a Cron Operation needs a schedule",
 		`runPolicy: Cron, schedule: "0 0 30 2 *"`:                         `spec.schedule: "0 0 30 2 *" never fires`,
 		`runPolicy: Cron, schedule: TZ=UTC`:                               `spec.schedule: "TZ=UTC" sets a time zone; move that to spec.timeZone`,
@@ -46,17 +44,13 @@ func TestOperationFields(t *testing.T) {
 		`after: [db]`:                                   `spec.after[0]: "db" has no kind`,
 		`writes: [job/a]`:                               `spec.writes[0]: "job/a" is not a Dataset`,
 		`scope: PR_42`:                                  `spec.scope: "PR_42" cannot start a name`,
-		`retries: -1`:                                   "spec.retries: -1 is too small",
 		`placement: {from: cm/a}`:                       `spec.placement.from: "cm/a" is not an Operation`,
-		`placement: {from: op/db, policy: Force}`:       `spec.placement.policy: "Force" is not a choice`,
 		`placement: {from: op/db, topologyKeys: [a b]}`: `spec.placement.topologyKeys[0]: "a b" is not a label key`,
 		"ttlSecondsAfterFinished: 1, teardownTemplate: " +
 			opTemplate: "spec.ttlSecondsAfterFinished: the TTL would delete the Operation",
 		"checks: [" + check("") + "]":                                          `spec.checks[0].name: "" cannot be part of a name`,
-		"checks: [" + check("name: a, ") + ", " + check("name: a, ") + "]":     "spec.checks[1].name: another check is named a",
-		"checks: [" + check("name: a, onFailure: Ignore, ") + "]":              `spec.checks[0].onFailure: "Ignore" is not a choice`,
 		"checks: [{name: a, spec: {http: {url: 'http://a', statusCode: ok}}}]": `spec.checks[0].spec.http.statusCode: "ok" is not a status code`,
-		`jobTemplate: null`: "spec.jobTemplate: there is nothing to run",
+		`jobTemplate: null`:                                                    "spec.jobTemplate: there is nothing to run",
 		`jobTemplate: [a]`: "spec.jobTemplate: " +
 			"this is not a Job's metadata and spec (it is a list, but must be a mapping)",
 		`teardownTemplate: {}`: "spec.teardownTemplate.spec.template.spec.containers: " +
@@ -75,11 +69,6 @@ func TestOperationFields(t *testing.T) {
 func TestOperationUpdates(t *testing.T) {
 	const badCheck, goodCheck = "{name: bad, spec: {http: {service: api}}}", "{name: good, spec: {http: {service: api, port: 80}}}"
 	expect(t, map[string]example{
-		"the default policy, spelt out": {object: op("a", "runPolicy: Once"), old: op("a", "")},
-		"policy": {
-			object: op("a", `runPolicy: Cron, schedule: "@daily"`), old: op("a", ""), want: say("![invalid] spec.runPolicy: runPolicy is immutable"),
-		},
-		"scope": {object: op("a", ""), old: op("a", "scope: s"), want: say("![invalid] spec.scope: scope is immutable")},
 		"an old fault that has moved": {
 			object: op("a", "checks: ["+goodCheck+", "+badCheck+"]"), old: op("a", "checks: ["+badCheck+"]"),
 			want: say("[invalid] spec.checks[1].spec.http.port"),

@@ -76,8 +76,6 @@ func TestPoolSetFindings(t *testing.T) {
 				"name: a, configMaps: [{name: b, mountPath: /b}, {name: a}], configFile: fe.conf, ports: [{name: q, fromConfig: k}]",
 			},
 		},
-		{name: "no pool", now: pools{}, denied: []string{"[invalid] spec.pools: there is no pool"}},
-		{name: "repeated pool", now: pools{"name: a", "name: a"}, denied: []string{`[invalid] spec.pools[1].name: two pools are named "a"`}},
 		{
 			name: "no template", now: pools{"name: a, template: null"}, denied: []string{
 				"[invalid] spec.pools[0].template: this is not a pod template",
@@ -96,8 +94,8 @@ func TestPoolSetFindings(t *testing.T) {
 			"name: a, ports: [{name: a}, {name: b, fromConfig: k}, {name: c, port: 70000}, {name: d, port: 1}, {name: e, port: 1}, {name: f_, " +
 				"port: 1, protocol: UDP}]",
 		}, denied: []string{
-			"[invalid] spec.pools[0].ports[0]: the port has no number", "[invalid] spec.pools[0].ports[1].fromConfig: there is no file",
-			"[invalid] spec.pools[0].ports[2].port: 70000 is out of range", "[invalid] spec.pools[0].ports[4].port: two ports have the number 1",
+			"[invalid] spec.pools[0].ports[1].fromConfig: there is no file",
+			"[invalid] spec.pools[0].ports[4].port: two ports have the number 1",
 			"[invalid] spec.pools[0].ports[5].name: ",
 		}},
 		{

@@ -41,7 +41,7 @@ func unresolved(in *input, r workload.Reference) []Finding {
 	f := Finding{Level: Absent}
 	switch keys, answer := keysOf(in.snap, r.Ref); {
 	case answer == snapshot.Absent:
-		f.Subject = r.Ref.From(in.Ref.Namespace)
+		f.Subject, f.Target = r.Ref.From(in.Ref.Namespace), r.Ref
 		f.Missing = text.Safe(f.Subject)
 		f.Message = f.Missing + " does not exist; create it, or remove the reference"
 	case answer == snapshot.Found && r.Key != "" && !hasKey(keys, r.Key):

@@ -32,7 +32,7 @@ func subPathMissing(m *mount) []Finding {
 		effect = "the container cannot start"
 	}
 	if source := c.ofAbsent.sourceOf(sub); source != nil {
-		f.Subject = "optional " + source.Ref.String()
+		f.Subject, f.Target = "optional "+source.Ref.String(), source.Ref
 		f.Message = fmt.Sprintf("%s does not exist, so %s; create it, or mount the volume without subPath",
 			text.Safe(source.Ref.String()), effect)
 	} else {

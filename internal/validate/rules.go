@@ -71,7 +71,7 @@ type RuleList []Rule
 var Rules = RuleList{
 	{
 		Name: Invalid, Level: Error, Summary: "A reference, annotation or field that Sluice cannot act on",
-		checks: []check{invalid, invalidDataset, invalidOperation, invalidCheckURL, forEachPool(invalidClaimChange)},
+		checks: []check{invalid, nearMisses, invalidDataset, invalidOperation, invalidCheckURL, forEachPool(invalidClaimChange)},
 	},
 	{
 		Name: MountRepeated, Level: Error, Summary: "Two mounts of one container at one path",

@@ -22,8 +22,8 @@ type input struct {
 	rules RuleList
 	// checkHosts is that of the Review.
 	checkHosts *[]string
-	// acyclic is true if the workload is known to lie on no cycle.
-	acyclic bool
+	// survey is that of the Review.
+	survey *Survey
 
 	// admission and now are those of the Review.
 	admission bool
@@ -62,6 +62,14 @@ type Finding struct {
 	Basis []ref.Ref
 	// Missing names the object if the finding says no more than that it does not exist. Such findings can share a line.
 	Missing string
+	// Target is the object that does not exist, if the finding is about one. Nearest is the most similar name that does, or "".
+	Target  ref.Ref
+	Nearest string
+}
+
+// MissingKey reports whether the finding is about a key that a ConfigMap or Secret lacks, where that object itself was found.
+func (f Finding) MissingKey() bool {
+	return f.Rule == ReferenceMissing && f.Level == Absent && f.Target == ref.Ref{} && len(f.Basis) > 0
 }
 
 // String formats the finding as "[rule] field.path: message".

@@ -34,10 +34,3 @@ func (f Faults) Within(field, scope string) Faults {
 	}
 	return f
 }
-
-// AtLeast records a fault if an optional number is set, and too small.
-func (f *Faults) AtLeast(field string, value *int32, least int32) {
-	if value != nil && *value < least {
-		f.Add(field, "", "%d is too small; use %d or more, or leave it out", *value, least)
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/go-json-experiment/json"
-
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 
@@ -150,7 +149,7 @@ func (w *Workload) AddJobTemplate(field string, spec *JobTemplateSpec) *Template
 func (w *Workload) addLevel(field string, meta *templateMeta) {
 	level := Level{Field: field + ".metadata", Absent: meta == nil}
 	if meta != nil {
-		level.Annotations = meta.Annotations
+		level.Labels, level.Annotations = meta.Labels, meta.Annotations
 	}
 	w.Levels = append(w.Levels, level)
 }

@@ -55,6 +55,7 @@ type Workload struct {
 type Level struct {
 	// Field is the path of the metadata, such as spec.template.metadata.
 	Field       string
+	Labels      map[string]string
 	Annotations map[string]string
 	// Absent is true for a template that has no metadata at all.
 	Absent bool
@@ -95,7 +96,7 @@ func New(kind ref.Kind, traits Traits, meta metav1.Object) *Workload {
 		Stored:     meta.GetResourceVersion() != "",
 		Deleting:   meta.GetDeletionTimestamp() != nil,
 		Finalizers: meta.GetFinalizers(),
-		Levels:     append(make([]Level, 0, 2), Level{Field: "metadata", Annotations: meta.GetAnnotations()}),
+		Levels:     append(make([]Level, 0, 2), Level{Field: "metadata", Labels: meta.GetLabels(), Annotations: meta.GetAnnotations()}),
 	}
 }
 

@@ -2,30 +2,51 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/sluice-gate/sluice/internal/cli/crdschema"
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/cli/report"
-	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/ready"
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Run judges each object as if it were being created. If the policy has no mode, each namespace has its own.
-// It tells progress how many objects it has come to.
-func Run(inv *inventory.Inventory, policy validate.Policy, now time.Time, progress func(done int)) *report.Report {
-	r := &report.Report{Errors: inv.Errors}
-	acyclic := acyclicWorkloads(inv)
+// The limits on a report. No finding is ever left out without an error that says so.
+const (
+	// MaxFindings and maxFindingBytes bound its memory.
+	MaxFindings     = 100_000
+	maxFindingBytes = 32 << 20
+	// mostWithNearest is how many findings may suggest a name, which takes a search of all the names of a kind for each.
+	mostWithNearest = 2000
+)
+
+// Options say how to judge.
+type Options struct {
+	// Policy may have no mode. Each namespace then has its own.
+	Policy validate.Policy
+	// Now is zero for files.
+	Now time.Time
+	// Baseline may be nil.
+	Baseline report.Baseline
+	// Progress is told how many objects have been judged.
+	Progress func(done int)
+}
+
+// Run judges each object as if it were being created. It uses the inventory's items up, to free what the rules have decoded.
+func Run(inv *inventory.Inventory, o Options) *report.Report {
+	r := &recorder{Report: &report.Report{Errors: inv.Errors, HasBaseline: o.Baseline != nil}, baseline: o.Baseline}
+	survey := surveyOf(inv)
 	modes := map[string]namespacePolicy{}
 	for i, item := range inv.Items {
-		progress(i)
+		o.Progress(i)
+		inv.Items[i] = inventory.Item{}
 		namespace := item.Ref.Namespace
 		if slices.Contains(kinds.IgnoredNamespaces, namespace) {
 			r.Ignored++
@@ -33,16 +54,56 @@ func Run(inv *inventory.Inventory, policy validate.Policy, now time.Time, progre
 		}
 		m, ok := modes[namespace]
 		if !ok {
-			m = policyOf(inv, namespace, policy)
+			m = policyOf(inv, namespace, o.Policy)
 			modes[namespace] = m
 		}
 		verdict := validate.Judge(validate.Review{
-			Workload: item.Workload, Mode: m.Mode, Rules: m.Rules, Now: now, Acyclic: acyclic[item.Workload],
+			Workload: item.Workload, Mode: m.Mode, Rules: m.Rules, Now: o.Now, Survey: survey, NoNearest: len(r.Findings) >= mostWithNearest,
 		}, inv.Snapshot())
 		verdict.Warned = append(verdict.Warned, m.warnings...)
-		record(r, item, verdict)
+		refused, err := refusedBySchema(item, verdict)
+		if err != nil {
+			r.Errors = append(r.Errors, item.Source.Explain(err))
+		}
+		if verdict.Denied = append(refused, verdict.Denied...); !r.record(item, verdict) {
+			r.Errors = append(r.Errors, fmt.Errorf("there are too many findings, so the check has stopped after %d; correct these, "+
+				"or check less in one call", len(r.Findings)))
+			break
+		}
 	}
-	return r
+	return r.Report
+}
+
+func surveyOf(inv *inventory.Inventory) *validate.Survey {
+	workloads := make([]*workload.Workload, len(inv.Items))
+	for i, item := range inv.Items {
+		workloads[i] = item.Workload
+	}
+	return validate.NewSurvey(workloads, inv.Snapshot())
+}
+
+// refusedBySchema returns what the API server would refuse in a manifest before it calls the webhook.
+// It leaves out the fields that the verdict already calls invalid.
+func refusedBySchema(item inventory.Item, verdict validate.Verdict) (findings []validate.Finding, _ error) {
+	if item.Source == nil {
+		return nil, nil
+	}
+	faults, err := crdschema.Faults(item.Source.Kind, item.Source.JSON)
+	if len(faults) == 0 {
+		return nil, err
+	}
+	invalid := map[string]bool{}
+	for _, f := range verdict.Denied {
+		invalid[f.Field] = invalid[f.Field] || f.Rule == validate.Invalid
+	}
+	for _, f := range faults {
+		if !invalid[f.Field] {
+			findings = append(findings, validate.Finding{
+				Rule: validate.Invalid, Level: validate.Error, Field: f.Field, Subject: f.Subject, Message: f.Message,
+			})
+		}
+	}
+	return findings, err
 }
 
 type namespacePolicy struct {
@@ -66,59 +127,43 @@ func policyOf(inv *inventory.Inventory, namespace string, given validate.Policy)
 	return p
 }
 
-// acyclicWorkloads finds, in one pass, the workloads that lie on no cycle. The rule would walk a chain once for each link.
-func acyclicWorkloads(inv *inventory.Inventory) map[*workload.Workload]bool {
-	s := inv.Snapshot()
-	latest := make(map[ref.Ref]*workload.Workload, len(inv.Items))
-	var roots []ref.Ref
-	for _, item := range inv.Items {
-		if latest[item.Ref] = item.Workload; len(item.After) > 0 {
-			roots = append(roots, item.Ref)
-		}
-	}
-	walk := ready.Walk{
-		Snapshot: s, Node: func(r ref.Ref) ref.Ref { return inventory.Identify(s, r) }, Through: func(*snapshot.Object) bool { return true },
-	}
-	cyclic := graph.Cyclic(roots, func(r ref.Ref) []ref.Ref {
-		if w := latest[r]; w != nil && !w.Auxiliary {
-			return walk.Nodes(w.After)
-		}
-		// A Service waits for the workloads that it selects. Only those with dependencies can lead on.
-		if service, answer := s.Get(r); answer == snapshot.Found && r.Kind == ref.Service {
-			return slices.DeleteFunc(slices.Clone(roots), func(root ref.Ref) bool {
-				return !slices.ContainsFunc(latest[root].Templates, func(pod *workload.Template) bool { return service.Selects(pod.Labels) })
-			})
-		}
-		return walk.Next(r)
-	})
-	acyclic := make(map[*workload.Workload]bool, len(roots))
-	for _, r := range roots {
-		acyclic[latest[r]] = cyclic[r] == 0
-	}
-	return acyclic
+// recorder turns verdicts into a report.
+type recorder struct {
+	*report.Report
+	baseline report.Baseline
+	// bytes is the length of the findings' texts.
+	bytes int
 }
 
-func record(r *report.Report, item inventory.Item, verdict validate.Verdict) {
+// record adds the verdict on one object, and reports whether there was room for all its findings.
+func (r *recorder) record(item inventory.Item, verdict validate.Verdict) (fits bool) {
 	r.Checked++
-	if len(verdict.Denied) > 0 {
-		r.Denied++
-	}
+	r.Waived += verdict.Waived
+	object, denied := item.Ref.Kind.String()+"/"+item.Name, false
 	var fields *manifest.Fields
-	add := func(level report.Level, findings []validate.Finding) {
-		for _, f := range findings {
-			finding := report.Finding{
-				Rule: f.Rule, Level: level, Kind: item.Kind, Namespace: item.Ref.Namespace, Name: item.Name, Field: f.Field, Message: f.Message,
-				Object: item.Ref.Kind.String() + "/" + item.Name, Subject: f.Subject,
-			}
-			if item.Source != nil {
-				if fields == nil {
-					fields = item.Source.Fields()
-				}
-				finding.File, finding.Line = item.Source.File, fields.Line(f.Field)
-			}
-			r.Findings = append(r.Findings, finding)
+	for i, f := range slices.Concat(verdict.Denied, verdict.Warned) {
+		finding := report.Finding{
+			Rule: f.Rule, Level: report.Warning, Kind: item.Kind, Namespace: item.Ref.Namespace, Name: item.Name, Field: f.Field, Message: f.Message,
+			Object: object, Fingerprint: text.Digest(item.Ref.Namespace + "/" + object + " " + f.Subject), MissingKey: f.MissingKey(),
 		}
+		if i < len(verdict.Denied) {
+			finding.Level = report.Error
+		}
+		if item.Source != nil {
+			if fields == nil {
+				fields = item.Source.Fields()
+			}
+			finding.File, finding.Line, finding.Template = item.Source.File, fields.Line(f.Field), item.Source.Template
+		}
+		r.bytes += len(f.Field) + len(f.Message) + len(finding.Namespace) + len(object) + len(finding.File) + len(finding.Template)
+		if len(r.Findings) == MaxFindings || r.bytes > maxFindingBytes {
+			return false
+		}
+		if finding.Known = r.baseline.Take(&finding); finding.Level == report.Error && !finding.Known && !denied {
+			denied = true
+			r.Denied++
+		}
+		r.Findings = append(r.Findings, finding)
 	}
-	add(report.Error, verdict.Denied)
-	add(report.Warning, verdict.Warned)
+	return true
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Stdin is the file name of what is read from standard input.
@@ -21,28 +24,53 @@ var (
 	errNoInput = errors.New("there is no input; see whether the command that should have written it failed")
 )
 
-// Read reads files, folders and "-", each file once. Whatever cannot be read is an Error of the Set.
-func Read(paths []string, recursive bool, stdin io.Reader) *Set {
-	r := reader{paths: paths, recursive: recursive, stdin: stdin, seen: map[string]bool{}}
-	for _, path := range paths {
+// Input says what to read.
+type Input struct {
+	// Paths are files, folders, and "-" for Stdin.
+	Paths []string
+	Stdin io.Reader
+	// Kustomization is a folder to render with Kustomize, or "".
+	Kustomization string
+	// Recursive also reads the folders within a folder.
+	Recursive bool
+	// AllowEmpty makes it no error that a path has no object.
+	AllowEmpty bool
+}
+
+// Read reads the input, each file once. Whatever cannot be read is an Error of the Set.
+func Read(in Input) *Set {
+	r := &reader{Set: &Set{}, Input: in, seen: map[string]bool{}}
+	if in.Kustomization != "" {
+		r.kustomization(in.Kustomization)
+	}
+	for _, path := range in.Paths {
 		r.path(path)
 	}
-	return &r.Set
+	return r.Set
 }
 
 type reader struct {
-	Set
-	paths     []string
-	recursive bool
-	stdin     io.Reader
-	seen      map[string]bool
+	*Set
+	Input
+	seen map[string]bool
+	// repeats counts the files and folders that were met again, and foreign the files in folders that have text but no object.
+	repeats, foreign int
 }
 
 func (r *reader) fail(file string, err error) {
 	if onPath := (*fs.PathError)(nil); errors.As(err, &onPath) {
 		err = onPath.Err
 	}
-	r.Errors = append(r.Errors, &Error{File: file, Message: err.Error()})
+	r.report(&Error{File: file, Message: err.Error()})
+}
+
+// nothingIn reports a path that has no object. It is a warning if that is harmless or allowed, and an error otherwise.
+func (r *reader) nothingIn(path string, harmless bool, err error) {
+	if harmless || r.AllowEmpty {
+		r.Warnings = append(r.Warnings, &Error{File: path, Message: "there is no Kubernetes object to check"})
+	} else {
+		r.fail(path, err)
+	}
 }
 
 // firstVisit reports whether a file or folder has not been read yet, by this path or through any link.
@@ -54,11 +82,16 @@ func (r *reader) firstVisit(path string) bool {
 		path = resolved
 	}
 	seen := r.seen[path]
-	r.seen[path] = true
-	return !seen
+	if r.seen[path] = true; seen {
+		r.repeats++
+	}
+	return !seen && r.spend(path, fileMemory+2*len(path))
 }
 
 func (r *reader) path(path string) {
+	if r.full {
+		return
+	}
 	if path == "-" {
 		r.standardInput()
 		return
@@ -66,9 +99,9 @@ func (r *reader) path(path string) {
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
-		r.folder(path)
+		r.namedFolder(path)
 	case err == nil:
-		r.file(path, info, true)
+		r.namedFile(path, info)
 	case strings.Contains(path, "://"):
 		r.fail(path, errors.New("a URL is not fetched; download it, and pipe it to -f -"))
 	case strings.Contains(path, ","): // as in kubectl
@@ -85,15 +118,66 @@ func (r *reader) standardInput() {
 		return
 	}
 	r.seen[Stdin] = true
-	data, err := readAll(r.stdin)
-	if err == nil && len(data) == 0 {
-		err = errNoInput
-	}
-	if err != nil {
-		r.fail(Stdin, err)
+	data, err := readAll(r.Stdin)
+	r.named(Stdin, data, err, true)
+}
+
+func (r *reader) namedFile(path string, info fs.FileInfo) {
+	if !r.firstVisit(path) {
 		return
 	}
-	r.Parse(Stdin, data)
+	if err := needsRendering(filepath.Dir(path), filepath.Base(path)); err != nil {
+		r.nothingIn(path, false, err)
+		return
+	}
+	data, err := readFile(path, info.Size())
+	// An empty file among others is harmless. It is an error if it is the only path, or a pipe as in -f <(helm template).
+	r.named(path, data, err, slices.Equal(r.Paths, []string{path}) || !info.Mode().IsRegular())
+}
+
+// named reads what the user has named, which must have an object. Rendered is true if even an empty input is an error.
+func (r *reader) named(file string, data []byte, err error, rendered bool) {
+	var content []byte
+	if err == nil {
+		content, err = decodeText(data)
+	}
+	if err != nil {
+		r.fail(file, err)
+		return
+	}
+	empty, objects, errs, emptyLists := len(data) == 0, len(r.Objects), len(r.Errors), r.emptyLists
+	// The syntax errors of an HTML page would only hide that it is no manifest.
+	if mentions(content, "kind") || mentions(content, "apiVersion") {
+		r.parseText(file, content)
+	}
+	switch start := firstWords(content); {
+	case len(r.Objects) > objects || len(r.Errors) > errs:
+	case empty:
+		r.nothingIn(file, !rendered, errNoInput)
+	default:
+		r.nothingIn(file, start == "" || r.emptyLists > emptyLists, fmt.Errorf("there is no Kubernetes object in this text, which starts "+
+			"with %s; see whether the command that wrote it failed, or pass --allow-empty", text.Quote(start)))
+	}
+}
+
+func (r *reader) namedFolder(path string) {
+	objects, errs, repeats, foreign := len(r.Objects), len(r.Errors), r.repeats, r.foreign
+	if r.folder(path); len(r.Objects) == objects && len(r.Errors) == errs && r.repeats == repeats {
+		r.nothingIn(path, r.foreign == foreign,
+			errors.New("none of the folder's YAML and JSON files has a Kubernetes object; name another folder, or pass --allow-empty"))
+	}
+}
+
+// needsRendering returns an error if a file of the given name makes its folder the input of Kustomize or Helm.
+// The files of such a folder are patches and templates, and not what will be applied.
+func needsRendering(folder, name string) error {
+	switch {
+	case slices.Contains(konfig.RecognizedKustomizationFileNames(), name):
+		return fmt.Errorf("this is a kustomization, which must be rendered; check it with -k %s", folder)
+	case name == "Chart.yaml":
+		return fmt.Errorf("this is a Helm chart, which must be rendered; run helm template %s | kubectl sluice check -f -", folder)
+	}
+	return nil
 }
 
 func (r *reader) folder(path string) {
@@ -105,41 +189,49 @@ func (r *reader) folder(path string) {
 		r.fail(path, err)
 	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") {
+		if err := needsRendering(path, entry.Name()); err != nil && !entry.IsDir() {
+			r.fail(path, err)
+			return
+		}
+	}
+	for _, entry := range entries {
+		if r.full || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		child := filepath.Join(path, entry.Name())
 		extension := strings.ToLower(filepath.Ext(child))
 		wanted := extension == ".yaml" || extension == ".yml" || extension == ".json"
 		switch info, err := os.Stat(child); {
-		case entry.IsDir() && r.recursive: // a link to a folder could lead anywhere
+		case entry.IsDir() && r.Recursive: // a link to a folder could lead anywhere
 			r.folder(child)
 		case wanted && err != nil:
 			r.fail(child, err)
 		case wanted && info.Mode().IsRegular():
-			r.file(child, info, extension != ".json")
+			r.fileInFolder(child, info, extension == ".json")
 		}
 	}
 }
 
-// file reads one file. If mustParse is false, the file is skipped unless it contains "apiVersion". That is for the .json files
-// in a folder: many tools keep their settings in JSON with comments, which would be reported as broken.
-func (r *reader) file(path string, info fs.FileInfo, mustParse bool) {
+// fileInFolder passes over a file that does not look like a manifest. Many tools keep their settings in JSON with comments,
+// or in YAML with placeholders, which would be reported as broken.
+func (r *reader) fileInFolder(path string, info fs.FileInfo, isJSON bool) {
 	if !r.firstVisit(path) {
 		return
 	}
 	data, err := readFile(path, info.Size())
-	// An empty file among others is harmless. It is an error if it is the only path, or a pipe as in -f <(helm template).
-	if err == nil && len(data) == 0 && (slices.Equal(r.paths, []string{path}) || !info.Mode().IsRegular()) {
-		err = errNoInput
+	if err == nil {
+		data, err = decodeText(data)
 	}
 	if err != nil {
 		r.fail(path, err)
 		return
 	}
-	// Zero bytes are left out of the search, so that a manifest in UTF-16 or UTF-32 is read or reported, and never skipped.
-	if mustParse || bytes.Contains(bytes.ReplaceAll(data, []byte{0}, nil), []byte("apiVersion")) {
-		r.Parse(path, data)
+	objects, emptyLists := len(r.Objects), r.emptyLists
+	if isJSON && mentions(data, "apiVersion") || !isJSON && looksLikeManifest(data) {
+		r.parseText(path, data)
+	}
+	if len(r.Objects) == objects && r.emptyLists == emptyLists && firstWords(data) != "" {
+		r.foreign++
 	}
 }
 

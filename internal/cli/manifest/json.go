@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -26,27 +27,45 @@ func meantAsJSON(text []byte) bool {
 	return startsLikeJSON(text) && bytes.HasPrefix(bytes.TrimLeft(text, "[{"+blanks), []byte(`"`))
 }
 
-// readJSON returns the values that the decoder has left to read in d, as far as the first syntax error.
-func readJSON(decoder *jsontext.Decoder, d document) (values []value, _ *fault) {
-	lines := lineCounter{text: d.text, line: d.line}
-	for {
-		raw, err := decoder.ReadValue()
-		if syntax := (*jsontext.SyntacticError)(nil); errors.As(err, &syntax) {
-			return values, &fault{lines.at(min(int(syntax.ByteOffset), len(d.text)-1)), describeSyntax("JSON", fmt.Sprint(syntax.Err))}
-		} else if err != nil {
-			return values, nil // A buffer's only other error is io.EOF.
+// checkJSON returns the first syntax error of a stream of JSON, and whether that is a comment.
+func checkJSON(d document) (_ *fault, comment bool) {
+	for decoder := newDecoder(d.text); ; {
+		_, err := decoder.ReadValue()
+		if err == nil {
+			continue
 		}
-		end := int(decoder.InputOffset())
-		values = append(values, value{json: d.text[end-len(raw) : end : end], line: lines.at(end - len(raw))})
+		var syntax *jsontext.SyntacticError
+		if !errors.As(err, &syntax) {
+			return nil, false // A buffer's only other error is io.EOF.
+		}
+		offset := min(int(syntax.ByteOffset), len(d.text)-1)
+		line := (&lineCounter{text: d.text, line: d.line}).at(offset)
+		if startsWithComment(d.text[offset:]) {
+			return &fault{line, "not valid JSON" + commentInJSON}, true
+		}
+		return &fault{line, describeSyntax("JSON", fmt.Sprint(syntax.Err)) + likelyCause(d, line)}, false
 	}
 }
 
-// children returns the elements of an array, or the names and values of an object in turn.
-func (v value) children() []value {
+// readJSON yields the values that the decoder has left to read in d, as far as the first syntax error.
+func readJSON(decoder *jsontext.Decoder, d document) iter.Seq[value] {
+	return func(yield func(value) bool) {
+		lines := lineCounter{text: d.text, line: d.line}
+		for {
+			raw, err := decoder.ReadValue()
+			end := int(decoder.InputOffset())
+			if err != nil || !yield(value{json: d.text[end-len(raw) : end : end], line: lines.at(end - len(raw))}) {
+				return
+			}
+		}
+	}
+}
+
+// children yields the elements of an array, or the names and values of an object in turn.
+func (v value) children() iter.Seq[value] {
 	decoder := newDecoder(v.json)
 	_, _ = decoder.ReadToken() // The value is valid, so this reads its opening bracket, and readJSON stops at the closing one.
-	children, _ := readJSON(decoder, document{v.json, v.line})
-	return children
+	return readJSON(decoder, document{text: v.json, line: v.line})
 }
 
 // lineCounter turns offsets in a text into lines. It must be asked for them in ascending order.

@@ -2,10 +2,10 @@ package manifest
 
 import (
 	"cmp"
-	"slices"
+	"iter"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
@@ -24,31 +24,68 @@ type value struct {
 	yamlTree func() *yaml.Node
 }
 
-// items returns the elements of an array: v itself, or the member of v with the given name.
-func (v value) items(member string) (items []value, found bool) {
+// items yields the elements of an array: v itself, or the member of v with the given name.
+func (v value) items(member string, trees *treeCache) (items iter.Seq[value], found bool) {
 	array := v
 	if member != "" {
-		for pair := range slices.Chunk(v.children(), 2) {
-			if string(pair[0].json) == strconv.Quote(member) {
-				array = pair[1]
+		quoted, isName, wanted := strconv.Quote(member), true, false
+		for child := range v.children() {
+			if wanted {
+				array = child
 			}
+			wanted, isName = isName && string(child.json) == quoted, !isName
 		}
 	}
 	if array.json[0] != '[' {
 		return nil, false
 	}
-	items = array.children()
-	if v.yamlTree != nil {
-		// A List is parsed once, however many of its items have findings.
-		list := sync.OnceValue(v.yamlTree)
-		for i := range items {
-			items[i].yamlTree = func() *yaml.Node {
-				_, item := descend(list(), member+"["+strconv.Itoa(i)+"]")
-				return item
+	if v.yamlTree == nil {
+		return array.children(), true
+	}
+	return func(yield func(value) bool) {
+		count := 0
+		for item := range array.children() {
+			path := workload.Index(member, count)
+			item.yamlTree = func() *yaml.Node {
+				_, node := descend(trees.treeOf(&v), path)
+				return node
+			}
+			if count++; !yield(item) {
+				return
 			}
 		}
+	}, true
+}
+
+// treeCache keeps the syntax tree of the List that was asked for last, so that a List is parsed once however many of its items have
+// findings. It keeps no more, because a tree takes up to a hundred times the size of its text.
+type treeCache struct {
+	last atomic.Pointer[cachedTree]
+}
+
+type cachedTree struct {
+	list *value
+	root *yaml.Node
+}
+
+func (c *treeCache) treeOf(list *value) *yaml.Node {
+	if last := c.last.Load(); last != nil && last.list == list {
+		return last.root
 	}
-	return items, true
+	c.drop()
+	root := list.yamlTree()
+	c.last.Store(&cachedTree{list, root})
+	return root
+}
+
+func (c *treeCache) drop() { c.last.Store(nil) }
+
+// firstLine returns the line on which the value starts.
+func (v value) firstLine() int {
+	if v.yamlTree == nil {
+		return v.line
+	}
+	return v.fields().Line("")
 }
 
 // Fields finds the lines of one object's fields.

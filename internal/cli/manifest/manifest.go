@@ -4,14 +4,15 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,20 +21,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
-)
-
-// The limits on input. They leave room for a List of all the objects of a cluster.
-const (
-	// MaxFileBytes bounds a file or standard input.
-	MaxFileBytes = 128 << 20
-	// MaxDocumentBytes bounds one YAML document, whose syntax tree takes many times its size.
-	MaxDocumentBytes = 32 << 20
-	// MaxAliasBytes bounds what the aliases of one file expand to.
-	MaxAliasBytes = 16 << 20
-	// MaxDepth bounds nesting. It is also the limit of both parsers.
-	MaxDepth = 10000
-	// MaxListDepth bounds Lists within Lists.
-	MaxListDepth = 8
 )
 
 // Object is one Kubernetes object of a file.
@@ -45,8 +32,12 @@ type Object struct {
 	GenerateName    string
 	// JSON is the object as kubectl would send it.
 	JSON []byte
+	// Template is the chart's file that Helm says it has rendered the object from, or "".
+	Template string
 
 	source value
+	// memory is what the object counts for against MaxMemory.
+	memory int
 }
 
 // Error says why a file, or a part of one, cannot be read.
@@ -68,84 +59,148 @@ func (e *Error) Error() string {
 type Set struct {
 	Objects []*Object
 	Errors  []*Error
+	// Warnings name the inputs that have nothing to check, where that is no error.
+	Warnings []*Error
+
+	// used is how much of MaxMemory the input takes. Once a limit on all the input is passed, the Set is full, and takes no more.
+	used int
+	full bool
+	// emptyLists counts the Lists that have no items.
+	emptyLists int
+	lastList   treeCache
 }
 
-// parser reads some documents of one file into a Set of its own.
+func (s *Set) add(o *Object) {
+	if s.spend(o.File, o.memory) {
+		s.Objects = append(s.Objects, o)
+	}
+}
+
+func (s *Set) report(err *Error) {
+	if s.full {
+		return
+	}
+	if s.full = len(s.Errors) == MaxErrors; s.full {
+		message := fmt.Sprintf("there are more than %d errors, so the rest is not read; correct these first", MaxErrors)
+		err = &Error{File: err.File, Message: message}
+	}
+	s.Errors = append(s.Errors, err)
+}
+
+// parser reads some documents of one file into a Set.
 type parser struct {
-	Set
-	file string
-	// aliasBytes is how much of MaxAliasBytes the file has used. The parsers whose documents have aliases share it.
-	aliasBytes *int
+	*Set
+	file  string
+	lists *treeCache
+	// aliasBytes is how much of MaxAliasBytes the file has used.
+	aliasBytes int
+	// template is that of the document which is being read.
+	template string
 }
 
 // Parse adds the objects of one file. A broken document is an Error, and the other documents are still read.
 func (s *Set) Parse(file string, data []byte) {
-	text, err := decodeText(data)
-	if err != nil {
-		s.Errors = append(s.Errors, &Error{File: file, Message: err.Error()})
+	if text, err := decodeText(data); err != nil {
+		s.report(&Error{File: file, Message: err.Error()})
+	} else {
+		s.parseText(file, text)
+	}
+}
+
+func (s *Set) parseText(file string, text []byte) {
+	// The objects keep the text, to find the lines of their fields.
+	if !s.spend(file, len(text)) {
 		return
 	}
-	// Converting YAML takes most of a check's time, so batches of documents are read in parallel.
-	const batchSize = 64
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	var parsers []*parser
-	aliasBytes := 0
-	for batch := range slices.Chunk(documents(text), batchSize) {
-		p := &parser{file: file, aliasBytes: new(int)}
-		parsers = append(parsers, p)
-		if !slices.ContainsFunc(batch, document.mayHaveAliases) {
-			group.Go(func() error { p.documents(batch); return nil })
-			continue
+	before := len(s.Objects)
+	p := &parser{Set: s, file: file, lists: &s.lastList}
+	// Converting YAML takes most of a check's time, so small documents are read in parallel. A large one is read alone, since it takes
+	// much memory. So is one with aliases, so that it is always the same document that exceeds their limit.
+	const smallBytes, batchSize = 64 << 10, 256
+	var batch []document
+	for d := range documents(text) {
+		alone := len(d.text) > smallBytes || d.mayHaveAliases()
+		if !alone {
+			batch = append(batch, d)
 		}
-		// Batches with aliases are read one after another, so that it is always the same document that exceeds the limit.
-		p.aliasBytes = &aliasBytes
-		if p.documents(batch); aliasBytes > MaxAliasBytes {
+		if alone || len(batch) == batchSize {
+			p.inParallel(batch)
+			batch = batch[:0]
+		}
+		if alone && !s.full {
+			p.lists.drop()
+			p.document(d)
+		}
+		if s.full || p.aliasBytes > MaxAliasBytes {
 			break
 		}
 	}
-	_ = group.Wait() // The parsers keep their errors.
-	for _, p := range parsers {
-		s.Objects, s.Errors = append(s.Objects, p.Objects...), append(s.Errors, p.Errors...)
+	p.inParallel(batch)
+	if len(s.Objects) == before {
+		s.used -= len(text)
+	}
+}
+
+// inParallel reads documents that have no aliases, and adds what they have in their order.
+func (p *parser) inParallel(batch []document) {
+	const mostWorkers = 8
+	sets := make([]Set, len(batch))
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), mostWorkers, len(batch)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
+				(&parser{Set: &sets[i], file: p.file, lists: p.lists}).document(batch[i])
+			}
+		})
+	}
+	workers.Wait()
+	for i := range sets {
+		p.emptyLists += sets[i].emptyLists
+		for _, o := range sets[i].Objects {
+			p.add(o)
+		}
+		for _, err := range sets[i].Errors {
+			p.report(err)
+		}
 	}
 }
 
 func (p *parser) fail(line int, format string, args ...any) {
-	p.Errors = append(p.Errors, &Error{File: p.file, Line: line, Message: fmt.Sprintf(format, args...)})
+	p.report(&Error{File: p.file, Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
-func (p *parser) documents(batch []document) {
-	for _, d := range batch {
-		values, err := p.read(d)
-		if err != nil {
-			p.fail(err.line, "%s", err.message)
-		}
-		for _, v := range values {
-			p.value(v, header{}, 0)
-		}
-		if *p.aliasBytes > MaxAliasBytes {
+// document reads a stream of JSON or, failing that, YAML. Broken JSON still gives the values before its error.
+func (p *parser) document(d document) {
+	p.template = d.template
+	var jsonErr *fault
+	if startsLikeJSON(d.text) {
+		var comment bool
+		// YAML would take some comments for a part of a key or a value.
+		if jsonErr, comment = checkJSON(d); jsonErr == nil || comment {
+			p.stream(d, jsonErr)
 			return
 		}
 	}
+	switch v, err := p.readYAML(d); {
+	case err != nil && meantAsJSON(d.text):
+		p.stream(d, jsonErr)
+	case err != nil:
+		p.fail(err.line, "%s", err.message)
+	case v != nil:
+		p.value(*v, header{}, 0)
+	}
 }
 
-// read returns the values of a stream of JSON or, failing that, of YAML. Broken JSON still gives the values before its error.
-func (p *parser) read(d document) ([]value, *fault) {
-	var stream []value
-	var jsonErr *fault
-	if startsLikeJSON(d.text) {
-		if stream, jsonErr = readJSON(newDecoder(d.text), d); jsonErr == nil {
-			return stream, nil
+func (p *parser) stream(d document, err *fault) {
+	if err != nil {
+		p.fail(err.line, "%s", err.message)
+	}
+	for v := range readJSON(newDecoder(d.text), d) {
+		if p.value(v, header{}, 0); p.full {
+			return
 		}
 	}
-	values, err := p.readYAML(d)
-	switch {
-	case err == nil:
-		return values, nil
-	case meantAsJSON(d.text):
-		return stream, jsonErr
-	}
-	return nil, &fault{err.line, err.message + likelyCause(d.text)}
 }
 
 // fault is an Error whose file has not been filled in yet.
@@ -156,20 +211,20 @@ type fault struct {
 
 // header has the fields that tell a Kubernetes object from other data. They accept any value, as other data may have anything there.
 type header struct {
-	APIVersion any            `json:"apiVersion"`
-	Kind       any            `json:"kind"`
-	Metadata   jsontext.Value `json:"metadata"`
+	APIVersion rawjson.Tolerant[string] `json:"apiVersion"`
+	Kind       rawjson.Tolerant[string] `json:"kind"`
+	Metadata   jsontext.Value           `json:"metadata"`
 }
 
 // value adds v if it is an object, or its items if it is a List or an array. The items of a typed list, such as a JobList,
 // need no apiVersion and kind of their own; implied has the ones that they get.
 func (p *parser) value(v value, implied header, depth int) {
-	fail := func(format string, args ...any) { p.fail(v.fields().Line(""), format, args...) }
+	fail := func(format string, args ...any) { p.fail(v.firstLine(), format, args...) }
 	if depth > MaxListDepth {
 		fail("lists are nested more than %d deep; flatten them", MaxListDepth)
 		return
 	}
-	if items, isArray := v.items(""); isArray {
+	if items, isArray := v.items("", p.lists); isArray {
 		p.list(items, implied, depth)
 		return
 	}
@@ -177,17 +232,18 @@ func (p *parser) value(v value, implied header, depth int) {
 	if v.json[0] != '{' || rawjson.Unmarshal(v.json, &h) != nil {
 		return
 	}
-	if h.APIVersion == nil && h.Kind == nil {
+	if h.APIVersion.Value == nil && h.Kind.Value == nil {
 		h.APIVersion, h.Kind = implied.APIVersion, implied.Kind
 	}
-	apiVersion, _ := h.APIVersion.(string)
-	kind, _ := h.Kind.(string)
+	apiVersion, kind := h.APIVersion.Or(""), h.Kind.Or("")
 	if itemKind, isList := strings.CutSuffix(kind, "List"); isList {
-		if items, ok := v.items("items"); ok {
+		if items, ok := v.items("items", p.lists); ok {
 			if implied = (header{}); itemKind != "" {
-				implied = header{APIVersion: apiVersion, Kind: itemKind}
+				implied.APIVersion.Value, implied.Kind.Value = &apiVersion, &itemKind
 			}
-			p.list(items, implied, depth)
+			if p.list(items, implied, depth) == 0 {
+				p.emptyLists++
+			}
 			return
 		}
 	}
@@ -200,16 +256,21 @@ func (p *parser) value(v value, implied header, depth int) {
 		fail("no cluster has the kind %s with the apiVersion %s; write %s and %s",
 			text.Quote(kind), text.Quote(apiVersion), meant.Kind, meant.GroupVersion())
 	case kind != "" && apiVersion != "" && err == nil:
-		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, source: v}, h.Metadata)
+		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, Template: p.template, source: v}, h.Metadata)
 	}
 }
 
-func (p *parser) list(items []value, implied header, depth int) {
-	for _, item := range items {
-		if item.json[0] == '{' {
+// list adds the mappings among some items, and returns the number of items.
+func (p *parser) list(items iter.Seq[value], implied header, depth int) (count int) {
+	for item := range items {
+		if count++; item.json[0] == '{' {
 			p.value(item, implied, depth+1)
 		}
+		if p.full {
+			break
+		}
 	}
+	return count
 }
 
 // meantKind returns the kind known to Sluice that a manifest's kind stands for, even if it has the wrong case or API group.
@@ -229,6 +290,11 @@ func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
 }
 
 func (p *parser) object(o *Object, metadata []byte) {
+	var excess string
+	if o.memory, excess = measure(o); excess != "" {
+		p.fail(o.source.firstLine(), "%s", excess)
+		return
+	}
 	var names struct {
 		Name         string `json:"name"`
 		GenerateName string `json:"generateName"`
@@ -238,13 +304,17 @@ func (p *parser) object(o *Object, metadata []byte) {
 		if err := rawjson.Unmarshal(metadata, &names); err != nil {
 			// No rule reads a built-in kind that Sluice does not know, so a mistake in one is not reported.
 			if kinds.Of(ref.KindOf(o.Kind)).Cached() || strings.Contains(o.Kind.Group, ".") {
-				p.Errors = append(p.Errors, o.explain("/metadata", err))
+				p.report(o.explain("/metadata", err))
 			}
 			return
 		}
 	}
 	o.Namespace, o.Name, o.GenerateName = names.Namespace, names.Name, names.GenerateName
-	p.Objects = append(p.Objects, o)
+	if max(len(o.Namespace), len(o.Name), len(o.GenerateName)) > maxNameBytes {
+		p.fail(o.source.firstLine(), "the name or namespace has more than %d characters; shorten it", maxNameBytes)
+		return
+	}
+	p.add(o)
 }
 
 // Explain turns an error from decoding the object's JSON into one that names the field and its line.

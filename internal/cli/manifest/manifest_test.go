@@ -137,7 +137,7 @@ func TestAnEncodingThatKubectlCannotReadIsNamed(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		got := Read([]string{"."}, true, nil)
+		got := Read(Input{Paths: []string{"."}})
 		if len(got.Objects) != 0 || len(got.Errors) != 2 {
 			t.Errorf("%s: got %q, want one error for each file", name, summary(got))
 		}
@@ -238,7 +238,6 @@ func named(name string) string {
 func TestABrokenDocumentIsNamedByLineAndTheOthersAreRead(t *testing.T) {
 	for broken, want := range map[string]string{
 		"kind: Pod\nspec:\n  a: 1\n  b: 2\n c: 3\nd: 4\n": "f:7: not valid YAML: did not find expected key",
-		"kind: Pod\nspec:\n\ta: 1\n":                      "f:5: not valid YAML: found character that cannot start any token",
 		"kind: Pod\na: 1\nb: \"open\nc: 2\n":              "f:5: not valid YAML: found unexpected end of stream",
 		"kind: Pod\na: 1\nb: *nope\nc: 2\n":               "f:5: not valid YAML: unknown anchor 'nope' referenced",
 		"kind: Pod\na: \x00\nb: 1\n":                      "f:4: not valid YAML: control characters are not allowed" + zeroBytes,
@@ -329,7 +328,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"YAML nesting":           {"kind: X\na: " + nested, tooDeep},
 		"JSON nesting":           {`{"a": ` + nested + "}", tooDeep},
 		"Lists":                  {lists, "lists are nested more than 8 deep"},
-		"document":               {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 32 MiB"},
+		"document":               {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 16 MiB"},
 	} {
 		if got := summary(parse(c.text)); len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("%s: got %q, want one error with %q", name, got, c.want)
@@ -343,10 +342,10 @@ func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestEndlessOrEmptyInputIsRefused(t *testing.T) {
 	for want, stdin := range map[string]io.Reader{
-		"<stdin>: the file is larger than 128 MiB; split it": endless{},
-		"<stdin>: " + errNoInput.Error():                     strings.NewReader(""),
+		"<stdin>: the file is larger than 64 MiB; split it": endless{},
+		"<stdin>: " + errNoInput.Error():                    strings.NewReader(""),
 	} {
-		if diff := cmp.Diff([]string{want}, summary(Read([]string{"-"}, true, stdin))); diff != "" {
+		if diff := cmp.Diff([]string{want}, summary(Read(Input{Paths: []string{"-"}, Stdin: stdin}))); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}
@@ -356,7 +355,7 @@ func TestAFolderGivesItsManifestsOnce(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for path, text := range map[string]string{
 		"a.yaml": named("a"), "b.YML": named("b"), "sub/c.json": named("c"), "d.txt": named("d"), ".git/e.yaml": named("e"),
-		"README.md": "# [", "values.yaml": "kind: big\n", "Chart.yaml": "apiVersion: v2\nname: x\n",
+		"README.md": "# [", "values.yaml": "kind: big\n", "application.yml": "v: @project.version@\n",
 		"tsconfig.json": "{\"a\": 1 // b\n\"c\"}", "empty.yaml": "",
 	} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -378,7 +377,7 @@ func TestAFolderGivesItsManifestsOnce(t *testing.T) {
 		{[]string{"."}, false, []string{"a@1", "b@1"}},
 		{[]string{"gone.yaml", "d.txt,a.yaml"}, true, []string{"d@1", "a@1", "gone.yaml: no such file or directory"}},
 	} {
-		if diff := cmp.Diff(c.want, summary(Read(c.paths, c.recursive, nil))); diff != "" {
+		if diff := cmp.Diff(c.want, summary(Read(Input{Paths: c.paths, Recursive: c.recursive}))); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", c.paths, diff)
 		}
 	}

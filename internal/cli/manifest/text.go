@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"iter"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -13,6 +14,12 @@ const byteOrderMark = "\uFEFF"
 // A byte that is not UTF-8 becomes U+FFFD, so a comment in a legacy encoding does no harm.
 func decodeText(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	// Lines may end in any way. Files that were joined with cat have a byte order mark each.
+	for _, lineBreak := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
+		if bytes.Contains(text, []byte(lineBreak)) {
+			text = bytes.ReplaceAll(text, []byte(lineBreak), []byte("\n"))
+		}
+	}
 	return text, err
 }
 
@@ -21,42 +28,54 @@ type document struct {
 	text []byte
 	// line is the line of the file on which the text starts.
 	line int
+	// template is the path in the comment that Helm writes before each document, or "".
+	template string
 }
 
-// documents splits a file at "---" and "...", and leaves out the documents that have only comments and directives.
+const helmSource = "# Source: "
+
+// documents splits a text at "---" and "...", and leaves out the documents that have only comments and directives.
 // The reader of apimachinery cannot do this job, because it counts no lines and stops at the first marker that it dislikes.
-func documents(text []byte) (all []document) {
-	// Lines may end in any way. Files that were joined with cat have a byte order mark each.
-	for _, lineBreak := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
-		if bytes.Contains(text, []byte(lineBreak)) {
-			text = bytes.ReplaceAll(text, []byte(lineBreak), []byte("\n"))
-		}
-	}
-	start, first, empty := 0, 1, true
-	offset, number := 0, 0
-	for line := range bytes.Lines(text) {
-		number++
-		rest := line
-		if isMarker(line) {
-			if !empty {
-				all = append(all, document{text[start:offset], first})
+func documents(text []byte) iter.Seq[document] {
+	return func(yield func(document) bool) {
+		d, start, empty := document{line: 1}, 0, true
+		offset, number := 0, 0
+		// Helm prints a heading after a release's hooks, and its notes after its objects. Notes can have anything, even markers.
+		fromHelm, inNotes, hasKind := false, false, false
+		for line := range bytes.Lines(text) {
+			number++
+			rest, source := line, bytes.HasPrefix(line, []byte(helmSource))
+			heading := (fromHelm || hasKind) && isHelmHeading(line)
+			if marker := isMarker(line); marker || heading {
+				if d.text = text[start:offset]; !empty && !yield(d) {
+					return
+				}
+				d, start, empty, hasKind, rest = document{line: number}, offset+len("---"), true, false, line[len("---"):]
+				inNotes = heading || inNotes && fromHelm
 			}
-			start, first, empty, rest = offset+len("---"), number, true, line[len("---"):]
+			offset += len(line)
+			hasKind = hasKind || bytes.HasPrefix(line, []byte("kind:"))
+			if !empty {
+				continue
+			}
+			if source {
+				d.template, fromHelm, inNotes = string(bytes.TrimSpace(line[len(helmSource):min(len(line), maxNameBytes)])), true, false
+			}
+			if rest = bytes.TrimLeft(rest, blanks); inNotes || len(rest) == 0 || rest[0] == '#' || line[0] == '%' {
+				start, d.line = offset, number+1
+			} else {
+				empty = false
+			}
 		}
-		offset += len(line)
-		if !empty {
-			continue
-		}
-		if rest = bytes.TrimLeft(rest, blanks); len(rest) == 0 || rest[0] == '#' || line[0] == '%' {
-			start, first = offset, number+1
-		} else {
-			empty = false
+		if d.text = text[start:]; !empty {
+			yield(d)
 		}
 	}
-	if !empty {
-		all = append(all, document{text[start:], first})
-	}
-	return all
+}
+
+func isHelmHeading(line []byte) bool {
+	line = bytes.TrimRight(line, blanks)
+	return string(line) == "NOTES:" || string(line) == "MANIFEST:"
 }
 
 func isMarker(line []byte) bool {
@@ -64,15 +83,4 @@ func isMarker(line []byte) bool {
 		return false
 	}
 	return len(line) == 3 || bytes.IndexByte([]byte(blanks+"#"), line[3]) >= 0
-}
-
-// likelyCause returns the end of the message about a document that could not be parsed. It is empty if the text suggests no cause.
-func likelyCause(text []byte) string {
-	switch {
-	case bytes.IndexByte(text, 0) >= 0:
-		return "; the text has zero bytes, as in UTF-32 or in UTF-16 without a byte order mark; save the file as UTF-8"
-	case bytes.Contains(text, []byte("{{")):
-		return "; if this is a template, render it first, as with helm template"
-	}
-	return ""
 }

@@ -22,14 +22,14 @@ import (
 var tooDeep = fmt.Sprintf("nested more than %d levels deep, or an alias contains itself", MaxDepth)
 
 // readYAML converts a document to JSON with kubectl's library. It returns no value for another tool's YAML that has no JSON form.
-func (p *parser) readYAML(d document) ([]value, *fault) {
-	if len(d.text) > MaxDocumentBytes {
-		return nil, &fault{d.line, fmt.Sprintf("the YAML document is larger than %d MiB; split it with ---, or use JSON", MaxDocumentBytes>>20)}
+func (p *parser) readYAML(d document) (*value, *fault) {
+	if excess := d.excess(); excess != "" {
+		return nil, &fault{d.line, excess}
 	}
 	// Nearly every manifest is an unindented mapping without aliases, and needs nothing but the library.
-	if unicode.IsLetter(rune(d.text[0])) && !d.mayHaveAliases() {
+	if unicode.IsLetter(rune(d.text[0])) && !d.mayHaveAliases() && !d.mayBeMisread() {
 		if data, err := kubeyaml.YAMLToJSON(d.text); err == nil && data[0] == '{' {
-			return []value{d.converted(data)}, nil
+			return d.converted(data), nil
 		}
 	}
 	// Any other document is checked first. The library silently drops whatever follows a value that is indented or in flow style,
@@ -37,6 +37,9 @@ func (p *parser) readYAML(d document) ([]value, *fault) {
 	root, err := parseYAML(d.text)
 	if err != nil {
 		return nil, locate(d, err, parseYAML)
+	}
+	if err := misread(d, root); err != nil {
+		return nil, err
 	}
 	if !mayHaveObjects(root) {
 		return nil, nil
@@ -52,12 +55,12 @@ func (p *parser) readYAML(d document) ([]value, *fault) {
 	if len(data) > MaxDepth && !json.Valid(data) { // Aliases can nest a value deeper than its text is nested.
 		return nil, &fault{d.line, tooDeep}
 	}
-	return []value{d.converted(data)}, nil
+	return d.converted(data), nil
 }
 
 // converted returns the value for a YAML document's JSON.
-func (d document) converted(data []byte) value {
-	return value{json: data, line: d.line, yamlTree: func() *yaml.Node {
+func (d document) converted(data []byte) *value {
+	return &value{json: data, line: d.line, yamlTree: func() *yaml.Node {
 		root, _ := parseYAML(d.text) // If this parser fails where kubectl's did not, every field gets the document's first line.
 		return root
 	}}
@@ -109,7 +112,7 @@ func (p *parser) countAliases(root *yaml.Node) (excess *yaml.Node) {
 	var measure func(*yaml.Node) int
 	measure = func(n *yaml.Node) int {
 		if n.Kind == yaml.AliasNode && excess == nil {
-			if *p.aliasBytes += anchored[n.Alias]; *p.aliasBytes > MaxAliasBytes {
+			if p.aliasBytes += anchored[n.Alias]; p.aliasBytes > MaxAliasBytes {
 				excess = n
 			}
 			return anchored[n.Alias]
@@ -147,7 +150,8 @@ func locate[T any](d document, err error, read func([]byte) (T, error)) *fault {
 			return early != nil && early.Error() == err.Error()
 		})
 	}
-	return &fault{d.line + max(line, 1) - 1, describeSyntax("YAML", parts[2])}
+	line = d.line + max(line, 1) - 1
+	return &fault{line, describeSyntax("YAML", parts[2]) + likelyCause(d, line)}
 }
 
 // describeSyntax rewords those errors of the libraries that speak of Go's types or give no way out. They have no error types to test for.

@@ -1,4 +1,4 @@
-// Package report prints the result of a check as text, JSON or SARIF.
+// Package report prints the result of a check as text, JSON, SARIF or the workflow commands of GitHub Actions.
 package report
 
 import (
@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 
@@ -32,11 +34,17 @@ type Finding struct {
 	Message   string `json:"message"`
 	File      string `json:"file"`
 	Line      int    `json:"line"`
+	// Fingerprint tells the finding from others of the same rule. It stays the same when lines move or a list is reordered.
+	Fingerprint string `json:"fingerprint"`
 
 	// Object names the object in the form of a reference, such as deployment/web.
 	Object string `json:"-"`
-	// Subject tells the finding from others of the same object and rule. Unlike Field, it stays the same when a list is reordered.
-	Subject string `json:"-"`
+	// Template is the chart's file that Helm has rendered the object from, or "".
+	Template string `json:"-"`
+	// MissingKey is true if the finding is about a key of a ConfigMap or Secret that was itself found.
+	MissingKey bool `json:"-"`
+	// Known is true if the baseline has the finding.
+	Known bool `json:"-"`
 }
 
 func (f *Finding) describe() string {
@@ -46,41 +54,77 @@ func (f *Finding) describe() string {
 // Report is the result of a check.
 type Report struct {
 	Findings []Finding
-	// Checked counts the objects that were judged, and Denied those with an Error.
+	// Checked counts the objects that were judged, and Denied those with an Error that is not Known.
 	// Ignored counts those in namespaces that Sluice ignores.
 	Checked, Denied, Ignored int
+	// Waived counts the findings that the objects' own annotations have waived.
+	Waived int
+	// HasBaseline is true if the findings were compared with a baseline.
+	HasBaseline bool
+	FailOn      Threshold
 	// Errors has one entry for each file, document or kind that could not be read.
 	Errors []error
 }
 
+// reported yields the findings that the baseline does not have.
+func (r *Report) reported() iter.Seq[*Finding] {
+	return func(yield func(*Finding) bool) {
+		for i := range r.Findings {
+			if f := &r.Findings[i]; !f.Known && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
 // Formats has the writer for each value of --output.
-var Formats = map[string]func(io.Writer, *Report) error{"text": writeText, "json": writeJSON, "sarif": writeSARIF}
+var Formats = map[string]func(io.Writer, *Report) error{"text": writeText, "json": writeJSON, "sarif": writeSARIF, "github": writeGitHub}
 
 func writeText(to io.Writer, r *Report) error {
 	w := bufio.NewWriter(to)
-	counts := map[Level]int{}
-	for _, f := range r.Findings {
-		counts[f.Level]++
+	for f := range r.reported() {
 		location := f.Namespace
 		if f.File != "" {
 			location = f.File + ":" + strconv.Itoa(f.Line)
 		}
 		fmt.Fprintf(w, "%s: %s: %s\n", text.Line(location), f.Level, f.describe())
 	}
-	fmt.Fprintf(w, "%s checked, %d denied: %s, %s", text.Count(r.Checked, "object"), r.Denied,
-		text.Count(counts[Error], "error"), text.Count(counts[Warning], "warning"))
-	if r.Ignored > 0 {
-		fmt.Fprintf(w, "; %d more in namespaces that Sluice ignores", r.Ignored)
-	}
-	if len(r.Errors) > 0 {
-		fmt.Fprint(w, "; some input could not be read")
-	}
-	fmt.Fprintln(w)
+	fmt.Fprintln(w, r.summary())
 	return w.Flush()
 }
 
+func (r *Report) summary() string {
+	counts := map[Level]int{}
+	for f := range r.reported() {
+		counts[f.Level]++
+	}
+	summary := fmt.Sprintf("%s checked, %d denied: %s, %s", text.Count(r.Checked, "object"), r.Denied,
+		text.Count(counts[Error], "error"), text.Count(counts[Warning], "warning"))
+	if failing := r.Failing(Warning); failing > 0 {
+		summary += fmt.Sprintf("; --fail-on %s fails on %s", r.FailOn, text.Count(failing, "warning"))
+	}
+	if r.Waived > 0 {
+		summary += "; " + text.Count(r.Waived, "finding") + " waived"
+	}
+	if known := len(r.Findings) - counts[Error] - counts[Warning]; known > 0 {
+		summary += "; " + text.Count(known, "finding") + " in the baseline"
+	}
+	if r.Ignored > 0 {
+		summary += fmt.Sprintf("; %d more in namespaces that Sluice ignores", r.Ignored)
+	}
+	if len(r.Errors) > 0 {
+		summary += "; some input could not be read"
+	}
+	return summary
+}
+
 func writeJSON(to io.Writer, r *Report) error {
-	return encode(to, map[string][]Finding{"findings": append([]Finding{}, r.Findings...)})
+	findings := slices.AppendSeq([]*Finding{}, r.reported())
+	return encode(to, struct {
+		Findings   []*Finding `json:"findings"`
+		Waived     int        `json:"waived,omitempty"`
+		InBaseline int        `json:"inBaseline,omitempty"`
+	}{findings, r.Waived, len(r.Findings) - len(findings)})
 }
 
 func encode(to io.Writer, value any) error {

@@ -187,7 +187,7 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	case answer == snapshot.Absent && e.snap.Why(r) != "":
 		e.cause(step.Text, "correct or remove the reference, or install the kind's CRD if it has none")
 	case answer == snapshot.Absent:
-		e.cause(step.Text, "create "+name+", or remove the reference to it"+e.hookHint(r))
+		e.cause(step.Text, "create "+name+", or remove the reference to it"+e.absenceHints(r))
 	case r.Version != "" && object.Version != r.Version:
 		e.cause(step.Text, fmt.Sprintf("apply %s with the label %s=%s, or change the reference", name, v1alpha1.LabelVersion, r.Version))
 	case object.Deleting():
@@ -203,16 +203,16 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	}
 }
 
-// hookHint says that an absent target may be a Helm hook, if the object that waits for it is Helm's.
-func (e *explainer) hookHint(target ref.Ref) string {
-	if len(e.path) == 0 {
-		return ""
+// absenceHints says that an absent target may be a Helm hook, if the object that waits for it is Helm's, and names the nearest that exists.
+func (e *explainer) absenceHints(target ref.Ref) (hints string) {
+	var waiter ref.Ref
+	if len(e.path) > 0 {
+		waiter = e.path[len(e.path)-1]
+		if object, answer := e.snap.Get(waiter); answer == snapshot.Found {
+			hints = validate.HookHint(object.Raw.GetAnnotations(), target)
+		}
 	}
-	waiter, answer := e.snap.Get(e.path[len(e.path)-1])
-	if answer != snapshot.Found {
-		return ""
-	}
-	return validate.HookHint(waiter.Raw.GetAnnotations(), target)
+	return hints + validate.NearestHint(e.snap, target, waiter)
 }
 
 // wayToStart is the way out for an object that has nothing under way, and "" for any other.

@@ -12,17 +12,9 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Faults finds the bad fields of an Operation's spec. Old is the stored spec on an UPDATE, and nil otherwise.
-// Some of these checks repeat the CRD's schema, which kubectl sluice check does not have.
-func Faults(spec, old *v1alpha1.OperationSpec) workload.Faults {
-	faults := slices.Concat(policyFaults(spec), limitFaults(spec), placementFaults(spec.Placement), checkFaults(spec.Checks))
-	if old != nil && cmp.Or(spec.RunPolicy, v1alpha1.RunOnce) != cmp.Or(old.RunPolicy, v1alpha1.RunOnce) {
-		faults.Add("spec.runPolicy", "", "runPolicy is immutable; create another Operation for another policy")
-	}
-	if old != nil && spec.Scope != old.Scope {
-		faults.Add("spec.scope", "", "scope is immutable; create another Operation for another scope")
-	}
-	return faults
+// Faults finds those bad fields of an Operation's spec that the CRD's schema lets pass.
+func Faults(spec *v1alpha1.OperationSpec) workload.Faults {
+	return slices.Concat(policyFaults(spec), scopeFaults(spec), placementFaults(spec.Placement), checkFaults(spec.Checks))
 }
 
 func policyFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
@@ -35,8 +27,7 @@ func policyFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 			faults.Add("spec.triggers", "", "an OnEvent Operation needs a trigger; add a configmap, a dataset or an operation")
 		}
 	default:
-		faults.Add("spec.runPolicy", "", "%s is not a choice; write Once, Cron or OnEvent", text.Quote(string(spec.RunPolicy)))
-		return faults
+		return nil // The schema refuses any other policy.
 	}
 	only := func(field string, set bool, policy v1alpha1.RunPolicy) {
 		if set && cmp.Or(spec.RunPolicy, v1alpha1.RunOnce) != policy {
@@ -54,11 +45,7 @@ func policyFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 	return faults
 }
 
-func limitFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
-	faults.AtLeast("spec.startingDeadlineSeconds", spec.StartingDeadlineSeconds, 1)
-	faults.AtLeast("spec.retries", &spec.Retries, 0)
-	faults.AtLeast("spec.historyLimit", spec.HistoryLimit, 0)
-	faults.AtLeast("spec.ttlSecondsAfterFinished", spec.TTLSecondsAfterFinished, 0)
+func scopeFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 	if spec.Scope != "" && len(validation.IsDNS1123Label(spec.Scope)) > 0 {
 		faults.Add("spec.scope", "", "%s cannot start a name; use up to 63 lower-case letters, digits and '-'", text.Quote(spec.Scope))
 	}
@@ -68,9 +55,6 @@ func limitFaults(spec *v1alpha1.OperationSpec) (faults workload.Faults) {
 func placementFaults(p *v1alpha1.Placement) (faults workload.Faults) {
 	if p == nil {
 		return nil
-	}
-	if p.Policy != "" && p.Policy != v1alpha1.PlacePrefer && p.Policy != v1alpha1.PlaceRequire {
-		faults.Add("spec.placement.policy", "", "%s is not a choice; write Prefer or Require", text.Quote(string(p.Policy)))
 	}
 	const keys = "spec.placement.topologyKeys"
 	for i, key := range p.TopologyKeys {
@@ -86,17 +70,12 @@ func placementFaults(p *v1alpha1.Placement) (faults workload.Faults) {
 func checkFaults(checks []v1alpha1.OperationCheck) (faults workload.Faults) {
 	for i, check := range checks {
 		field, scope := workload.Index("spec.checks", i), "spec.checks "+check.Name
-		var name, onFailure workload.Faults
+		var name workload.Faults
 		if len(validation.IsDNS1123Label(check.Name)) > 0 {
 			name.Add("", "", "%s cannot be part of a name; use 1 to 63 lower-case letters, digits and '-'", text.Quote(check.Name))
-		} else if slices.ContainsFunc(checks[:i], func(other v1alpha1.OperationCheck) bool { return other.Name == check.Name }) {
-			name.Add("", "", "another check is named %s; rename one", check.Name)
 		}
-		if check.OnFailure != "" && check.OnFailure != v1alpha1.OnFailureAbort && check.OnFailure != v1alpha1.OnFailureRecord {
-			onFailure.Add("", "", "%s is not a choice; write Abort or Record", text.Quote(string(check.OnFailure)))
-		}
-		faults = slices.Concat(faults, name.Within(field+".name", scope), onFailure.Within(field+".onFailure", scope),
-			statuscheck.Faults(&check.Spec).Within(field+".", scope+"."))
+		faults = append(faults, name.Within(field+".name", scope)...)
+		faults = append(faults, statuscheck.Faults(&check.Spec).Within(field+".", scope+".")...)
 	}
 	return faults
 }

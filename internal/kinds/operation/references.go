@@ -48,8 +48,7 @@ func (r *references) needs() workload.Needs {
 
 func (r *references) list(field string, entries []string, parse parser) (deps []workload.Dependency) {
 	if len(entries) > ref.MaxEntries {
-		r.faults.Add(field, "", "the list has more than %d entries; shorten it", ref.MaxEntries)
-		return nil
+		return nil // The schema refuses such a list.
 	}
 	for i, entry := range entries {
 		deps = r.add(deps, workload.Index(field, i), entry, parse)

@@ -15,28 +15,19 @@ import (
 // maxFullName leaves room in a Pod's revision label, which is the StatefulSet's name, a dash and ten characters.
 const maxFullName = validation.LabelValueMaxLength - 11
 
-// Some of these checks repeat the CRD's schema, which kubectl sluice check does not have.
-
 func isLabel(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
-// setFaults finds what is wrong with the pools as a whole. Some of the checks of this file repeat the CRD's schema,
-// which kubectl sluice check does not have.
+// setFaults finds what is wrong with the pools as a whole. This file leaves out what the CRD's schema refuses.
 func setFaults(pools []Pool) (faults workload.Faults) {
 	if len(pools) == 0 {
-		return workload.Faults{{Field: "spec.pools", Message: "there is no pool; add one"}}
-	}
-	if len(pools) > v1alpha1.MaxPools {
-		faults.Add("spec.pools", "", "there are more than %d pools; split the PoolSet", v1alpha1.MaxPools)
+		return nil
 	}
 	// A manifest may leave its name to generateName.
 	if name := pools[0].Set.Name; name != "" && len(validation.IsDNS1035Label(name[:min(len(name), maxFullName)]+"a")) > 0 {
 		faults.Add("metadata.name", "",
 			"%s cannot start the name of a Service; begin with a letter, and use lower-case letters, digits and '-'", text.Quote(name))
 	}
-	for i, p := range pools {
-		if slices.ContainsFunc(pools[:i], func(other Pool) bool { return other.Name == p.Name }) {
-			faults.Add(p.Field+".name", p.Scope()+"repeated", "two pools are named %s; rename one", text.Quote(p.Name))
-		}
+	for _, p := range pools {
 		if j := slices.IndexFunc(pools, func(other Pool) bool { return other.Headless() == p.Service() }); j >= 0 {
 			faults.Add(p.Field+".name", p.Scope()+"clash", "%s is also the headless Service of pool %s; rename one of the pools",
 				text.Safe(p.Service().String()), text.Safe(pools[j].Name))
@@ -54,9 +45,6 @@ func (p Pool) faults() (faults workload.Faults) {
 	} else if !isLabel(p.Name) {
 		faults.Add(".name", "name", "%s cannot end the name of a Service; use lower-case letters, digits and '-'", text.Quote(p.Name))
 	}
-	if p.Desired() < 0 {
-		faults.Add(".replicas", "replicas", "%d is negative; write 0 or more", p.Desired())
-	}
 	return slices.Concat(faults, p.configFaults(), p.portFaults(), p.claimFaults())
 }
 
@@ -65,8 +53,6 @@ func (p Pool) configFaults() (faults workload.Faults) {
 		field, subject := workload.Index(".configMaps", i)+".name", "configMap "+c.Name
 		if len(validation.IsDNS1123Subdomain(c.Name)) > 0 {
 			faults.Add(field, subject, "%s cannot be a ConfigMap's name; use lower-case letters, digits, '-' and '.'", text.Quote(c.Name))
-		} else if slices.ContainsFunc(p.ConfigMaps[:i], func(other v1alpha1.PoolConfigMap) bool { return other.Name == c.Name }) {
-			faults.Add(field, subject, "%s is listed twice; remove one", c.Name)
 		}
 	}
 	switch {
@@ -88,22 +74,12 @@ func (p Pool) portFaults() (faults workload.Faults) {
 		if len(validation.IsValidPortName(port.Name)) > 0 {
 			add(".name", "%s cannot be a port's name; use at most 15 lower-case letters, digits and '-', with at least one letter",
 				text.Quote(port.Name))
-		} else if slices.ContainsFunc(p.Ports[:i], func(other v1alpha1.PoolPort) bool { return other.Name == port.Name }) {
-			add(".name", "two ports are named %s; rename one", port.Name)
 		}
 		if port.FromConfig != "" && p.ConfigFile == "" {
 			add(".fromConfig", "there is no file to read %s from; set configFile", text.Safe(port.FromConfig))
 		}
-		if !slices.Contains([]corev1.Protocol{corev1.ProtocolTCP, corev1.ProtocolUDP, corev1.ProtocolSCTP}, protocol(port.Protocol)) {
-			add(".protocol", "%s is not a choice; write TCP, UDP or SCTP", text.Quote(string(port.Protocol)))
-		}
 		fixedTwin := func(other v1alpha1.PoolPort) bool { return other.FromConfig == "" && sameNumber(port)(other) }
-		switch {
-		case port.Port == 0 && port.FromConfig == "":
-			add("", "the port has no number; set port, fromConfig or both")
-		case port.Port != 0 && len(validation.IsValidPortNum(int(port.Port))) > 0:
-			add(".port", "%d is out of range; write a number from 1 to 65535", port.Port)
-		case port.FromConfig == "" && slices.ContainsFunc(p.Ports[:i], fixedTwin):
+		if port.Port != 0 && port.FromConfig == "" && slices.ContainsFunc(p.Ports[:i], fixedTwin) {
 			add(".port", "two ports have the number %d; change or remove one", port.Port)
 		}
 	}

@@ -23,9 +23,9 @@ type Pool struct {
 	Field string
 }
 
-// All returns the pools of a PoolSet.
+// All returns the pools of a PoolSet. It leaves out those past the most that the CRD allows, which only a file can have.
 func All(set *v1alpha1.PoolSet) []Pool {
-	pools := make([]Pool, len(set.Spec.Pools))
+	pools := make([]Pool, min(len(set.Spec.Pools), v1alpha1.MaxPools))
 	for i := range pools {
 		pools[i] = Pool{&set.Spec.Pools[i], set, workload.Index("spec.pools", i)}
 	}

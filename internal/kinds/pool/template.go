@@ -37,11 +37,14 @@ func (p Pool) template() (typed corev1.PodTemplateSpec, t rawjson.Object, _ erro
 func (p Pool) level() workload.Level {
 	var template struct {
 		Metadata struct {
+			Labels      map[string]string `json:"labels"`
 			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
 	}
 	_ = rawjson.Unmarshal(p.Template.Raw, &template)
-	return workload.Level{Field: p.Field + ".template.metadata", Annotations: template.Metadata.Annotations, Scope: p.Scope()}
+	return workload.Level{
+		Field: p.Field + ".template.metadata", Labels: template.Metadata.Labels, Annotations: template.Metadata.Annotations, Scope: p.Scope(),
+	}
 }
 
 // WantsSpread is false if the PoolSet or the pool's template turns the default anti-affinity off. The outer one wins.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -23,11 +22,9 @@ var (
 	hostHeader = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 )
 
-// Faults finds the bad fields of a check's spec. Some of these checks repeat the CRD's schema, which kubectl sluice check
-// does not have.
+// Faults finds those bad fields of a check's spec that the CRD's schema lets pass.
 func Faults(spec *v1alpha1.StatusCheckSpec) workload.Faults {
 	f := &workload.Faults{}
-	oneOf(f, "mode", string(spec.Mode), string(v1alpha1.CheckUntilPassed), string(v1alpha1.CheckContinuous))
 	numberFaults(f, spec)
 	h := &spec.HTTP
 	if h.URL != "" {
@@ -35,8 +32,6 @@ func Faults(spec *v1alpha1.StatusCheckSpec) workload.Faults {
 	} else {
 		serviceFaults(f, h)
 	}
-	oneOf(f, "http.scheme", h.Scheme, "HTTP", "HTTPS")
-	oneOf(f, "http.method", h.Method, "GET", "HEAD", "POST")
 	headerFaults(f, h.Headers)
 	if _, _, ok := StatusCodes(h.StatusCode); !ok {
 		f.Add("http.statusCode", "", `%s is not a status code from 200 to 599 or a rising range of them; write it like "200" or "200-299"`,
@@ -45,30 +40,15 @@ func Faults(spec *v1alpha1.StatusCheckSpec) workload.Faults {
 	return f.Within("spec.", "spec.")
 }
 
-func oneOf(f *workload.Faults, field, value string, allowed ...string) {
-	if value != "" && !slices.Contains(allowed, value) {
-		f.Add(field, "", "%s is not supported; use one of %s", text.Quote(value), strings.Join(allowed, ", "))
-	}
-}
-
 func numberFaults(f *workload.Faults, spec *v1alpha1.StatusCheckSpec) {
-	before := len(*f)
-	f.AtLeast("intervalSeconds", spec.IntervalSeconds, 1)
-	f.AtLeast("timeoutSeconds", spec.TimeoutSeconds, 1)
-	f.AtLeast("successThreshold", spec.SuccessThreshold, 1)
-	f.AtLeast("failureThreshold", spec.FailureThreshold, 1)
-	f.AtLeast("durationSeconds", spec.DurationSeconds, 1)
 	limits := LimitsOf(spec)
-	if len(*f) == before && spec.Mode != v1alpha1.CheckContinuous {
+	if limits.Interval > 0 && limits.Duration > 0 && spec.Mode != v1alpha1.CheckContinuous {
 		// Probes start at 0, interval, 2*interval and so on, and none starts once the duration has ended.
 		if fit := int64((limits.Duration + limits.Interval - 1) / limits.Interval); fit < limits.Successes {
 			f.Add("successThreshold", "",
 				"the check can never pass, as %d probes %d s apart do not fit in %d s; raise durationSeconds, or lower this or intervalSeconds",
 				limits.Successes, limits.Interval/time.Second, limits.Duration/time.Second)
 		}
-	}
-	if limits.Records < 0 || limits.Records > v1alpha1.MaxCheckRecords {
-		f.Add("recordsHistoryLimit", "", "%d is out of range; use 0 to %d", limits.Records, v1alpha1.MaxCheckRecords)
 	}
 }
 
@@ -109,17 +89,19 @@ func urlFaults(f *workload.Faults, h *v1alpha1.HTTPCheck) {
 }
 
 func headerFaults(f *workload.Faults, headers []v1alpha1.HTTPHeader) {
+	seen := map[string]bool{}
 	for i, h := range headers {
 		field := fmt.Sprintf("http.headers[%d]", i)
 		switch {
 		case !headerName.MatchString(h.Name):
 			f.Add(field+".name", "", "%s is not a header name; use letters, digits and dashes", text.Quote(h.Name))
-		case slices.ContainsFunc(headers[:i], func(other v1alpha1.HTTPHeader) bool { return strings.EqualFold(other.Name, h.Name) }):
+		case seen[strings.ToLower(h.Name)]: // The schema takes names that differ in case for different ones.
 			f.Add(field+".name", "", "%s is set twice; join the values with a comma", text.Safe(h.Name))
 		case strings.ContainsFunc(h.Value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }):
 			f.Add(field+".value", "", "the value has a line break or another control character; remove it")
 		case strings.EqualFold(h.Name, "Host") && !hostHeader.MatchString(h.Value):
 			f.Add(field+".value", "", "%s is not a host; write it like api.example or api.example:8080", text.Quote(h.Value))
 		}
+		seen[strings.ToLower(h.Name)] = true
 	}
 }

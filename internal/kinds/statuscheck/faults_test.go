@@ -28,7 +28,6 @@ func TestCheckSpecFaults(t *testing.T) {
 		api + ", path: '@a.example/'}":   `http.path: "@a.example/" is not a path`,
 		api + ", path: 'http://a/'}":     `http.path: "http://a/" is not a path`,
 		api + ", path: /100%}":           `http.path: "/100%" is not a path`,
-		api + ", method: get}":           `http.method: "get" is not supported; use one of GET, HEAD, POST`,
 		api + ", statusCode: '200-600'}": `http.statusCode: "200-600" is not a status code`,
 		api + ", statusCode: '299-200'}": `http.statusCode: "299-200" is not a status code`,
 
@@ -42,9 +41,7 @@ func TestCheckSpecFaults(t *testing.T) {
 		"http: {url: 'http://a.example:70000'}": "http.url: 70000 is not a port",
 		api + ", url: 'http://a.example'}":      "http.url: url replaces service, port, path and scheme",
 
-		api + "}, timeoutSeconds: 0":         "timeoutSeconds: 0 is too small",
-		api + "}, recordsHistoryLimit: 1001": "recordsHistoryLimit: 1001 is out of range; use 0 to 1000",
-		api + "}, successThreshold: 61":      "successThreshold: the check can never pass, as 61 probes 10 s apart do not fit in 600 s",
+		api + "}, successThreshold: 61": "successThreshold: the check can never pass, as 61 probes 10 s apart do not fit in 600 s",
 	} {
 		var spec v1alpha1.StatusCheckSpec
 		if err := yaml.UnmarshalStrict([]byte("{"+text+"}"), &spec); err != nil {

@@ -60,7 +60,8 @@ func TestVerdict(t *testing.T) {
 		{"mode: Continuous, successThreshold: 2", "++-+", 30, "Running Reconciling Probing: waiting for 2 probes in a row to succeed"},
 		{"mode: Continuous, durationSeconds: 15", "+-", 15, "Passed Ready DurationEnded: the check held for 15 s"},
 		{"mode: Continuous, durationSeconds: 15", "--", 15, "Failed Stalled DurationEnded: no probe succeeded within 15 s; the last: status 503"},
-		{"intervalSeconds: 0", "", 0, "Failed Stalled InvalidSpec: spec.intervalSeconds: 0 is too small; use 1 or more, or leave it out"},
+		{"successThreshold: 61", "", 0, "Failed Stalled InvalidSpec: spec.successThreshold: the check can never pass, as 61 probes 10 s " +
+			"apart do not fit in 600 s; raise durationSeconds, or lower this or intervalSeconds"},
 	} {
 		status := decide(newCheck(t, c.spec), progress{unsaved: results(c.outcomes)}, nil, at(c.now)).status
 		got := string(status.Phase)

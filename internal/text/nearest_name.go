@@ -1,0 +1,112 @@
+package text
+
+import (
+	"iter"
+	"math/bits"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// The ways in which one name can be like another, from the closest to none.
+const (
+	otherHash = iota
+	prefixed
+	misspelt
+	suffixed
+	unlike
+)
+
+// NearestName returns the name among those of existing objects that an absent name probably means, or "". That is the same name
+// with the prefix, suffix or hash that Kustomize adds, or one that it misspells. The order of the names does not matter.
+func NearestName(absent string, existing iter.Seq[string]) (nearest string) {
+	if len(absent) > maxQuoted {
+		return ""
+	}
+	base, best := withoutHash(strings.ToLower(absent)), unlike
+	letters := lettersOf(base)
+	for name := range existing {
+		// Two edits remove at most two letters. This rules out most names at little cost.
+		if name == absent || bits.OnesCount64(letters&^lettersOf(name)) > 2 {
+			continue
+		}
+		how := likeness(base, withoutHash(name))
+		if how < best || how == best && (len(name) < len(nearest) || len(name) == len(nearest) && name < nearest) {
+			nearest, best = name, how
+		}
+	}
+	return nearest
+}
+
+func likeness(absent, existing string) int {
+	before, after, contains := "", "", false
+	if i := strings.LastIndex(existing, absent); i >= 0 && len(absent) > 1 {
+		before, after = existing[:i], existing[i+len(absent):]
+		contains = (before == "" || strings.HasSuffix(before, "-")) && (after == "" || after[0] == '-')
+	}
+	switch {
+	case absent == existing:
+		return otherHash
+	case contains && after == "":
+		return prefixed
+	case contains:
+		return suffixed
+	case Misspells(absent, existing):
+		return misspelt
+	}
+	return unlike
+}
+
+// Misspells reports whether a name is a slip of the fingers away from another. Only the words in which they differ count, and
+// names that differ in a number or a very short word, as web-1 and web-2 or job-a and job-b do, are siblings and no slip.
+func Misspells(written, right string) bool {
+	if difference := len(written) - len(right); difference < -2 || difference > 2 || written == right {
+		return false
+	}
+	start, end := 0, 0
+	for i := 0; i < min(len(written), len(right)) && written[i] == right[i]; i++ {
+		if written[i] == '-' {
+			start = i + 1
+		}
+	}
+	written, right = written[start:], right[start:]
+	for i := 1; i <= min(len(written), len(right)) && written[len(written)-i] == right[len(right)-i]; i++ {
+		if written[len(written)-i] == '-' {
+			end = i
+		}
+	}
+	written, right = written[:len(written)-end], right[:len(right)-end]
+	length := max(len(written), len(right))
+	if length < 4 || strings.TrimFunc(written, unicode.IsDigit) == strings.TrimFunc(right, unicode.IsDigit) {
+		return false
+	}
+	changed := bits.OnesCount64(lettersOf(written) ^ lettersOf(right))
+	if changed > 4 {
+		return false
+	}
+	// Two swapped letters count as two edits. Any other two edits make another word of a short one.
+	edits := levenshtein.ComputeDistance(written, right)
+	return edits == 1 || edits == 2 && (length >= 8 || changed == 0)
+}
+
+// lettersOf has one bit for each character that a name uses.
+func lettersOf(name string) (set uint64) {
+	for i := range len(name) {
+		if c := name[i]; c >= 'a' {
+			set |= 1 << ((c - 'a') % 32)
+		} else {
+			set |= 1 << (32 + c%32)
+		}
+	}
+	return set
+}
+
+// withoutHash removes the suffix that Kustomize gives a generated ConfigMap or Secret.
+func withoutHash(name string) string {
+	const length, alphabet = 10, "2456789bcdfghkmt"
+	if dash := len(name) - length - 1; dash > 0 && name[dash] == '-' && strings.Trim(name[dash+1:], alphabet) == "" {
+		return name[:dash]
+	}
+	return name
+}

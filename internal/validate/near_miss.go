@@ -1,0 +1,67 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/text"
+)
+
+// nearMisses finds what was meant as one of Sluice's annotations, but is a label or has another prefix, and so does nothing.
+func nearMisses(in *input) (out []Finding) {
+	if in.Auxiliary {
+		return nil
+	}
+	for _, level := range in.Levels {
+		for key := range level.Annotations {
+			if meant := meantAnnotation(key); meant != "" && !strings.HasPrefix(key, v1alpha1.Prefix) {
+				out = append(out, Finding{
+					Field: level.AnnotationField(key), Subject: level.Scope + "annotation " + key,
+					Message: "this has no effect, as Sluice's annotations start with " + v1alpha1.Prefix + "; rename it to " + meant,
+				})
+			}
+		}
+		for key := range level.Labels {
+			// Kustomize and Helm repeat a label on every level. A label beside the annotation may well be there to select by.
+			meant := meantAnnotation(key)
+			if _, annotated := in.Annotation(meant); meant != "" && annotated == nil {
+				out = append(out, Finding{
+					Field: level.Field + ".labels[" + text.Safe(key) + "]", Subject: level.Scope + "label " + key,
+					Message: "this has no effect as a label; write " + meant + " under annotations",
+				})
+			}
+		}
+	}
+	return out
+}
+
+// meantAnnotation returns the annotation of Sluice's that a key stands for, or "". Both the key's prefix and its name must be close.
+func meantAnnotation(key string) string {
+	const product, longest = "sluice", 40
+	// Nearly every key ends here, since this runs on all the labels and annotations of every review.
+	if len(key) <= len(product) || len(key) > longest || key[0] != 's' && key[0] != 'S' {
+		return ""
+	}
+	key = strings.ToLower(key)
+	prefix, name, hasPrefix := strings.Cut(key, "/")
+	if !hasPrefix { // as in sluice.dev.after or sluice-after
+		prefix, name = product, strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(key, v1alpha1.Group), product), ".-_:")
+		if name == key {
+			return ""
+		}
+	}
+	// A longer domain, such as sluice.example.com, is somebody else's.
+	domain := strings.Split(prefix, ".")
+	if (domain[0] != product || len(domain) > 2) && !text.Misspells(prefix, v1alpha1.Group) {
+		return ""
+	}
+	i := slices.IndexFunc(userAnnotations, func(known string) bool {
+		known = strings.TrimPrefix(known, v1alpha1.Prefix)
+		return name == known || text.Misspells(name, known)
+	})
+	if i < 0 {
+		return ""
+	}
+	return userAnnotations[i]
+}
