@@ -41,6 +41,23 @@ func denseYAML(entry string, marks int) string {
 		strings.Repeat(entry, (manifest.MaxPunctuation-100)/marks) + "]\n"
 }
 
+func denseKeys() string { return strings.NewReplacer("[", "{", "]", "}").Replace(denseYAML("a,", 1)) }
+
+// invalidUTF8 is three times as large once it is decoded.
+func invalidUTF8() string { return "kind: Pod\r\n#" + strings.Repeat("\xff", manifest.MaxFileBytes-20) }
+
+// keptText is files that use up some MiB of MaxMemory with their text, all of which a check must keep.
+func keptText(mib int) []string {
+	const files = 8
+	return slices.Repeat([]string{job("name: a") + strings.Repeat("#", mib<<20/files)}, files)
+}
+
+// denseList has a finding, for whose line the whole List is parsed again once all the input has been read.
+func denseList() string {
+	return "kind: List\nitems: [" + strings.TrimSuffix(after("a", "job/a"), "\n---\n") + "]\nx: [" +
+		strings.Repeat("{a},", manifest.MaxPunctuation/2-100) + "]"
+}
+
 func jsonObject(version, kind, spec string) string {
 	return fmt.Sprintf(`{"apiVersion":%q,"kind":%q,"metadata":{"name":"o#"},"spec":%s}`, version, kind, spec)
 }
@@ -61,16 +78,15 @@ func costlyInputs() map[string]func() []string {
 	full := func(version, kind, spec string) func() []string {
 		return one(func() string { return fullFile(jsonObject(version, kind, spec)) })
 	}
+	afterText := func(mib int, last func() string) func() []string {
+		return func() []string { return append(keptText(mib), last()) }
+	}
 	containers := func(count int) string { return `{"containers":` + entries(count, "{}") + "}" }
 	pool := `{"name":"p$","configMaps":` + entries(32, `{"name":"c$","mountPath":"/c$"}`) + `,"template":{"spec":{"containers":` +
 		entries(300, "{}") + "}}}"
 	return map[string]func() []string{
 		"30 MB of scalars":  one(func() string { return "kind: Pod\nx: [" + strings.Repeat("a,", 15_000_000) + "]" }),
-		"dense scalars":     one(func() string { return denseYAML("a,", 1) }),
-		"dense keys":        one(func() string { return strings.NewReplacer("[", "{", "]", "}").Replace(denseYAML("a,", 1)) }),
-		"dense mappings":    one(func() string { return denseYAML("{a},", 2) }),
 		"dense JSON":        full("v1", "Pod", `{"nodeName":5,"x":[`+strings.Repeat("0,", manifest.MaxObjectBytes/2-100)+"0]}"),
-		"invalid UTF-8":     one(func() string { return "kind: Pod\r\n#" + strings.Repeat("\xff", manifest.MaxFileBytes-20) }),
 		"line breaks":       one(func() string { return "kind: Pod" + strings.Repeat("\r", manifest.MaxDocumentBytes-20) + "\t:" }),
 		"small objects":     full("v1", "Pod", "{}"),
 		"containers":        full("v1", "Pod", containers(most)),
@@ -79,24 +95,20 @@ func costlyInputs() map[string]func() []string {
 		"Operations":        full(own, "Operation", `{"jobTemplate":{"spec":{"template":{"spec":`+containers(most/2)+"}}}}"),
 		"PoolSets":          full(own, "PoolSet", `{"pools":`+entries(32, pool)+"}"),
 		"claim templates":   full("apps/v1", "StatefulSet", `{"volumeClaimTemplates":`+entries(most, "{}")+"}"),
-		"realistic objects": one(func() string { return workloads(50_000) }),
-		"aliases": one(func() string {
-			return "apiVersion: v1\nkind: Pod\na: &a [" + strings.Repeat("{},", 90) + "]\nb: [" +
-				strings.Repeat("*a,0,0,0,0,0,0,0,0,0,0,", 10_000) + "]"
+		"realistic objects": one(func() string { return workloads(20_000) }),
+		// Each of these follows the most text after which it is still read.
+		"aliases of escapes": afterText(56, func() string {
+			return "kind: Pod\na: &a " + strings.Repeat("<", manifest.MaxDocumentBytes-100) + "\nb: *a\n"
 		}),
-		"dense YAML on a full heap": func() []string {
-			pods := upTo(40<<20, func(i int) string {
-				return fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p%d"},"x":%q}`, i, strings.Repeat("x", 1<<20))
-			})
-			return []string{pods, denseYAML("a,", 1) + "---\n" + denseYAML("{a},", 2)}
-		},
-		"a dense List on a full heap": func() []string {
-			pods := upTo(7<<20, func(i int) string {
-				return fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p%d"}}`, i)
-			})
-			list := "kind: List\nitems: [" + strings.TrimSuffix(after("a", "job/a"), "\n---\n") + "]\nx: {"
-			return []string{pods, list + strings.Repeat("a,", manifest.MaxPunctuation-100) + "}"}
-		},
+		"many aliases of escapes": afterText(300, func() string {
+			return "kind: Pod\na: &a " + strings.Repeat("<", 1<<20-100) + "\nb: [" + strings.Repeat("*a,", 16) + "]"
+		}),
+		"dense scalars":           afterText(70, func() string { return denseYAML("a,", 1) }),
+		"dense keys":              afterText(70, denseKeys),
+		"dense mappings":          afterText(70, func() string { return denseYAML("{a},", 2) }),
+		"dense escapes":           afterText(56, func() string { return denseYAML("{a"+strings.Repeat("<", 16)+"},", 2) }),
+		"invalid UTF-8":           afterText(312, invalidUTF8),
+		"a dense List, then text": func() []string { return append([]string{denseList()}, keptText(312)...) },
 	}
 }
 

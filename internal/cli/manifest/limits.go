@@ -46,25 +46,30 @@ func (s *Set) spend(file string, memory int) bool {
 	return !s.full
 }
 
-// excess says which limit a YAML document passes, or returns "". It does not parse, so it also counts the marks within strings.
-func (d document) excess() string {
+// excess says which limit keeps a YAML document from being parsed, or returns "".
+func (s *Set) excess(d document) string {
 	const wayOut = "; split it with ---, or use JSON"
-	if len(d.text) > MaxDocumentBytes {
+	// The parsers' memory is soon free again, but comes on top of what is kept. So the largest document needs most of MaxMemory.
+	const perMark, perByte = 160, 15
+	switch marks := d.punctuation(); {
+	case len(d.text) > MaxDocumentBytes:
 		return fmt.Sprintf("the YAML document is larger than %d MiB%s", MaxDocumentBytes>>20, wayOut)
+	case marks > MaxPunctuation:
+		return fmt.Sprintf("the YAML document has more than %d keys and entries%s", MaxPunctuation, wayOut)
+	case s.used+max(perMark*marks, perByte*len(d.text)) > MaxMemory:
+		return "the YAML document is too large to be read after so much other input" + wayOut
 	}
-	if len(d.text) <= MaxPunctuation {
-		return ""
-	}
-	marks := 0
+	return ""
+}
+
+// punctuation does not parse, so it also counts the marks within strings.
+func (d document) punctuation() (marks int) {
 	for i, c := range d.text {
 		if c == ',' || c == ':' || c == '[' || c == '{' || c == '?' || c == '-' && (i+1 == len(d.text) || !isWordByte(d.text[i+1])) {
 			marks++
 		}
 	}
-	if marks > MaxPunctuation {
-		return fmt.Sprintf("the YAML document has more than %d keys and entries%s", MaxPunctuation, wayOut)
-	}
-	return ""
+	return marks
 }
 
 func isWordByte(c byte) bool { return c > ' ' && c <= '~' }

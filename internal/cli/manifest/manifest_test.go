@@ -328,11 +328,41 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"YAML nesting":           {"kind: X\na: " + nested, tooDeep},
 		"JSON nesting":           {`{"a": ` + nested + "}", tooDeep},
 		"Lists":                  {lists, "lists are nested more than 8 deep"},
+		"punctuation":            {"a: [" + strings.Repeat("a,", MaxPunctuation) + "]", "more than 1600000 keys and entries"},
+		"object":                 {`{"apiVersion": "v1", "kind": "Pod", "a": "` + strings.Repeat("x", MaxObjectBytes) + `"}`, "larger than 4 MiB"},
+		"entries":                {`{"apiVersion": "v1", "kind": "Pod", "a": [{}` + strings.Repeat(",{}", MaxEntries) + "]}", "more than 250000 mappings"},
 		"document":               {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 16 MiB"},
 	} {
 		if got := summary(parse(c.text)); len(got) != 1 || !strings.Contains(got[0], c.want) {
 			t.Errorf("%s: got %q, want one error with %q", name, got, c.want)
 		}
+	}
+}
+
+func TestLimitsOnAllTheInputAreNamed(t *testing.T) {
+	for want, c := range map[string]struct {
+		used int
+		text string
+	}{
+		"the input takes more than 320 MiB once decoded": {MaxMemory - 1000, pod},
+		"too large to be read after so much other input": {MaxMemory - 1<<20, pod + "x: " + strings.Repeat("x", 100<<10)},
+		"there are more than 1000 errors":                {0, strings.Repeat("a: b: c\n---\n", 2*MaxErrors)},
+	} {
+		s := &Set{used: c.used}
+		s.Parse("f", []byte(c.text))
+		if got := summary(s); len(s.Objects) > 0 || len(got) == 0 || !strings.Contains(got[len(got)-1], want) {
+			t.Errorf("got %.200q, want no object and at the end %q", got, want)
+		}
+	}
+}
+
+func TestTheLargestObjectThatTheAPIServerTakesIsRead(t *testing.T) {
+	const requestBytes = 3 << 20
+	variable := `{"name":"A","value":"b"},`
+	object := `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"big"},"spec":{"containers":[{"env":[` +
+		strings.Repeat(variable, requestBytes/len(variable)) + "{}]}]}}"
+	if diff := cmp.Diff([]string{"big@1"}, summary(parse(object))); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

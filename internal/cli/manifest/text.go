@@ -13,7 +13,7 @@ const byteOrderMark = "\uFEFF"
 // decodeText returns a file's text in UTF-8, with the same call as kubectl. It reads UTF-8, and UTF-16 that has a byte order mark.
 // A byte that is not UTF-8 becomes U+FFFD, so a comment in a legacy encoding does no harm.
 func decodeText(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text, err := readAll(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	// Lines may end in any way. Files that were joined with cat have a byte order mark each.
 	for _, lineBreak := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
 		if bytes.Contains(text, []byte(lineBreak)) {

@@ -23,7 +23,7 @@ var tooDeep = fmt.Sprintf("nested more than %d levels deep, or an alias contains
 
 // readYAML converts a document to JSON with kubectl's library. It returns no value for another tool's YAML that has no JSON form.
 func (p *parser) readYAML(d document) (*value, *fault) {
-	if excess := d.excess(); excess != "" {
+	if excess := p.excess(d); excess != "" {
 		return nil, &fault{d.line, excess}
 	}
 	// Nearly every manifest is an unindented mapping without aliases, and needs nothing but the library.
