@@ -310,6 +310,7 @@ func bomb(first, next string) string {
 }
 
 func TestInputPastALimitIsRefused(t *testing.T) {
+	const podWithA = `{"apiVersion": "v1", "kind": "Pod", "a": `
 	nested := strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1)
 	spread := "kind: X\na: &a " + strings.Repeat("x", 1<<10) + "\nb: [" + strings.Repeat("*a,", 200) + "]\n---\n"
 	long := "kind: X\na: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]\n"
@@ -329,8 +330,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"JSON nesting":           {`{"a": ` + nested + "}", tooDeep},
 		"Lists":                  {lists, "lists are nested more than 8 deep"},
 		"punctuation":            {"a: [" + strings.Repeat("a,", MaxPunctuation) + "]", "more than 1600000 keys and entries"},
-		"object":                 {`{"apiVersion": "v1", "kind": "Pod", "a": "` + strings.Repeat("x", MaxObjectBytes) + `"}`, "larger than 4 MiB"},
-		"entries":                {`{"apiVersion": "v1", "kind": "Pod", "a": [{}` + strings.Repeat(",{}", MaxEntries) + "]}", "more than 250000 mappings"},
+		"object":                 {podWithA + `"` + strings.Repeat("x", MaxObjectBytes) + `"}`, "larger than 4 MiB"},
+		"entries":                {podWithA + "[{}" + strings.Repeat(",{}", MaxEntries) + "]}", "more than 250000 mappings"},
 		"document":               {"a: " + strings.Repeat("x", MaxDocumentBytes), "larger than 16 MiB"},
 	} {
 		if got := summary(parse(c.text)); len(got) != 1 || !strings.Contains(got[0], c.want) {
