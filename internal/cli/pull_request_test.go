@@ -58,7 +58,7 @@ func TestFailOn(t *testing.T) {
 	conf := fixture.ConfigMap("conf", "level")
 	subPath := fixture.Workload{
 		Kind: "Pod", Name: "p", PodSpec: "volumes: [{name: c, configMap: {name: conf}}]",
-		Container: "volumeMounts: [{name: c, mountPath: /c, subPath: levle}]",
+		Container: "volumeMounts: [{name: c, mountPath: /c, subPath: lvl}]",
 	}.String()
 	for name, c := range map[string]struct {
 		manifests string
@@ -67,7 +67,7 @@ func TestFailOn(t *testing.T) {
 	}{
 		"no finding":                 {conf + keyUser("p", "conf", "level"), [3]int{0, 0, 0}},
 		"a ConfigMap from elsewhere": {conf + keyUser("p", "other", "level"), [3]int{0, 0, 1}},
-		"a wrong key":                {conf + keyUser("p", "conf", "levle"), [3]int{0, 1, 1}},
+		"a wrong key":                {conf + keyUser("p", "conf", "lvl"), [3]int{0, 1, 1}},
 		"a wrong subPath":            {conf + subPath, [3]int{0, 1, 1}},
 		"a subPath from elsewhere":   {subPath, [3]int{0, 0, 1}},
 		"an error":                   {after("a", "job/a"), [3]int{1, 1, 1}},

@@ -11,7 +11,8 @@ import (
 // FuzzParse holds that a reference survives being spelt and read again, and that an error fits on one line.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		"job/migrate", "Jobs.v1.batch/a@1.2, sts/db\nsvc/api", "dataload.data.fluid.io/warm", "dataset/raw reports", "job/", "/", "a/b/c", "jbo/\x1b[2J@",
+		"job/migrate", "Jobs.v1.batch/a@1.2, sts/db\nsvc/api", "dataload.data.fluid.io/warm", "dataset/raw reports",
+		"job/", "/", "a/b/c", "jbo/\x1b[2J@",
 	} {
 		f.Add(seed)
 	}

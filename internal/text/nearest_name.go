@@ -40,10 +40,10 @@ func NearestName(absent string, existing iter.Seq[string]) (nearest string) {
 }
 
 func likeness(absent, existing string) int {
-	before, after, contains := "", "", false
+	after, contains := "", false
 	if i := strings.LastIndex(existing, absent); i >= 0 && len(absent) > 1 {
-		before, after = existing[:i], existing[i+len(absent):]
-		contains = (before == "" || strings.HasSuffix(before, "-")) && (after == "" || after[0] == '-')
+		after = existing[i+len(absent):]
+		contains = (i == 0 || existing[i-1] == '-') && (after == "" || after[0] == '-')
 	}
 	switch {
 	case absent == existing:

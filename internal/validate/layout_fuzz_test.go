@@ -26,7 +26,7 @@ func FuzzLayout(f *testing.F) {
 	f.Add("/c\n/c/b.conf|b.conf\n/c/b.conf/x", []byte{0, 1, 4})
 	f.Add("/etc\n/\n/dev\nproc/x\n/c/../d|../..", []byte{0x80, 4, 7, 0x84, 8})
 	f.Add("C:\\data\nc:/data/x|$(POD)\n/c|dir\n/c/sub/s/t", []byte{5, 0x44, 8, 6})
-	names := []string{"a", "b", "etc", "s", "tmp", "host", "hostfile", "both", "items", "clash", "twice", "wrong", "absent", "optional", "none"}
+	names := strings.Fields("a b etc s tmp host hostfile both items clash twice wrong absent optional none")
 	_, pod := fixture.JSON(f, manifest{Kind: "Pod", Name: "p", PodSpec: volumes, Container: "volumeMounts: MOUNTS"}.String())
 	snap := fixture.Snapshot(f, configs)
 	index := regexp.MustCompile(`volumeMounts\[(\d+)\]`)
