@@ -91,20 +91,33 @@ const noDryRun = "--rule=pod-refused=off"
 // startSluice starts one where the API server calls it, and waits until it is ready and has audited the cluster.
 func startSluice(b *testing.B, env []string, args ...string) sluice {
 	b.Helper()
+	s := startReady(b, env, args...)
+	s.awaitAudits(b, 1)
+	return s
+}
+
+// startReady returns as soon as the new Sluice is ready.
+func startReady(b *testing.B, env []string, args ...string) sluice {
+	b.Helper()
 	box, probes, metrics := suite.Sandbox, freeAddress(b), freeAddress(b)
 	p := run(b, "cmd/webhook", env, append(args, "--kubeconfig="+box.Sluice.Kubeconfig, "--cert-dir="+box.CertDir,
 		"--webhook-bind-address="+box.WebhookAddress, "--health-probe-bind-address="+probes, "--metrics-bind-address="+metrics)...)
 	harness.EventuallyWithin(b, 5*time.Minute, func() error {
-		if _, err := get("http://" + probes + "/readyz"); err != nil {
-			return err
-		}
-		if text, err := get("http://" + metrics + "/metrics"); err != nil || strings.Contains(text, `sluice_audits_total{outcome="complete"} 1`) {
-			return err
-		}
-		time.Sleep(200 * time.Millisecond) // Each scrape makes garbage that would count as Sluice's.
-		return errors.New("the first audit has not ended")
+		_, err := get("http://" + probes + "/readyz")
+		return err
 	})
 	return sluice{p, metrics}
+}
+
+func (s sluice) awaitAudits(b *testing.B, count float64) {
+	b.Helper()
+	harness.EventuallyWithin(b, 5*time.Minute, func() error {
+		if audits, _ := s.sum(b, `sluice_audits_total\{outcome="complete"\}`); audits >= count {
+			return nil
+		}
+		time.Sleep(200 * time.Millisecond) // Each scrape makes garbage that would count as Sluice's.
+		return errors.New("the audit has not ended")
+	})
 }
 
 func get(url string) (string, error) {
@@ -121,20 +134,26 @@ func get(url string) (string, error) {
 }
 
 // metric returns the sum of a metric's series, of which there must be one.
-func (s sluice) metric(b *testing.B, name string) (sum float64) {
+func (s sluice) metric(b *testing.B, pattern string) float64 {
+	b.Helper()
+	sum, found := s.sum(b, pattern)
+	if !found {
+		b.Fatalf("there is no metric %s", pattern)
+	}
+	return sum
+}
+
+func (s sluice) sum(b *testing.B, pattern string) (sum float64, found bool) {
 	b.Helper()
 	text, err := get("http://" + s.metrics + "/metrics")
 	harness.Must(b, err)
-	series := regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(text, -1)
-	if len(series) == 0 {
-		b.Fatalf("there is no metric %s", name)
-	}
+	series := regexp.MustCompile(`(?m)^`+pattern+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(text, -1)
 	for _, match := range series {
 		n, err := strconv.ParseFloat(match[1], 64)
 		harness.Must(b, err)
 		sum += n
 	}
-	return sum
+	return sum, len(series) > 0
 }
 
 func (s sluice) apiCalls(b *testing.B) float64 { return s.metric(b, "rest_client_requests_total") }
