@@ -49,7 +49,7 @@ func (e *explainer) symptomOf(object *snapshot.Object) symptom {
 	}
 	pods := e.podsOf(object)
 	var starting symptom
-	for _, pod := range pods {
+	for _, pod := range current(object, pods) {
 		if s := e.podSymptom(pod); s.class == ready.Starting && s.wayOut == "" {
 			starting = s
 		} else if s.text != "" {
@@ -77,8 +77,7 @@ func (e *explainer) symptomOf(object *snapshot.Object) symptom {
 	return symptom{rules: whenSilent}
 }
 
-// podsOf returns the Pods that say something of an object now, the newest first. One that has failed does so only if no
-// later one has succeeded, and the object does not simply replace such Pods.
+// podsOf returns the Pods of an object that are not terminating, the newest first.
 func (e *explainer) podsOf(object *snapshot.Object) (own []*corev1.Pod) {
 	if !object.TakesAnnotations() && object.Role != workload.Managed && object.Ref.Kind != ref.Service {
 		return nil
@@ -92,6 +91,13 @@ func (e *explainer) podsOf(object *snapshot.Object) (own []*corev1.Pod) {
 	slices.SortFunc(own, func(a, b *corev1.Pod) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
+	return own
+}
+
+// current returns those of an object's Pods that say something of it now. One that has failed does so only if no later one has
+// succeeded, and the object does not simply replace such Pods.
+func current(object *snapshot.Object, newestFirst []*corev1.Pod) []*corev1.Pod {
+	own := slices.Clone(newestFirst)
 	if i := slices.IndexFunc(own, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }); i >= 0 {
 		own = append(own[:i], slices.DeleteFunc(own[i:], ready.Ended)...)
 	}

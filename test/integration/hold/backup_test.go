@@ -17,6 +17,11 @@ func TestTheExampleRestoreExcludesTheDatabaseAndItsBackup(t *testing.T) {
 		harness.Must(t, err)
 		return s.MustApply(string(text))
 	}
+	// The example expects a cluster that has storage for its two claims.
+	for _, name := range []string{"a", "b"} {
+		s.MustApply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: ` + s.Namespace.Name + "-" + name + `},
+  spec: {capacity: {storage: 10Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}}`)
+	}
 	if warnings := apply("database.yaml").Warnings; len(warnings) > 0 {
 		t.Errorf("the database gets the warnings %q", warnings)
 	}
