@@ -171,7 +171,7 @@ func (w *world) overlap() string {
 	for i, a := range running {
 		for _, b := range running[:i] {
 			for _, name := range datasetNames {
-				x, y := kinds.DescribeWorkload(a).Needs.Access(name), kinds.DescribeWorkload(b).Needs.Access(name)
+				x, y := kinds.DescribeWorkload(a).Access(name), kinds.DescribeWorkload(b).Access(name)
 				if x != "" && y != "" && lock.Conflicts(x, y) && a.OwnerReferences[0].UID != b.OwnerReferences[0].UID {
 					return fmt.Sprintf("%s and %s both run on %s", a.Name, b.Name, name)
 				}

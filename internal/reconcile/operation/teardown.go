@@ -205,7 +205,7 @@ func dependantsOf(op *v1alpha1.Operation, s snapshot.Snapshot, pods []*corev1.Po
 	walk := ready.Walk{Snapshot: s, Node: ref.Ref.Object, Through: (*snapshot.Object).Deleting}
 	candidates := kinds.List(s, op.Namespace, workload.Managed, workload.LongRunning)
 	for _, pod := range pods {
-		if !slices.Contains(walk.Nodes(kinds.DescribeWorkload(pod).Needs.After), self) {
+		if !slices.Contains(walk.Nodes(kinds.DescribeWorkload(pod).After), self) {
 			continue
 		}
 		if object, answer := s.Get(ref.To(ref.Pod, pod.Namespace, pod.Name)); answer == snapshot.Found {

@@ -142,7 +142,7 @@ func TestPodSecurityAndAnInvalidPod(t *testing.T) {
 func isDryRun(r *http.Request) bool { return r.URL.Query().Has("dryRun") }
 
 func TestAReviewGoesOnWithoutItsDryRun(t *testing.T) {
-	status := func(code int, message string) func(*http.Request) (*http.Response, error) {
+	status := func(code int, message string) harness.RoundTripFunc {
 		return func(*http.Request) (*http.Response, error) {
 			answer := httptest.NewRecorder()
 			answer.Header().Set("Content-Type", "application/json")
@@ -151,7 +151,7 @@ func TestAReviewGoesOnWithoutItsDryRun(t *testing.T) {
 			return answer.Result(), nil
 		}
 	}
-	for name, fault := range map[string]func(*http.Request) (*http.Response, error){
+	for name, fault := range map[string]harness.RoundTripFunc{
 		"never answered": func(r *http.Request) (*http.Response, error) {
 			<-r.Context().Done()
 			return nil, r.Context().Err()

@@ -19,7 +19,7 @@ func TestTheExampleRestoreExcludesTheDatabaseAndItsBackup(t *testing.T) {
 	}
 	// The example expects a cluster that has storage for its two claims.
 	for _, name := range []string{"a", "b"} {
-		s.MustApply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: ` + s.Namespace.Name + "-" + name + `},
+		s.MustApply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: ` + s.Name + "-" + name + `},
   spec: {capacity: {storage: 10Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}}`)
 	}
 	if warnings := apply("database.yaml").Warnings; len(warnings) > 0 {

@@ -25,7 +25,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s}
-spec: {policyName: %[1]s, validationActions: [Deny]}`, s.Namespace.Name)
+spec: {policyName: %[1]s, validationActions: [Deny]}`, s.Name)
 	harness.Must(t, suite.KubectlWithInput(policy, "apply", "-f", "-").Err)
 	pod := s.job("first", "after: configmap/go")
 	s.await(func() error {
