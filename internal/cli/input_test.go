@@ -1,8 +1,11 @@
 package cli_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/test/fixture"
@@ -95,6 +98,80 @@ func TestHelmsNotesLoseNoObject(t *testing.T) {
 	for _, input := range []string{helmChart + notes, header + helmChart + notes} {
 		if findings, got := check(t, input); len(findings) != 2 || got.Code != 1 || got.Stderr != "" {
 			t.Errorf("want the two findings of the last object, got %+v", got)
+		}
+	}
+}
+
+func TestASlipInTheKindIsNoUnknownKind(t *testing.T) {
+	for written, want := range map[string]string{
+		"sluice.dev/v1alpha1, kind: Datset":   "write Dataset and sluice.dev/v1alpha1",
+		"sluice.io/v1alpha1, kind: Operation": "write Operation and sluice.dev/v1alpha1",
+		"apps/v1, kind: Deploymnet":           "write Deployment and apps/v1",
+		"apps.k8s.io/v1, kind: Deployment":    "write Deployment and apps/v1",
+		"v1, kind: Status":                    "there is no Kubernetes object",
+	} {
+		got := sluice(t, "{apiVersion: "+written+", metadata: {name: a}}", "check", "-f", "-")
+		if got.Code != 2 || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s: want exit code 2 and %q, got %+v", written, want, got)
+		}
+	}
+}
+
+func TestNoKindOfKubernetesIsTakenForASlip(t *testing.T) {
+	var all strings.Builder
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		if gvk.Version == "v1" && gvk.Group != "extensions" {
+			fmt.Fprintf(&all, "---\n{apiVersion: %s, kind: %s, metadata: {name: a}}\n", gvk.GroupVersion(), gvk.Kind)
+		}
+	}
+	if got := sluice(t, all.String(), "check", "-f", "-"); got.Stderr != "" {
+		t.Errorf("got %s", got.Stderr)
+	}
+}
+
+func TestAValueOfTheWrongTypeDoesNotPassInSilence(t *testing.T) {
+	for container, want := range map[string]string{
+		"env: [{name: A, value: 1}]":           "env[0].value",
+		`ports: [{containerPort: "80"}]`:       "ports[0].containerPort",
+		"command: sleep":                       "command",
+		"resources: {limits: {memory: 512MB}}": "resources.limits.memory",
+	} {
+		input := "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {containers: [{name: c, image: i, " +
+			container + "}]}}}}"
+		findings, got := check(t, input, "--fail-on", "warning")
+		if len(findings) != 1 || findings[0].Rule != "unchecked" || findings[0].Field != "spec.template.spec.containers[0]."+want || got.Code != 1 {
+			t.Errorf("%s: got %+v", container, got)
+		}
+	}
+}
+
+func TestOtherToolsFilesAreCountedAndPassedOver(t *testing.T) {
+	writeFiles(t, map[string]string{
+		"job.yaml": soundJob, "download.yaml": "404: Not Found", "drone.yml": "kind: pipeline\nname: a\n",
+		"application.yml": "spring:\n  kind: a\n  metadata: b\nv: @project.version@\n",
+	})
+	if got := sluice(t, "", "check", "-f", "."); got.Code != 0 || !strings.Contains(got.Stdout, "3 files with no Kubernetes object") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASecondKustomizationIsRefused(t *testing.T) {
+	if got := sluice(t, "", "check", "-k", "a", "-k", "b"); got.Code != 2 || !strings.Contains(got.Stderr, "only one kustomization") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestJSONHasTheErrorsToo(t *testing.T) {
+	if _, got := check(t, "404"); !strings.Contains(got.Stdout, `"errors": [`) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestATemplateIsPlacedInItsChartsFolder(t *testing.T) {
+	writeFiles(t, map[string]string{"deploy/chart/Chart.yaml": "apiVersion: v2\nname: shop\n"})
+	for _, format := range []string{"github", "sarif"} {
+		if got := sluice(t, helmChart, "check", "-f", "-", "-o", format); !strings.Contains(got.Stdout, "deploy/chart/templates/web.yaml") {
+			t.Errorf("%s: got %+v", format, got)
 		}
 	}
 }

@@ -193,7 +193,8 @@ func TestThePreCommitHookChecksTheRepository(t *testing.T) {
 	writeFiles(t, map[string]string{"deploy/web.yaml": clash, "deploy/job.yaml": job("name: migrate"), "app.yml": "v: @version@"})
 	command := append(strings.Fields(hooks[0].Entry), hooks[0].Args...)
 	got := sluice(t, "", command[1:]...)
-	if command[0] != "kubectl-sluice" || got.Code != 1 || summaryOf(got) != "2 objects checked, 1 denied: 1 error, 0 warnings" {
+	const want = "2 objects checked, 1 denied: 1 error, 0 warnings; 1 file with no Kubernetes object passed over"
+	if command[0] != "kubectl-sluice" || got.Code != 1 || summaryOf(got) != want {
 		t.Errorf("%q gives %+v", command, got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"runtime/debug"
 	"slices"
 
@@ -29,7 +30,13 @@ type source struct {
 func (s *source) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&s.files, "filename", "f", nil, "A file, a folder, or - for standard input. More `path`s may follow.")
-	flags.StringVarP(&s.kustomization, "kustomize", "k", "", "A `folder` to render with Kustomize.")
+	flags.FuncP("kustomize", "k", "A `folder` to render with Kustomize.", func(folder string) error {
+		if s.kustomization != "" {
+			return errors.New("only one kustomization can be read; give each a call of its own")
+		}
+		s.kustomization = folder
+		return nil
+	})
 	flags.BoolVar(&s.allowEmpty, "allow-empty", false, "Only warn of a path that has no Kubernetes object.")
 	flags.BoolVarP(&s.recursive, "recursive", "R", true, "Read the folders within a folder too.")
 	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Read every namespace of the cluster.")
@@ -62,6 +69,7 @@ func (a *app) readFiles(s *source) *inventory.Inventory {
 	set := manifest.Read(manifest.Input{
 		Paths: s.files, Stdin: a.in, Kustomization: s.kustomization, Recursive: s.recursive, AllowEmpty: s.allowEmpty,
 	})
+	set.LocateTemplates(os.DirFS("."))
 	for _, warning := range set.Warnings {
 		a.note("Warning: %v", warning)
 	}

@@ -161,8 +161,8 @@ var Rules = RuleList{
 		Name: SpecBroken, Level: Error, Summary: "A fault within an object of another operator",
 	},
 	{
-		Name: Unchecked, Level: Warning, Summary: "A look-up that failed, so that something was not checked",
-		checks: []check{unchecked},
+		Name: Unchecked, Level: Warning, Summary: "A look-up that failed or a value of the wrong type, so that something was not checked",
+		checks: []check{unchecked, unreadTemplates},
 		late:   true, // it reports the look-ups of all the others
 	},
 }

@@ -3,12 +3,14 @@ package workload
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +22,7 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // Maker is what a controller adds to a template when it makes a Pod of it.
@@ -171,7 +174,7 @@ func (t *Template) Written() *corev1.Pod {
 		Metadata templateMeta   `json:"metadata"`
 		Spec     corev1.PodSpec `json:"spec"`
 	}
-	if rawjson.Unmarshal(t.JSON(), &template) != nil {
+	if t.mismatch = rawjson.Unmarshal(t.JSON(), &template); t.mismatch != nil {
 		return nil
 	}
 	t.pod = &corev1.Pod{Spec: template.Spec}
@@ -183,6 +186,23 @@ func (t *Template) Written() *corev1.Pod {
 		setPodDefaults(c, t.pod.Spec.HostNetwork)
 	}
 	return t.pod
+}
+
+// Mismatch returns the path of the first value of the wrong type, and what is wrong with it. The path is "" if there is none.
+func (t *Template) Mismatch() (field, problem string) {
+	var mismatch *json.SemanticError
+	if t.Written(); !errors.As(t.mismatch, &mismatch) {
+		return "", ""
+	}
+	field = strings.TrimSuffix(t.Field, "spec")
+	for token := range mismatch.JSONPointer.Tokens() {
+		if i, err := strconv.Atoi(token); err == nil {
+			field = Index(strings.TrimSuffix(field, "."), i) + "."
+		} else {
+			field += token + "."
+		}
+	}
+	return text.Safe(strings.TrimSuffix(field, ".")), rawjson.DescribeMismatch(mismatch)
 }
 
 func setPodDefaults(c *corev1.Container, hostNetwork bool) {

@@ -51,6 +51,8 @@ type Template struct {
 
 	pod     *corev1.Pod
 	decoded bool
+	// mismatch is the error that has kept pod from being decoded.
+	mismatch error
 }
 
 // Rollout is how a workload replaces its Pods.

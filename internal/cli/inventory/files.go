@@ -16,7 +16,7 @@ import (
 // FromFiles returns the Inventory of some files. An object that names no namespace is put in the given one.
 // If several objects have the same name, each is judged, but a look-up finds the last, as it would after kubectl apply.
 func FromFiles(set *manifest.Set, namespace string) *Inventory {
-	inv := &Inventory{}
+	inv := &Inventory{PassedOver: set.PassedOver}
 	inv.newSnapshot = inv.static.Snapshot
 	for _, err := range set.Errors {
 		inv.Errors = append(inv.Errors, err)

@@ -17,6 +17,8 @@ type Inventory struct {
 	Items []Item
 	// Errors has one entry for each file, document or kind that could not be read. Everything else is still in the Inventory.
 	Errors []error
+	// PassedOver counts the files in folders that have no Kubernetes object.
+	PassedOver int
 	// Live is true if the objects come from a cluster, and false if they come from files.
 	Live bool
 

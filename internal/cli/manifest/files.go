@@ -53,8 +53,8 @@ type reader struct {
 	*Set
 	Input
 	seen map[string]bool
-	// repeats counts the files and folders that were met again, and foreign the files in folders that have text but no object.
-	repeats, foreign int
+	// repeats counts the files and folders that were met again.
+	repeats int
 }
 
 func (r *reader) fail(file string, err error) {
@@ -126,8 +126,11 @@ func (r *reader) namedFile(path string, info fs.FileInfo) {
 	if !r.firstVisit(path) {
 		return
 	}
-	if err := needsRendering(filepath.Dir(path), filepath.Base(path)); err != nil {
-		r.nothingIn(path, false, err)
+	if err := needsRendering(filepath.Dir(path), filepath.Base(path)); err != nil && r.AllowEmpty {
+		r.Warnings = append(r.Warnings, &Error{File: path, Message: err.Error()})
+		return
+	} else if err != nil {
+		r.fail(path, err)
 		return
 	}
 	data, err := readFile(path, info.Size())
@@ -161,9 +164,9 @@ func (r *reader) named(file string, data []byte, err error, rendered bool) {
 }
 
 func (r *reader) namedFolder(path string) {
-	objects, errs, repeats, foreign := len(r.Objects), len(r.Errors), r.repeats, r.foreign
+	objects, errs, repeats, passedOver := len(r.Objects), len(r.Errors), r.repeats, r.PassedOver
 	if r.folder(path); len(r.Objects) == objects && len(r.Errors) == errs && r.repeats == repeats {
-		r.nothingIn(path, r.foreign == foreign,
+		r.nothingIn(path, r.PassedOver == passedOver,
 			errors.New("none of the folder's YAML and JSON files has a Kubernetes object; name another folder, or pass --allow-empty"))
 	}
 }
@@ -226,12 +229,12 @@ func (r *reader) fileInFolder(path string, info fs.FileInfo, isJSON bool) {
 		r.fail(path, err)
 		return
 	}
-	objects, emptyLists := len(r.Objects), r.emptyLists
+	objects, errs, emptyLists := len(r.Objects), len(r.Errors), r.emptyLists
 	if isJSON && mentions(data, "apiVersion") || !isJSON && looksLikeManifest(data) {
 		r.parseText(path, data)
 	}
-	if len(r.Objects) == objects && r.emptyLists == emptyLists && firstWords(data) != "" {
-		r.foreign++
+	if len(r.Objects) == objects && len(r.Errors) == errs && r.emptyLists == emptyLists && firstWords(data) != "" {
+		r.PassedOver++
 	}
 }
 

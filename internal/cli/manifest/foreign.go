@@ -15,12 +15,10 @@ func mentions(content []byte, word string) bool {
 
 // looksLikeManifest tells YAML that was meant for Kubernetes from that of other tools, even if it cannot be parsed.
 func looksLikeManifest(content []byte) bool {
-	for _, key := range []string{"apiVersion:", "kind:"} {
-		if bytes.HasPrefix(content, []byte(key)) || bytes.Contains(content, []byte("\n"+key)) {
-			return true
-		}
+	atTop := func(key string) bool {
+		return bytes.HasPrefix(content, []byte(key)) || bytes.Contains(content, []byte("\n"+key))
 	}
-	return mentions(content, "kind") && (mentions(content, "apiVersion") || mentions(content, "metadata"))
+	return atTop("apiVersion:") || atTop("kind:") || mentions(content, "kind") && mentions(content, "apiVersion")
 }
 
 // firstWords returns the start of a text. It returns "" if the text has only blanks, comments and document markers.

@@ -13,10 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -61,6 +59,8 @@ type Set struct {
 	Errors  []*Error
 	// Warnings name the inputs that have nothing to check, where that is no error.
 	Warnings []*Error
+	// PassedOver counts the files in folders that have text but no object.
+	PassedOver int
 
 	// used is how much of MaxMemory the input takes. Once a limit on all the input is passed, the Set is full, and takes no more.
 	used int
@@ -255,6 +255,9 @@ func (p *parser) value(v value, implied header, depth int) {
 	case known && h.Metadata != nil && (apiVersion == "" || err != nil || meant.GroupKind() != gk):
 		fail("no cluster has the kind %s with the apiVersion %s; write %s and %s",
 			text.Quote(kind), text.Quote(apiVersion), meant.Kind, meant.GroupVersion())
+	case gk == schema.GroupKind{Kind: "List"}:
+		p.emptyLists++
+	case gk == schema.GroupKind{Kind: "Status"}: // This is how an API server words an error.
 	case kind != "" && apiVersion != "" && err == nil:
 		p.object(&Object{File: p.file, Kind: gk, JSON: v.json, Template: p.template, source: v}, h.Metadata)
 	}
@@ -271,22 +274,6 @@ func (p *parser) list(items iter.Seq[value], implied header, depth int) (count i
 		}
 	}
 	return count
-}
-
-// meantKind returns the kind known to Sluice that a manifest's kind stands for, even if it has the wrong case or API group.
-// Otherwise a typo would pass for an unknown kind, and go unchecked. A group without a dot cannot be that of a CRD.
-func meantKind(gk schema.GroupKind) (schema.GroupVersionKind, bool) {
-	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
-	name := plain(gk.Kind)
-	group := plain(gk.Group)
-	custom := strings.Contains(group, ".") && group != v1alpha1.Group
-	for _, k := range kinds.All {
-		read := k.Judged() || k.Referenced || k.Confidential
-		if read && strings.EqualFold(k.GVK.Kind, name) && (custom && k.GVK.Group == group || !custom && k.Cached()) {
-			return k.GVK, true
-		}
-	}
-	return schema.GroupVersionKind{}, false
 }
 
 func (p *parser) object(o *Object, metadata []byte) {

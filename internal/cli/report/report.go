@@ -59,6 +59,8 @@ type Report struct {
 	Checked, Denied, Ignored int
 	// Waived counts the findings that the objects' own annotations have waived.
 	Waived int
+	// PassedOver counts the files in folders that have no Kubernetes object.
+	PassedOver int
 	// HasBaseline is true if the findings were compared with a baseline.
 	HasBaseline bool
 	FailOn      Threshold
@@ -112,6 +114,9 @@ func (r *Report) summary() string {
 	if r.Ignored > 0 {
 		summary += fmt.Sprintf("; %d more in namespaces that Sluice ignores", r.Ignored)
 	}
+	if r.PassedOver > 0 {
+		summary += "; " + text.Count(r.PassedOver, "file") + " with no Kubernetes object passed over"
+	}
 	if len(r.Errors) > 0 {
 		summary += "; some input could not be read"
 	}
@@ -120,11 +125,16 @@ func (r *Report) summary() string {
 
 func writeJSON(to io.Writer, r *Report) error {
 	findings := slices.AppendSeq([]*Finding{}, r.reported())
+	var errs []string
+	for _, err := range r.Errors {
+		errs = append(errs, err.Error())
+	}
 	return encode(to, struct {
 		Findings   []*Finding `json:"findings"`
 		Waived     int        `json:"waived,omitempty"`
 		InBaseline int        `json:"inBaseline,omitempty"`
-	}{findings, r.Waived, len(r.Findings) - len(findings)})
+		Errors     []string   `json:"errors,omitempty"`
+	}{findings, r.Waived, len(r.Findings) - len(findings), errs})
 }
 
 func encode(to io.Writer, value any) error {

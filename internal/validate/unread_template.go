@@ -1,0 +1,16 @@
+package validate
+
+// unreadTemplates names the value that keeps the rules from reading a pod template. At admission, the API server has named it.
+func unreadTemplates(in *input) (out []Finding) {
+	if in.admission {
+		return nil
+	}
+	for _, t := range in.Templates {
+		if field, problem := t.Mismatch(); field != "" {
+			out = append(out, Finding{
+				Field: field, Subject: t.Scope + "template", Message: "the Pod is checked only in part until this is corrected: it " + problem,
+			})
+		}
+	}
+	return out
+}
