@@ -37,7 +37,10 @@ var replicaSet = define(ref.ReplicaSet, definition[*appsv1.ReplicaSet]{
 		describeTemplate(object, &r.Spec.Template)
 		object.Idle = ptr.Deref(r.Spec.Replicas, 1) == 0
 	},
-	decode: decoding(viewReplicas),
+	decode: decoding(func(w *workload.Workload, spec *replicasSpec[metav1.LabelSelector]) {
+		spec.view(w)
+		w.Selector = spec.Selector.Value
+	}),
 })
 
 var replicationController = define(ref.ReplicationController, definition[*corev1.ReplicationController]{
@@ -54,14 +57,19 @@ var replicationController = define(ref.ReplicationController, definition[*corev1
 		describeTemplate(object, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
 		object.Idle = ptr.Deref(r.Spec.Replicas, 1) == 0
 	},
-	decode: decoding(viewReplicas),
+	decode: decoding(func(w *workload.Workload, spec *replicasSpec[map[string]string]) {
+		spec.view(w)
+		w.Selector = &metav1.LabelSelector{MatchLabels: spec.Selector.Or(w.Templates[0].Labels)}
+	}),
 })
 
-type replicasSpec struct {
+// replicasSpec is the spec of either kind. They differ in the type S of their selector.
+type replicasSpec[S any] struct {
+	Selector rawjson.Tolerant[S]      `json:"selector"`
 	Replicas rawjson.Tolerant[int32]  `json:"replicas"`
 	Template workload.PodTemplateSpec `json:"template"`
 }
 
-func viewReplicas(w *workload.Workload, spec *replicasSpec) {
+func (spec *replicasSpec[S]) view(w *workload.Workload) {
 	w.AddPodTemplate("spec.template", &spec.Template).Replicas = spec.Replicas.Or(1)
 }

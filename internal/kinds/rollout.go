@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -18,8 +19,9 @@ var argoRollout = defineUntyped(schema.GroupVersionKind{Group: "argoproj.io", Ve
 	})
 
 type rolloutSpec struct {
-	Replicas rawjson.Tolerant[int32]   `json:"replicas"`
-	Template *workload.PodTemplateSpec `json:"template"`
+	Replicas rawjson.Tolerant[int32]                `json:"replicas"`
+	Selector rawjson.Tolerant[metav1.LabelSelector] `json:"selector"`
+	Template *workload.PodTemplateSpec              `json:"template"`
 	Strategy struct {
 		Canary    *rollingUpdate `json:"canary"`
 		BlueGreen *struct{}      `json:"blueGreen"`
@@ -30,6 +32,7 @@ func viewRollout(w *workload.Workload, spec *rolloutSpec) {
 	if spec.Template == nil || len(spec.Template.Spec.Containers) == 0 {
 		return
 	}
+	w.Selector = spec.Selector.Value
 	t := w.AddPodTemplate("spec.template", spec.Template)
 	t.Replicas, t.Maker = spec.Replicas.Or(1), workload.MadeByReplicaSet(w.Ref, "rollouts-pod-template-hash")
 	switch strategy := spec.Strategy; {

@@ -44,9 +44,7 @@ func (s *sieve) passes(event watch.Event) bool {
 	}
 	s.mu.Lock()
 	passes := s.passed.Has(object.GetUID()) || s.keeps(object)
-	if event.Type == watch.Deleted {
-		s.passed.Delete(object.GetUID())
-	} else if passes {
+	if passes {
 		s.passed.Insert(object.GetUID())
 	}
 	s.mu.Unlock()
@@ -54,6 +52,15 @@ func (s *sieve) passes(event watch.Event) bool {
 		s.dropped(object)
 	}
 	return passes
+}
+
+// delivered forgets a deleted object. That must wait for the delivery, since the next watch repeats an event that was not delivered.
+func (s *sieve) delivered(event watch.Event) {
+	if object, ok := event.Object.(metav1.Object); ok && event.Type == watch.Deleted {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.passed.Delete(object.GetUID())
+	}
 }
 
 // list reads all objects, and returns those that pass.
@@ -78,6 +85,7 @@ func (s *sieve) watch(all watch.Interface) watch.Interface {
 			}
 			select {
 			case events <- event:
+				s.delivered(event)
 			case <-passing.StopChan():
 				return
 			}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/capacity"
@@ -16,6 +18,9 @@ import (
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
+
+// madeByAJob selects the Pods of all Jobs.
+var madeByAJob, _ = labels.NewRequirement(batchv1.JobNameLabel, selection.Exists, nil)
 
 // ownPods returns the Pods of one of a stored workload's templates that have not ended, ordered by name.
 // Complete is false if there may be more.
@@ -33,7 +38,11 @@ func (in *input) ownPods(t *workload.Template) (own []*corev1.Pod, complete bool
 	case in.FixedTemplate || in.Role == workload.SinglePod:
 		shared = t.Labels
 	}
-	pods, complete := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.SelectorFromValidatedSet(shared)})
+	selector := labels.SelectorFromValidatedSet(shared)
+	if shared == nil && t.Role == workload.Batch {
+		selector = selector.Add(*madeByAJob)
+	}
+	pods, complete := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: selector})
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return pod.Labels[v1alpha1.LabelPool] != t.Labels[v1alpha1.LabelPool] || !in.owns(pod)
 	}), complete

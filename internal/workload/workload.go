@@ -40,7 +40,7 @@ type Workload struct {
 	// Faults are what is wrong within the object itself.
 	Faults Faults
 
-	// Selector is that of a Deployment, StatefulSet or DaemonSet.
+	// Selector is that of a long-running workload, if it has one.
 	Selector *metav1.LabelSelector
 
 	// Drafts are objects that Sluice will make from this one, which the API server must accept in a dry run.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -224,5 +225,22 @@ func TestCompletionOffersTheClustersNames(t *testing.T) {
 		if got := sluiceAt(t, suite.Kubeconfig, "", "__complete", command, "-n", ns.Name, typed); got.Stdout != want {
 			t.Errorf("%s: got %+v, want %q", line, got, want)
 		}
+	}
+}
+
+func TestWhyNamesTheHeldPodsThatUseUpTheirDependencysQuota(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(job("migrate", "") + service("Deployment", "web", "sluice.dev/after: job/migrate", plainPod))
+	ns.DeploymentPod("web")
+	refused := harness.Get[batchv1.Job](ns, "migrate")
+	harness.Must(t, ns.Client.Create(t.Context(), &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: ns.Name, Name: "refused"},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: ns.Name, Name: refused.Name, UID: refused.UID},
+		Type:           corev1.EventTypeWarning, Reason: "FailedCreate", LastTimestamp: metav1.Now(),
+		Message: `pods "migrate-x" is forbidden: exceeded quota: team, requested: pods=1, used: pods=1, limited: pods=1`,
+	}))
+	if got := sluice(t, ns, "why", "deploy/web"); !strings.Contains(got.Stdout, "the quota also counts 1 held Pod of deployment/web") {
+		t.Errorf("got %+v", got)
 	}
 }

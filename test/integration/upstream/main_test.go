@@ -49,9 +49,13 @@ func resourceOf(gvk schema.GroupVersionKind) string {
 	return plural.Resource
 }
 
-// install makes CRDs without a status subresource, so that a manifest can set the status.
+// install makes CRDs without a status subresource, so that a manifest can set the status. Each also serves a later version, which
+// the API server prefers and no adapter knows.
 func install(t *testing.T, prefixes ...string) {
 	t.Helper()
+	anything := &apiextensionsv1.CustomResourceValidation{
+		OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+	}
 	for _, prefix := range prefixes {
 		gvk := kind(prefix)
 		harness.Must(t, client.IgnoreAlreadyExists(suite.Client.Create(t.Context(), &apiextensionsv1.CustomResourceDefinition{
@@ -59,12 +63,9 @@ func install(t *testing.T, prefixes ...string) {
 			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 				Group: gvk.Group, Scope: apiextensionsv1.NamespaceScoped,
 				Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: gvk.Kind, Plural: resourceOf(gvk)},
-				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-					Name: gvk.Version, Served: true, Storage: true,
-					Schema: &apiextensionsv1.CustomResourceValidation{
-						OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-					},
-				}},
+				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{
+					{Name: gvk.Version, Served: true, Storage: true, Schema: anything}, {Name: "v9", Served: true, Schema: anything},
+				},
 			},
 		})))
 		harness.Eventually(t, func() error {
