@@ -139,8 +139,7 @@ func (f failure) prepare(t *testing.T, ns *harness.Namespace) {
 		err := errors.Join(ns.Client.List(t.Context(), &pods), ns.Client.List(t.Context(), &quotas))
 		settled := 0
 		for _, pod := range pods.Items {
-			statuses := pod.Status.ContainerStatuses
-			if len(statuses) > 0 && (ready.Pod(&pod).Phase == snapshot.Ready || statuses[0].RestartCount > 0) {
+			if isSettled(&pod) {
 				settled++
 			}
 		}
@@ -149,6 +148,18 @@ func (f failure) prepare(t *testing.T, ns *harness.Namespace) {
 		}
 		return err
 	})
+}
+
+// isSettled reports whether a Pod runs for good, or is in a long back-off. One that crashes is ready for a moment at each start.
+func isSettled(pod *corev1.Pod) bool {
+	if len(pod.Status.ContainerStatuses) == 0 {
+		return false
+	}
+	status, isReady := pod.Status.ContainerStatuses[0], ready.Pod(pod).Phase == snapshot.Ready
+	if running := status.State.Running; running != nil {
+		return isReady && time.Since(running.StartedAt.Time) > 4*time.Second
+	}
+	return !isReady && status.RestartCount >= 2
 }
 
 func (f failure) expectFinding(t *testing.T, out harness.Output) {
