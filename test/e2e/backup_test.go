@@ -13,6 +13,7 @@ import (
 func TestTheBackupExampleRunsWithNoWarning(t *testing.T) {
 	t.Parallel()
 	ns := cluster.Namespace(t)
+	reserveVolumes(t, ns, "db", "db-backups")
 	kubectl := func(args ...string) string {
 		t.Helper()
 		out := ns.Kubectl(args...)

@@ -105,6 +105,7 @@ func TestOrdinaryManifestsPassWithoutAWord(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			ns := cluster.Namespace(t, "strict") // the mode that has the most to say
+			reserveVolumes(t, ns, "shared", "data-db-0")
 			if out := ns.Kubectl("apply", "--filename", file); out.Err != nil || out.Stderr != "" {
 				t.Fatalf("kubectl apply said: %s", out.Stderr)
 			}

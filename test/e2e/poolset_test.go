@@ -144,7 +144,7 @@ func TestPoolSetExample(t *testing.T) {
 		})
 	}
 
-	s.setImage("Not/An/Image")
+	s.setImage("localhost/absent:1")
 	status := s.await(v1alpha1.ConditionStalled, 3, 2).Status
 	if fe := status.Pools[1]; fe.Phase != v1alpha1.PoolFailed || fe.Failed != 1 || fe.Ready != 1 ||
 		!strings.Contains(fe.Message, "cannot pull") ||
