@@ -1,5 +1,5 @@
 # A database, and a nightly backup that runs beside it. restore.yaml excludes both.
-# A web server with one file stands in for the database, and wget for its dump tool.
+# A web server with one file stands in for the database, and wget for its dump tool. The claims need a default StorageClass.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -90,7 +90,7 @@ spec:
             - name: backup
               image: busybox:latest
               imagePullPolicy: IfNotPresent
-              command: [sh, -c, "wget -O /backups/partial http://db:8080/rows && mv /backups/partial /backups/latest"]
+              command: [sh, -c, "wget -O /backups/partial http://$DB_SERVICE_HOST:8080/rows && mv /backups/partial /backups/latest"]
               volumeMounts:
                 - {name: backups, mountPath: /backups}
           volumes:
