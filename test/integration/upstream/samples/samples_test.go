@@ -6,6 +6,7 @@ package samples
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -50,12 +51,13 @@ func TestEverySampleIsAdmitted(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("found no samples (%v)", err)
 	}
+	absent := regexp.MustCompile(`-missing\] .* (does|do) not exist`)
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			ns := suite.Namespace(t)
 			result := ns.MustApply(read(t, ns, path))
 			for _, warning := range result.Warnings {
-				if !strings.Contains(warning, "-missing] ") || !strings.Contains(warning, " does not exist") {
+				if !absent.MatchString(warning) {
 					t.Errorf("a warning that is not about an absent object: %s", warning)
 				}
 			}
