@@ -56,10 +56,10 @@ type Shortage struct {
 	Needed, Left *resource.Quantity
 }
 
-// Short returns the first shortage by name, or nil. It passes over a quota with scopes, which only a dry run can apply.
+// Short returns the first shortage by name, or nil.
 func Short(quotas []*corev1.ResourceQuota, needed Usage) (first *Shortage) {
 	for _, quota := range quotas {
-		if len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil || first != nil && first.Quota < quota.Name {
+		if first != nil && first.Quota < quota.Name {
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(quota.Spec.Hard)) {

@@ -1,8 +1,6 @@
 package kinds
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -61,16 +59,14 @@ func trimPod(p *corev1.Pod) {
 	if workload.GateIndex(spec.SchedulingGates) >= 0 {
 		spec.Affinity = p.Spec.Affinity
 	}
-	spec.Containers = portsOnly(func(yield func(corev1.ContainerPort) bool) {
-		// A StatusCheck may name a port of any container.
-		for _, c := range slices.Concat(p.Spec.Containers, p.Spec.InitContainers) {
-			for _, port := range c.Ports {
-				if !yield(port) {
-					return
-				}
-			}
+	spec.Containers = portsOnly(workload.Ports(&p.Spec))
+	// A StatusCheck may also name a port of an init container.
+	spec.InitContainers = portsOnly(workload.Ports(&corev1.PodSpec{Containers: p.Spec.InitContainers}))
+	for _, v := range p.Spec.Volumes {
+		if v.PersistentVolumeClaim != nil {
+			spec.Volumes = append(spec.Volumes, v)
 		}
-	})
+	}
 	status := corev1.PodStatus{
 		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIP: p.Status.PodIP,
 		InitContainerStatuses: troubled(p.Status.InitContainerStatuses), ContainerStatuses: troubled(p.Status.ContainerStatuses),

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,12 +45,29 @@ func (in *input) unboundClaims() (all []unbound) {
 		for _, c := range t.AllClaims() {
 			bound := func(claim *corev1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" }
 			names := claimNames(in.snap, in.Ref.Namespace, t, &c, bound)
+			// The Pods that run keep their ephemeral claims, until a new template replaces them.
+			if c.Ephemeral && in.Stored && (in.old == nil || t.SameAs(in.old.Counterpart(t))) {
+				names = names[min(in.boundEphemeral(c.Volume), len(names)):]
+			}
 			if c.Template.Namespace = in.Ref.Namespace; len(names) > 0 {
 				all = append(all, unbound{&c.Template, names, c.Field, c.Field + ".spec.storageClassName", "the claims of " + text.Safe(c.Volume), nil})
 			}
 		}
 	}
 	return all
+}
+
+// boundEphemeral counts the bound claims that are named as those of an ephemeral volume of this workload's Pods.
+func (in *input) boundEphemeral(volume string) (count int) {
+	const keptOfName = 40 // A controller may shorten a workload's name in that of a Pod.
+	claims, _ := snapshot.AllOf[*corev1.PersistentVolumeClaim](in.snap, ref.Claim, in.Ref.Namespace)
+	for _, claim := range claims {
+		if claim.Spec.VolumeName != "" && strings.HasPrefix(claim.Name, in.Ref.Name[:min(len(in.Ref.Name), keptOfName)]) &&
+			strings.HasSuffix(claim.Name, "-"+volume) {
+			count++
+		}
+	}
+	return count
 }
 
 // bindCompleted is the annotation with which Kubernetes marks a claim that it has bound.
@@ -117,11 +135,20 @@ func storageClassMissing(in *input) (out []Finding) {
 			class := text.Safe(ref.To(ref.StorageClass, "", b.class).String())
 			out = append(out, Finding{
 				Level: Absent, Field: u.classField, Subject: class, Basis: append(u.basis, storage...), Target: ref.To(ref.StorageClass, "", b.class),
-				Message: fmt.Sprintf("%s does not exist, and no free volume matches %s; create the class, or name another", class, u.what),
+				Message: fmt.Sprintf("%s does not exist, and no free volume matches %s; %s", class, u.what, in.wayToClass(b.class)),
 			})
 		}
 	}
 	return out
+}
+
+// wayToClass is the way out for an absent class. If volumes have its name, it is meant as no more than a name.
+func (in *input) wayToClass(class string) string {
+	volumes, _ := snapshot.AllOf[*corev1.PersistentVolume](in.snap, ref.Volume, "")
+	if slices.ContainsFunc(volumes, func(v *corev1.PersistentVolume) bool { return v.Spec.StorageClassName == class }) {
+		return "the volumes of that class are taken, or of another size or access mode, so match one, or create one"
+	}
+	return "create the class, or name another"
 }
 
 // claimUnbindable finds a claim that no class will provision, and that no free volume matches.

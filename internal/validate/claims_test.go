@@ -2,6 +2,7 @@ package validate_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/sluice-gate/sluice/test/fixture"
@@ -41,5 +42,16 @@ func TestAClaimThatWillGetNoVolume(t *testing.T) {
 		"a template's absent class": set("fats", fast, "[reference-missing] spec.volumeClaimTemplates[0].spec.storageClassName"),
 		"a volume for one replica":  set("local", local+volume("local", "2Gi"), "[claim-unbindable] spec.volumeClaimTemplates[0]"),
 		"a volume for each":         set("local", local+volume("local", "2Gi")+volume("local", "3Gi")),
+	})
+}
+
+func TestARunningPodKeepsItsEphemeralClaim(t *testing.T) {
+	const volumes = "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: manual}}}}]"
+	web := strings.Replace(manifest{Kind: "Deployment", Name: "web", PodSpec: volumes}.String(), "name: web", `name: web, resourceVersion: "1"`, 1)
+	class := fixture.Object("storage.k8s.io/v1", "StorageClass", "fast", "provisioner: example.com/disk")
+	bound := fixture.Object("v1", "PersistentVolumeClaim", "web-5d8f7-x2x4k-v", "spec: {volumeName: pv}")
+	expect(t, map[string]example{
+		"with its claim": {object: web, around: class + bound},
+		"without one":    {object: web, around: class, want: say("[reference-missing] spec.template.spec.volumes[0].ephemeral")},
 	})
 }

@@ -12,19 +12,11 @@ import (
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
-)
-
-// Under leastMemory no runtime starts a container: crun, which needs the least, does with 400 KiB, but not with a few pages.
-// Under leastMemoryOfRunc, runc's own process may be killed before the container's starts.
-const (
-	leastMemory       = 128 << 10
-	leastMemoryOfRunc = 4 << 20
 )
 
 // brokenContainer collects the findings of one container, as the cluster's mutations leave it.
@@ -58,10 +50,16 @@ func containerBroken(in *input, t *workload.Template) (out []Finding) {
 		}
 		c.user(t)
 		c.ports()
-		c.memory()
-		out = append(out, c.found...)
+		c.limits(containerNamed(t.Written(), place.Name))
+		c.volumeModes(in, t)
+		// A field that several containers share is one cause.
+		for _, f := range c.found {
+			if !slices.ContainsFunc(out, func(earlier Finding) bool { return earlier.Field == f.Field }) {
+				out = append(out, f)
+			}
+		}
 	}
-	return out
+	return append(out, podLimits(t)...)
 }
 
 func containerNamed(pod *corev1.Pod, name string) *corev1.Container {
@@ -74,9 +72,11 @@ func containerNamed(pod *corev1.Pod, name string) *corev1.Container {
 }
 
 func (c *brokenContainer) add(level Level, field, subject, format string, args ...any) {
-	c.found = append(c.found, Finding{
-		Level: level, Field: field, Subject: c.place.Scope() + c.Name + " " + subject, Message: fmt.Sprintf(format, args...),
-	})
+	// The subject of a shared field must not depend on which container comes first.
+	if strings.HasPrefix(field, c.place.Path()) {
+		subject = c.Name + " " + subject
+	}
+	c.found = append(c.found, Finding{Level: level, Field: field, Subject: c.place.Scope() + subject, Message: fmt.Sprintf(format, args...)})
 }
 
 func (c *brokenContainer) image() {
@@ -189,23 +189,4 @@ func (c *brokenContainer) resourceFields(t *workload.Template) {
 			}
 		}
 	}
-}
-
-func (c *brokenContainer) memory() {
-	limit := c.Resources.Limits[corev1.ResourceMemory]
-	if limit.IsZero() || limit.CmpInt64(leastMemoryOfRunc) >= 0 {
-		return
-	}
-	wayOut := "raise it"
-	if number, milli := strings.CutSuffix(limit.String(), "m"); milli {
-		wayOut = "m means thousandths of a byte, so write " + number + "Mi"
-	} else if limit.Format == resource.DecimalSI && limit.CmpInt64(leastMemory) < 0 {
-		wayOut = "give it a unit, such as Mi or Gi (m means thousandths of a byte)"
-	}
-	level, effect := Error, "no runtime can start a container"
-	if limit.CmpInt64(leastMemory) >= 0 {
-		level, effect = Warning, "runc may fail to start a container"
-	}
-	c.add(level, c.place.Path()+".resources.limits.memory", "memory", "%s with a memory limit of %s, which is %s; %s",
-		effect, limit.String(), text.Count(int(limit.Value()), "byte"), wayOut)
 }

@@ -34,6 +34,10 @@ func TestWhatBreaksAContainer(t *testing.T) {
 	image := func(name string, want ...string) example {
 		return example{object: manifest{Kind: "Deployment", Name: "w", Image: name}.String(), want: want}
 	}
+	const device = "volumeDevices: [{name: v, devicePath: /dev/v}]"
+	claimOf := func(mode string) string {
+		return "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {volumeMode: " + mode + "}}}}]"
+	}
 	resourceOf := func(name string) string {
 		return "env: [{name: E, valueFrom: {resourceFieldRef: {containerName: " + name + ", resource: limits.cpu}}}]"
 	}
@@ -67,6 +71,17 @@ func TestWhatBreaksAContainer(t *testing.T) {
 			"with a memory limit of 512m, which is 1 byte; m means thousandths of a byte, so write 512Mi"),
 		"no unit":       with("", "resources: {limits: {memory: 512}}", "!"+field+"resources.limits.memory"),
 		"little memory": with("", "resources: {limits: {memory: 1Mi}}", field+"resources.limits.memory: runc may fail"),
-		"megabytes":     with("", "resources: {limits: {memory: 512M}, requests: {memory: 512m}}"),
+		"a limit of the Pod": with("resources: {limits: {memory: 512m}}", "",
+			"![container-broken] spec.template.spec.resources.limits.memory: no runtime"),
+		"millibytes of storage": with("", "resources: {limits: {ephemeral-storage: 500m}}",
+			field+"resources.limits.ephemeral-storage: the kubelet will evict"),
+		"one field for two containers": with("securityContext: {runAsUser: 0, runAsNonRoot: true}, initContainers: [{name: i, image: i}]", "",
+			"![container-broken] spec.template.spec.securityContext.runAsUser"),
+
+		"a file system as a device": with(claimOf("Filesystem"), device, field+"volumeDevices: the claim of volume"),
+		"a device that is mounted":  with(claimOf("Block"), "volumeMounts: [{name: v, mountPath: /v}]", field+"volumeMounts: the claim of volume"),
+		"a device":                  with(claimOf("Block"), device),
+
+		"megabytes": with("", "resources: {limits: {memory: 512M}, requests: {memory: 512m}}"),
 	})
 }

@@ -66,11 +66,14 @@ func (in *input) portHolders(e capacity.Exclusion, nodes []*corev1.Node, wanted 
 // repelled returns those of some Pods that belong to another workload, have a node, and must be avoided.
 func (in *input) repelled(e capacity.Exclusion, selection snapshot.PodSelection) []*corev1.Pod {
 	pods, _ := in.snap.Pods(selection)
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		// The Pods of a Job make way by themselves. Those with the workload's own selector are its own, or about to be.
-		return pod.Spec.NodeName == "" || pod.DeletionTimestamp != nil || !e.Repels(pod) ||
-			cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways || in.selects(pod) || in.owns(pod)
-	})
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !e.Repels(pod) || !in.stays(pod) })
+}
+
+// stays reports whether a Pod of another workload has a node, and will keep it. The Pods of a Job make way by themselves. Those with
+// the workload's own selector are its own, or about to be.
+func (in *input) stays(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil &&
+		cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways && !in.selects(pod) && !in.owns(pod)
 }
 
 func (in *input) selects(pod *corev1.Pod) bool {

@@ -15,6 +15,11 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		return "\n---\napiVersion: v1\nkind: Namespace\nmetadata: {name: test, labels: {pod-security.kubernetes.io/enforce: " + level + "}}\n"
 	}
 	quota := fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 3}}\nstatus: {hard: {pods: 3}, used: {pods: 1}}")
+	scoped := func(scope string) string { return strings.Replace(quota, "spec: {", "spec: {"+scope+", ", 1) }
+	full := fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 1, memory: 2Gi}}\nstatus: {used: {pods: 1, memory: 2Gi}}")
+	cron := func(memory string) string {
+		return manifest{Kind: "CronJob", Name: "w", Container: "resources: {requests: {memory: " + memory + "}}"}.String()
+	}
 	replicas := func(n string) string { return manifest{Kind: "Deployment", Name: "w", Spec: "replicas: " + n}.String() }
 	expect(t, map[string]example{
 		"the longest name":              named(52),
@@ -27,6 +32,19 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 
 		"quota for some replicas": {object: replicas("3"), around: quota, want: say(
 			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of pods left, but it takes 3")},
+		"a scope that counts the Pods": {object: replicas("3"), around: scoped("scopes: [NotTerminating]"), want: say("[pod-refused]")},
+		"a scope that does not":        {object: replicas("3"), around: scoped("scopes: [Terminating]")},
+		"a scope that defaults change": {object: replicas("3"), around: scoped("scopes: [BestEffort]")},
+		"the Pods' priority": {
+			object: manifest{Kind: "Deployment", Name: "w", Spec: "replicas: 3", PodSpec: "priorityClassName: high"}.String(),
+			around: scoped("scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}"), want: say("[pod-refused]"),
+		},
+		"a later Pod over the whole quota": {object: cron("3Gi"), around: full, want: say("[pod-refused] spec.jobTemplate.spec.template")},
+		"a later Pod within it":            {object: cron("1Gi"), around: full},
+		"a DaemonSet for no node": {
+			object: manifest{Kind: "DaemonSet", Name: "w", PodSpec: "nodeSelector: {gpu: a}"}.String(), around: full + node("a", "", ""),
+		},
+
 		"quota for all":       {object: replicas("2"), around: quota},
 		"quota for the added": {object: replicas("3"), old: replicas("1"), around: quota},
 	})

@@ -63,7 +63,8 @@ func (in *input) owns(pod *corev1.Pod) bool {
 // mountedClaim is an existing claim that a template names.
 type mountedClaim struct {
 	*corev1.PersistentVolumeClaim
-	field string
+	// field is where the template names the claim, and volumeName the name of that volume of the Pod.
+	field, volumeName string
 	// volume is nil unless the claim names one that exists.
 	volume *corev1.PersistentVolume
 }
@@ -77,7 +78,7 @@ func (in *input) mountedClaims(t *workload.Template) (claims []mountedClaim) {
 		if claim == nil {
 			continue
 		}
-		mounted := mountedClaim{PersistentVolumeClaim: claim, field: t.VolumeField(i, "persistentVolumeClaim.claimName")}
+		mounted := mountedClaim{PersistentVolumeClaim: claim, volumeName: v.Name, field: t.VolumeField(i, "persistentVolumeClaim.claimName")}
 		if claim.Spec.VolumeName != "" {
 			mounted.volume, _ = snapshot.Typed[*corev1.PersistentVolume](in.snap, ref.To(ref.Volume, "", claim.Spec.VolumeName))
 		}

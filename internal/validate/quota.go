@@ -16,11 +16,21 @@ import (
 
 // overQuota finds a quota that has room for one Pod, which is all that a dry run asks, but not for all the replicas.
 func overQuota(in *input, t *workload.Template) []Finding {
-	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
-	if len(quotas) == 0 || t.Later || t.Replicas == 0 {
+	quotas := in.quotas(t)
+	if len(quotas) == 0 || t.Replicas == 0 || in.wantsNoNode(t) {
 		return nil
 	}
-	short := capacity.Short(quotas, in.growth(t))
+	var needed capacity.Usage
+	if t.Later {
+		// What is in use now says nothing of then, but no Pod can have more than a whole quota.
+		needed = capacity.PodUsage(t.Pod())
+		for i, quota := range quotas {
+			quotas[i] = &corev1.ResourceQuota{ObjectMeta: quota.ObjectMeta, Spec: quota.Spec}
+		}
+	} else {
+		needed = in.growth(t)
+	}
+	short := capacity.Short(quotas, needed)
 	if short == nil {
 		return nil
 	}
@@ -30,6 +40,23 @@ func overQuota(in *input, t *workload.Template) []Finding {
 		Message: fmt.Sprintf("the API server will refuse some of the Pods: %s for %s; raise the quota, or ask for less",
 			describeShortage(short), text.Count(int(t.Replicas), "replica")),
 	}}
+}
+
+// quotas returns those that count a template's Pods, in a list of the caller's own.
+func (in *input) quotas(t *workload.Template) []*corev1.ResourceQuota {
+	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
+	return capacity.Counting(quotas, t.Pod(), t.Admitted() != nil)
+}
+
+// wantsNoNode reports whether a template is that of a DaemonSet which suits none of the nodes, and so takes no quota.
+func (in *input) wantsNoNode(t *workload.Template) bool {
+	if !t.PerNode {
+		return false
+	}
+	nodes, _ := in.snap.All(ref.Node, "")
+	placer, _ := in.placer(t)
+	fitting, _ := placer.Fitting(nodes, 1)
+	return len(nodes) > 0 && len(fitting) == 0
 }
 
 func describeShortage(s *capacity.Shortage) string {

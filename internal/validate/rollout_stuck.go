@@ -139,8 +139,7 @@ func repelling(pod, other *corev1.Pod) []capacity.Exclusion {
 }
 
 func heldQuota(in *input, t *workload.Template) string {
-	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
-	old := in.old.Counterpart(t)
+	quotas, old := in.quotas(t), in.old.Counterpart(t)
 	// If some old Pods go first, they make room. If the end state is over the quota, pod-refused has the finding.
 	if len(quotas) == 0 || old == nil || old.Replicas != t.Rollout.Keeps || capacity.Short(quotas, in.growth(t)) != nil {
 		return ""

@@ -46,6 +46,9 @@ func selectsTemplate(selector, template map[string]string) bool {
 // Pods are listed only if the templates are not enough for the caller. Known is false if they could not be listed.
 func (in *input) backends(selector map[string]string, enough func([]backend) bool) (all []backend, known bool) {
 	for _, w := range kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning, workload.Batch, workload.Recurring) {
+		if pod, named := selector[appsv1.StatefulSetPodNameLabel]; named && !strings.HasPrefix(pod, w.Ref.Name+"-") {
+			continue
+		}
 		if w.Ref != in.Ref && w.PodMeta != nil && selectsTemplate(selector, w.PodMeta.Labels) && !in.controls(w.Raw) {
 			all = append(all, backend{w.Ref, w.Ports, w.Role == workload.LongRunning})
 		}
@@ -117,11 +120,16 @@ func serviceUnmatched(in *input) (out []Finding) {
 		return nil
 	}
 	for _, i := range lacking(service, backends) {
-		port := service.Spec.Ports[i]
+		port, names := service.Spec.Ports[i], portNames(slices.Values(backends[first].ports))
+		wayOut := namePort(port.TargetPort.StrVal, names)
+		if slices.Contains(names, port.TargetPort.StrVal) {
+			wayOut = "give both ports the same protocol"
+		} else if in.old != nil {
+			wayOut += ", unless the same apply renames it"
+		}
 		out = append(out, Finding{
 			Field: workload.Index("spec.ports", i) + ".targetPort", Subject: "port " + port.TargetPort.StrVal, Basis: []ref.Ref{backends[first].ref},
-			Message: fmt.Sprintf("%s has no %s, so port %d reaches no Pod; %s", backends[first].ref, describePort(port), port.Port,
-				namePort(port.TargetPort.StrVal, portNames(slices.Values(backends[first].ports)))),
+			Message: fmt.Sprintf("%s has no %s, so port %d reaches no Pod; %s", backends[first].ref, describePort(port), port.Port, wayOut),
 		})
 	}
 	return out

@@ -24,6 +24,14 @@ func TestAServiceThatReachesNoPod(t *testing.T) {
 		"a Service before its workload": {object: service("web", "http")},
 		"an edit of the selector": {object: service("wbe", "http"), old: service("web", "http"), around: web, want: say(
 			"[service-unmatched] spec.selector: the selector app=wbe matches no Pod and no pod template (the Pods of deployment/web have app=web)")},
+		"a port of an init container": {
+			object: service("web", "http"), want: say("[service-unmatched] spec.ports[0].targetPort"),
+			around: fixture.Object("v1", "Pod", "web, labels: {app: web}", "spec: {initContainers: [{ports: [{name: http}]}]}"),
+		},
+		"a misspelt Pod's name": {
+			object: service("web, statefulset.kubernetes.io/pod-name: wbe-0", "80"), old: service("web", "80"), around: web,
+			want: say("[service-unmatched] spec.selector"),
+		},
 		"an edit before there is a workload": {object: service("wbe", "http"), old: service("web", "http")},
 
 		"a workload after its Service": {object: withPort("web"), around: service("web", "http"), admission: true, want: say(

@@ -56,7 +56,7 @@ func JudgeRemoval(r Removal, workloads []User, p Policy) (v Verdict) {
 		f.Field, wayOut = "data", "put it back"
 		what = "the key " + text.List(sets.List(keys), 5) + " of " + what
 	}
-	f.Message = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it; %s, or remove the reference",
+	f.Message = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it; %s, or change the reference too",
 		what, text.List(sets.List(names), 8), wayOut)
 	if r.Keys != nil && p.Mode.Enforces() && p.Rules[StillUsed] == RuleDeny {
 		return Verdict{Denied: []Finding{f}}

@@ -7,7 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/capacity"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -31,15 +34,19 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 	}
 	placer, claims := in.placer(t)
 	exclusions, wanted := capacity.Exclusions(pod), 1
-	if len(exclusions) > 0 {
+	if len(exclusions) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, needsDomains) {
 		wanted = len(nodes)
 	}
 	fitting, closest := placer.Fitting(nodes, wanted)
 	if len(fitting) > 0 {
-		return tooFewPlaces(in, t, fitting, exclusions)
+		if found := tooFewPlaces(in, t, fitting, exclusions); found != nil {
+			return found
+		}
+		return tooFewDomains(t, fitting)
 	}
 	// A DaemonSet may be meant for nodes of a kind that the cluster does not have.
-	if t.PerNode && closest.Filter != capacity.Request {
+	if t.PerNode && closest.Filter != capacity.Request &&
+		(closest.Filter != capacity.NodeSelector || !wrongCase(pod.Spec.NodeSelector, nodes)) {
 		return nil
 	}
 	// A RuntimeClass adds its tolerations to a Pod, which only a dry run shows.
@@ -138,19 +145,44 @@ func tooFewPlaces(in *input, t *workload.Template, nodes []*corev1.Node, exclusi
 	return nil
 }
 
-// claimForOnePod finds several replicas that share a claim which only one Pod can use.
-func claimForOnePod(in *input, t *workload.Template) []Finding {
-	if t.Replicas < 2 {
-		return nil
-	}
-	for _, claim := range in.mountedClaims(t) {
-		if claim.only(corev1.ReadWriteOncePod) {
+func needsDomains(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable == corev1.DoNotSchedule && ptr.Deref(c.MinDomains, 1) > 1
+}
+
+// tooFewDomains finds a spread over more domains than there are. The scheduler then puts at most maxSkew Pods in each.
+func tooFewDomains(t *workload.Template, nodes []*corev1.Node) []Finding {
+	pod := t.Pod()
+	for i, c := range pod.Spec.TopologySpreadConstraints {
+		selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector)
+		if !needsDomains(c) || err != nil || !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		domains := sets.New[string]()
+		for _, node := range nodes {
+			domains.Insert(node.Labels[c.TopologyKey])
+		}
+		if room := domains.Len() * int(c.MaxSkew); domains.Len() < int(*c.MinDomains) && room < int(t.Replicas) {
 			return []Finding{{
-				Field: claim.field, Subject: t.Scope + "claim " + claim.Name,
-				Message: fmt.Sprintf("persistentvolumeclaim/%s is ReadWriteOncePod, so only one of the %d Pods can run; "+
-					"run one replica, or give each a claim of its own with a StatefulSet", claim.Name, t.Replicas),
+				Field: workload.Index(t.Field+".topologySpreadConstraints", i) + ".minDomains", Subject: t.Scope + "domains " + c.TopologyKey,
+				Message: fmt.Sprintf("the nodes that there are now have %s of %s, which leaves room for %d of %s; add nodes, or lower minDomains",
+					text.Count(domains.Len(), "value"), text.Safe(c.TopologyKey), room, text.Count(int(t.Replicas), "Pod")),
 			}}
 		}
 	}
 	return nil
+}
+
+// wrongCase reports whether a node would match a selector but for upper and lower case, as with kubernetes.io/os: Linux.
+func wrongCase(selector map[string]string, nodes []metav1.Object) bool {
+	return slices.ContainsFunc(nodes, func(node metav1.Object) bool {
+		exact := true
+		for key, value := range selector {
+			has, ok := node.GetLabels()[key]
+			if !ok || !strings.EqualFold(has, value) {
+				return false
+			}
+			exact = exact && has == value
+		}
+		return !exact
+	})
 }

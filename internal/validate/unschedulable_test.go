@@ -24,6 +24,7 @@ status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}}
 const (
 	apart = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
 		"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: w}}}]}}"
+	mounts   = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
 	hostPort = "ports: [{containerPort: 80, hostPort: 80}]"
 )
 
@@ -35,6 +36,12 @@ func TestNoNodeFits(t *testing.T) {
 		inZoneB = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
 			"{nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [b]}]}]}}}"
 	)
+	const twoZones = "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, minDomains: 2, whenUnsatisfiable: DoNotSchedule, " +
+		"labelSelector: {matchLabels: {app: w}}}]"
+	single := fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOncePod]}\nstatus: {phase: Bound}")
+	user := func(restart string) string {
+		return fixture.Object("v1", "Pod", "user", "spec: {nodeName: a, restartPolicy: "+restart+", "+mounts+"}")
+	}
 	one, two := node("a", "zone: a", ""), node("a", "zone: a", "")+node("b", "zone: b, disk: ssd", "")
 	on := func(nodes string, m manifest, want ...string) example {
 		m.Kind, m.Name = cmp.Or(m.Kind, "Deployment"), "w"
@@ -61,6 +68,13 @@ func TestNoNodeFits(t *testing.T) {
 		"one on each":          on(two, manifest{Spec: "replicas: 2", PodSpec: apart}),
 		"too many on one port": on(one, manifest{Spec: "replicas: 2", Container: hostPort}, field+"containers[0].ports[0]"),
 
+		"too few zones":                   on(one, manifest{Spec: "replicas: 2", PodSpec: twoZones}, field+"topologySpreadConstraints[0].minDomains"),
+		"enough zones":                    on(two, manifest{Spec: "replicas: 3", PodSpec: twoZones}),
+		"a DaemonSet with a slip of case": on(two, manifest{Kind: "DaemonSet", PodSpec: "nodeSelector: {disk: SSD}"}, field+"nodeSelector"),
+		"a claim that a server has": on(one+single+user("Always"), manifest{Kind: "Job", PodSpec: mounts},
+			field+"volumes[0].persistentVolumeClaim.claimName: persistentvolumeclaim/data is ReadWriteOncePod, and pod/user uses it"),
+		"a claim that a Job has": on(one+single+user("Never"), manifest{Kind: "Job", PodSpec: mounts}),
+
 		"no nodes at all":         on("", manifest{Spec: "replicas: 3", PodSpec: ssd, Container: hostPort}),
 		"no replicas":             on(one, manifest{Spec: "replicas: 0", PodSpec: ssd}),
 		"a DaemonSet for none":    on(one, manifest{Kind: "DaemonSet", PodSpec: ssd}),
@@ -70,10 +84,7 @@ func TestNoNodeFits(t *testing.T) {
 }
 
 func TestARolloutThatCannotFinish(t *testing.T) {
-	const (
-		stuck  = "[rollout-stuck] spec.strategy: the rollout cannot finish, since the old Pods stay until a new one is ready, and "
-		mounts = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]"
-	)
+	const stuck = "[rollout-stuck] spec.strategy: the rollout cannot finish, since the old Pods stay until a new one is ready, and "
 	one, two := node("a", "", ""), node("a", "", "")+node("b", "", "")
 	bound := func(mode string) string {
 		return fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: ["+mode+"]}\nstatus: {phase: Bound}")

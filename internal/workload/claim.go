@@ -20,6 +20,8 @@ type ClaimTemplate struct {
 	// Prefix and the ordinals from First on give the names of the claims.
 	Prefix string
 	First  int32
+	// Ephemeral claims are named after their Pod, so their real names are not known.
+	Ephemeral bool
 	// Template has the claims' labels, annotations and spec.
 	Template corev1.PersistentVolumeClaim
 }
@@ -47,7 +49,7 @@ func (t *Template) AllClaims() []ClaimTemplate {
 		if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
 			template := v.Ephemeral.VolumeClaimTemplate
 			all = append(all, ClaimTemplate{
-				Field: Index(t.Field+".volumes", i) + ".ephemeral.volumeClaimTemplate", Volume: v.Name,
+				Field: Index(t.Field+".volumes", i) + ".ephemeral.volumeClaimTemplate", Volume: v.Name, Ephemeral: true,
 				Prefix:   draftName(t.Maker.Owner.Name) + "-draft-" + v.Name + "-",
 				Template: corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
 			})

@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,15 +28,17 @@ func (e *explainer) diagnose(step *text.Tree, object *snapshot.Object) bool {
 	if s.pod != nil {
 		findings = append(findings, e.findings(e.workloadOf(s.pod))...)
 	}
-	for _, rule := range s.rules {
-		for _, f := range findings {
-			if f.Rule == rule && s.explainedBy(f) {
-				cause, wayOut := f.Parts()
-				step.Add(cmp.Or(s.text, cause))
-				e.cause(cause+e.heldAgainst(s), wayOut)
-				return true
-			}
-		}
+	f := s.likeliest(findings)
+	// What a LimitRange or a webhook has added to the template shows only in the Pod.
+	if f == nil && s.pod != nil {
+		f = s.likeliest(slices.DeleteFunc(e.findings(ref.To(ref.Pod, s.pod.Namespace, s.pod.Name)),
+			func(f validate.Finding) bool { return f.Rule != validate.ContainerBroken }))
+	}
+	if f != nil {
+		cause, wayOut := f.Parts()
+		step.Add(cmp.Or(s.text, cause))
+		e.cause(cause+e.heldAgainst(s), wayOut)
+		return true
 	}
 	if s.text != "" {
 		e.cause(step.Add(s.text).Text+e.heldAgainst(s), s.wayOut)
@@ -64,6 +67,18 @@ func (e *explainer) workloadOf(pod *corev1.Pod) ref.Ref {
 		}
 	}
 	return r
+}
+
+// likeliest returns the finding that best explains the symptom, or nil.
+func (s symptom) likeliest(findings []validate.Finding) *validate.Finding {
+	for _, rule := range s.rules {
+		for _, f := range findings {
+			if f.Rule == rule && s.explainedBy(f) {
+				return &f
+			}
+		}
+	}
+	return nil
 }
 
 // explainedBy reports whether a finding is about the stage at which the symptom shows.

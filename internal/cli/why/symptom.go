@@ -42,6 +42,9 @@ var (
 	}
 )
 
+// refusals are the reasons of the Events by which controllers say that they cannot make a Pod, a ReplicaSet or a volume.
+var refusals = []string{"FailedCreate", "ReplicaSetCreateError", "ProvisioningFailed", "VolumeMismatch"}
+
 func (e *explainer) symptomOf(object *snapshot.Object) symptom {
 	// A Service that is ready works, whatever one of its Pods does. A CronJob is ready for good after its first success.
 	if object.State.Phase == snapshot.Ready && object.Role != workload.Recurring {
@@ -59,8 +62,8 @@ func (e *explainer) symptomOf(object *snapshot.Object) symptom {
 	// An Event outlives its cause, which a later Pod shows to be gone.
 	last := e.lastEvent(func(event *corev1.Event) bool {
 		about := event.InvolvedObject
-		return slices.Contains([]string{"FailedCreate", "ProvisioningFailed", "VolumeMismatch"}, event.Reason) && snapshot.Controls(e.snap,
-			object.UID(), e.namespace, &metav1.OwnerReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID})
+		return slices.Contains(refusals, event.Reason) && snapshot.Controls(e.snap, object.UID(), e.namespace,
+			&metav1.OwnerReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID})
 	})
 	if last != nil && object.State.Phase == snapshot.Waiting && (len(pods) == 0 || !seenAt(last).Before(pods[0].CreationTimestamp.Time)) {
 		return symptom{
@@ -124,6 +127,8 @@ func (e *explainer) podSymptom(pod *corev1.Pod) symptom {
 		s.rules = append([]string{validate.RolloutStuck}, whenNotStarted...)
 	case trouble.Class == ready.ContainerNotCreated:
 		s.text, s.wayOut = waiting, "create or correct what the message names; the kubelet tries again by itself"
+	case pod.Status.Reason == "Evicted":
+		s.text, s.wayOut, s.rules = "was evicted"+detail(pod.Status.Message), "raise the limit or request that the message names", whenFailing
 	case end != nil && ready.Pod(pod).Phase != snapshot.Ready:
 		s.rules = whenFailing
 		s.text, s.wayOut = e.describeFailure(pod, container, end)

@@ -75,7 +75,7 @@ func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
 		root.Text += "is ready, and waits for nothing"
 	default:
 		root.Text += state.Reason
-		e.follow(root, r, cmp.Or(state.WayOut, wayToStart(s, r), "Sluice holds no Pod of it; see kubectl describe "+r.String()))
+		e.follow(root, r, cmp.Or(state.WayOut, wayToStart(s, r), "see kubectl describe "+r.String()))
 	}
 	return Answer{Chain: root, Causes: e.causes, Unhealthy: len(e.causes) > 0 && (len(root.Children) > 0 || shouldBeReady(object))}
 }

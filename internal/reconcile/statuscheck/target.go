@@ -77,7 +77,7 @@ func podPort(pod *corev1.Pod, port *corev1.ServicePort) int32 {
 	if port.TargetPort.Type == intstr.Int {
 		return cmp.Or(port.TargetPort.IntVal, port.Port)
 	}
-	for _, c := range pod.Spec.Containers {
+	for _, c := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
 		for _, p := range c.Ports {
 			if p.Name == port.TargetPort.StrVal && isTCP(p.Protocol) {
 				return p.ContainerPort

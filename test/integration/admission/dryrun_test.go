@@ -214,3 +214,11 @@ func TestSluiceCannotCreateARealPod(t *testing.T) {
 	}
 	harness.Must(t, ns.Gone("real", &corev1.Pod{})())
 }
+
+func TestALimitRangesMistakeDeniesNoWorkload(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(fixture.Object("v1", "LimitRange", "team", "spec: {limits: [{type: Container, default: {memory: 512m}}]}"))
+	eventually(t, ns, fixture.Of("Deployment", "web", ""), "a LimitRange or a webhook gives it that limit")
+	admitted(t, ns.Apply(fixture.Of("Deployment", "web", "")), "[container-broken]")
+}

@@ -1,0 +1,33 @@
+package validate
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// volumeModes finds a block device that is mounted, and a file system that is used as a device. The kubelet refuses both.
+// It only warns, since the claim can be made again.
+func (c *brokenContainer) volumeModes(in *input, t *workload.Template) {
+	modes := map[string]corev1.PersistentVolumeMode{}
+	for _, claim := range in.mountedClaims(t) {
+		modes[claim.volumeName] = ptr.Deref(claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	}
+	for _, claim := range t.AllClaims() {
+		modes[claim.Volume] = ptr.Deref(claim.Template.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	}
+	check := func(volume, field string, wrong corev1.PersistentVolumeMode, wayOut string) {
+		if modes[volume] == wrong {
+			c.add(Warning, c.place.Path()+field, "mode of "+volume,
+				"the claim of volume %s has the volumeMode %s, so container %s cannot start; %s", text.Quote(volume), wrong, text.Quote(c.Name), wayOut)
+		}
+	}
+	for _, mount := range c.VolumeMounts {
+		check(mount.Name, ".volumeMounts", corev1.PersistentVolumeBlock, "list it under volumeDevices, or use a Filesystem claim")
+	}
+	for _, device := range c.VolumeDevices {
+		check(device.Name, ".volumeDevices", corev1.PersistentVolumeFilesystem, "list it under volumeMounts, or use a Block claim")
+	}
+}
