@@ -139,7 +139,8 @@ func TestAValueOfTheWrongTypeDoesNotPassInSilence(t *testing.T) {
 		input := "{apiVersion: batch/v1, kind: Job, metadata: {name: a}, spec: {template: {spec: {containers: [{name: c, image: i, " +
 			container + "}]}}}}"
 		findings, got := check(t, input, "--fail-on", "warning")
-		if len(findings) != 1 || findings[0].Rule != "unchecked" || findings[0].Field != "spec.template.spec.containers[0]."+want || got.Code != 1 {
+		want = "spec.template.spec.containers[0]." + want
+		if len(findings) != 1 || findings[0].Rule != "unchecked" || findings[0].Field != want || got.Code != 1 {
 			t.Errorf("%s: got %+v", container, got)
 		}
 	}

@@ -47,7 +47,8 @@ func TestAClaimThatWillGetNoVolume(t *testing.T) {
 
 func TestARunningPodKeepsItsEphemeralClaim(t *testing.T) {
 	const volumes = "volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: {storageClassName: manual}}}}]"
-	web := strings.Replace(manifest{Kind: "Deployment", Name: "web", PodSpec: volumes}.String(), "name: web", `name: web, resourceVersion: "1"`, 1)
+	web := manifest{Kind: "Deployment", Name: "web", PodSpec: volumes}.String()
+	web = strings.Replace(web, "name: web", `name: web, resourceVersion: "1"`, 1)
 	class := fixture.Object("storage.k8s.io/v1", "StorageClass", "fast", "provisioner: example.com/disk")
 	bound := fixture.Object("v1", "PersistentVolumeClaim", "web-5d8f7-x2x4k-v", "spec: {volumeName: pv}")
 	expect(t, map[string]example{

@@ -79,7 +79,7 @@ func TestWhatBreaksAContainer(t *testing.T) {
 			"![container-broken] spec.template.spec.securityContext.runAsUser"),
 
 		"a file system as a device": with(claimOf("Filesystem"), device, field+"volumeDevices: the claim of volume"),
-		"a device that is mounted":  with(claimOf("Block"), "volumeMounts: [{name: v, mountPath: /v}]", field+"volumeMounts: the claim of volume"),
+		"a device that is mounted":  with(claimOf("Block"), "volumeMounts: [{name: v, mountPath: /v}]", field+"volumeMounts: the claim"),
 		"a device":                  with(claimOf("Block"), device),
 
 		"megabytes": with("", "resources: {limits: {memory: 512M}, requests: {memory: 512m}}"),

@@ -96,7 +96,8 @@ func refused(in *input, t *workload.Template, r workload.Refusal) (out []Finding
 		return out
 	}
 	// The API server marks a refusal by a quota in no other way.
-	if strings.Contains(r.Message, "exceeded quota: ") && r.Claim == nil && (t.Later || t.Replicas == 0 || in.old != nil || in.wantsNoNode(t)) {
+	if strings.Contains(r.Message, "exceeded quota: ") && r.Claim == nil &&
+		(t.Later || t.Replicas == 0 || in.old != nil || in.wantsNoNode(t)) {
 		return nil // Old Pods may make room, which overQuota and rolloutStuck work out.
 	}
 	reason := strings.TrimPrefix(r.Message, fmt.Sprintf("%s %q is forbidden: ", ptr.Deref(r.Details, metav1.StatusDetails{}).Kind,

@@ -37,7 +37,8 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		"a scope that defaults change": {object: replicas("3"), around: scoped("scopes: [BestEffort]")},
 		"the Pods' priority": {
 			object: manifest{Kind: "Deployment", Name: "w", Spec: "replicas: 3", PodSpec: "priorityClassName: high"}.String(),
-			around: scoped("scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}"), want: say("[pod-refused]"),
+			around: scoped("scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}"),
+			want:   say("[pod-refused]"),
 		},
 		"a later Pod over the whole quota": {object: cron("3Gi"), around: full, want: say("[pod-refused] spec.jobTemplate.spec.template")},
 		"a later Pod within it":            {object: cron("1Gi"), around: full},

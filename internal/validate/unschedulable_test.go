@@ -68,8 +68,9 @@ func TestNoNodeFits(t *testing.T) {
 		"one on each":          on(two, manifest{Spec: "replicas: 2", PodSpec: apart}),
 		"too many on one port": on(one, manifest{Spec: "replicas: 2", Container: hostPort}, field+"containers[0].ports[0]"),
 
-		"too few zones":                   on(one, manifest{Spec: "replicas: 2", PodSpec: twoZones}, field+"topologySpreadConstraints[0].minDomains"),
-		"enough zones":                    on(two, manifest{Spec: "replicas: 3", PodSpec: twoZones}),
+		"too few zones": on(one, manifest{Spec: "replicas: 2", PodSpec: twoZones}, field+"topologySpreadConstraints[0].minDomains"),
+		"enough zones":  on(two, manifest{Spec: "replicas: 3", PodSpec: twoZones}),
+
 		"a DaemonSet with a slip of case": on(two, manifest{Kind: "DaemonSet", PodSpec: "nodeSelector: {disk: SSD}"}, field+"nodeSelector"),
 		"a claim that a server has": on(one+single+user("Always"), manifest{Kind: "Job", PodSpec: mounts},
 			field+"volumes[0].persistentVolumeClaim.claimName: persistentvolumeclaim/data is ReadWriteOncePod, and pod/user uses it"),

@@ -41,7 +41,9 @@ type Options struct {
 
 // Run judges each object as if it were being created. It uses the inventory's items up, to free what the rules have decoded.
 func Run(inv *inventory.Inventory, o Options) *report.Report {
-	r := &recorder{Report: &report.Report{Errors: inv.Errors, PassedOver: inv.PassedOver, HasBaseline: o.Baseline != nil}, baseline: o.Baseline}
+	r := &recorder{
+		Report: &report.Report{Errors: inv.Errors, PassedOver: inv.PassedOver, HasBaseline: o.Baseline != nil}, baseline: o.Baseline,
+	}
 	survey := surveyOf(inv)
 	modes := map[string]namespacePolicy{}
 	for i, item := range inv.Items {
