@@ -75,6 +75,9 @@ func main() {
 	ctrl.SetLogger(o.Logger)
 	klog.SetLogger(o.Logger)
 
+	if os.Getenv("GOGC") == "" {
+		manager.PaceCollector()
+	}
 	config, err := ctrl.GetConfig()
 	err = errors.Join(err, manager.LimitMemory(os.Getenv))
 	if err == nil && *cleanUp != "" {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -39,8 +39,9 @@ type Misfit struct {
 	Node   *corev1.Node
 	// Index is that of the taint, the topology spread constraint or the volume.
 	Index int
-	// Resource is what the node has too little of.
+	// Resource is what the node has too little of, and Has how much.
 	Resource corev1.ResourceName
+	Has      resource.Quantity
 }
 
 // Placer tests nodes for one Pod.
@@ -49,20 +50,27 @@ type Placer struct {
 	Requests corev1.ResourceList
 	pod      *corev1.Pod
 	volumes  []*corev1.PersistentVolume
-	selector labels.Selector
 	affinity nodeaffinity.RequiredNodeAffinity
-	// resources are the keys of Requests, in order.
-	resources []corev1.ResourceName
+	// The nodeSelector and Requests are kept as lists, which are quicker to walk for each of thousands of nodes.
+	labelKeys, labelValues []string
+	resources              []corev1.ResourceName
+	amounts                []resource.Quantity
 }
 
 // NewPlacer returns the Placer of a Pod whose claims are bound to the given volumes.
 func NewPlacer(pod *corev1.Pod, volumes []*corev1.PersistentVolume) *Placer {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	return &Placer{
+	p := &Placer{
 		Requests: requests, pod: pod, volumes: volumes, resources: slices.Sorted(maps.Keys(requests)),
-		selector: labels.ValidatedSetSelector(pod.Spec.NodeSelector),
 		affinity: nodeaffinity.NewRequiredNodeAffinity(nil, pod.Spec.Affinity),
 	}
+	for key, value := range pod.Spec.NodeSelector {
+		p.labelKeys, p.labelValues = append(p.labelKeys, key), append(p.labelValues, value)
+	}
+	for _, name := range p.resources {
+		p.amounts = append(p.amounts, requests[name])
+	}
+	return p
 }
 
 // Fitting returns up to the given number of nodes that could run the Pod if they were empty. If there is none, it says why
@@ -84,21 +92,19 @@ func (p *Placer) Fitting(nodes []metav1.Object, most int) (fitting []*corev1.Nod
 	return fitting, closest
 }
 
-// closerThan is a total order, so that a message does not depend on the order of the nodes.
+// closerThan orders misfits by all that a message says of them, so that it does not depend on the order of the nodes.
 func (m Misfit) closerThan(other Misfit) bool {
-	if m.Filter != other.Filter {
+	switch {
+	case m.Filter != other.Filter:
 		return m.Filter > other.Filter
-	}
-	if m.Resource != other.Resource {
+	case m.Filter == Cordon || m.Filter == Taint:
+		return m.Node.Name < other.Node.Name
+	case m.Filter != Request:
+		return m.Index > other.Index
+	case m.Resource != other.Resource:
 		return m.Resource > other.Resource
 	}
-	if m.Filter == Request {
-		has := m.Node.Status.Allocatable[m.Resource]
-		if order := has.Cmp(other.Node.Status.Allocatable[m.Resource]); order != 0 {
-			return order > 0
-		}
-	}
-	return m.Node.Name < other.Node.Name
+	return m.Has.Cmp(other.Has) > 0
 }
 
 func (p *Placer) test(node *corev1.Node) Misfit {
@@ -106,8 +112,10 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 	if spec.NodeName != "" && spec.NodeName != node.Name {
 		return Misfit{Filter: NodeName, Node: node}
 	}
-	if !p.selector.Matches(labels.Set(node.Labels)) {
-		return Misfit{Filter: NodeSelector, Node: node}
+	for i, key := range p.labelKeys {
+		if value, has := node.Labels[key]; !has || value != p.labelValues[i] {
+			return Misfit{Filter: NodeSelector, Node: node}
+		}
 	}
 	if matches, _ := p.affinity.Match(node); !matches { // The scheduler, too, takes a term that it cannot parse for no match.
 		return Misfit{Filter: NodeAffinity, Node: node}
@@ -118,9 +126,9 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 		}
 	}
 	// A node that has not reported its size yet may be of any.
-	for _, name := range p.resources {
-		if request := p.Requests[name]; len(node.Status.Allocatable) > 0 && request.Cmp(node.Status.Allocatable[name]) > 0 {
-			return Misfit{Filter: Request, Node: node, Resource: name}
+	for i, name := range p.resources {
+		if has := node.Status.Allocatable[name]; len(node.Status.Allocatable) > 0 && p.amounts[i].Cmp(has) > 0 {
+			return Misfit{Filter: Request, Node: node, Resource: name, Has: has}
 		}
 	}
 	return Misfit{Filter: passed}

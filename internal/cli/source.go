@@ -79,7 +79,7 @@ func (a *app) readFiles(s *source) *inventory.Inventory {
 // limitMemory has the garbage collector keep the process under 1 GiB, which the limits on files make possible. It would otherwise
 // let the heap grow to twice what is in use. A lower GOMEMLIMIT stands. The function that it returns undoes this.
 func limitMemory() (undo func()) {
-	const limit = 800 << 20
+	const limit = 700 << 20
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(before, limit))
 	return func() { debug.SetMemoryLimit(before) }

@@ -23,6 +23,7 @@ import (
 func Trim(object metav1.Object) {
 	k := For(object)
 	object.SetManagedFields(nil)
+	object.SetNamespace(intern(object.GetNamespace()))
 	if k.wholeIfOwned && ownedBySluice(object) {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -34,12 +35,25 @@ const binaryMark = "/\x00/"
 
 func trimConfigMap(c *corev1.ConfigMap) {
 	if version, ok := c.Labels[v1alpha1.LabelVersion]; ok {
-		c.Labels = map[string]string{v1alpha1.LabelVersion: version}
+		c.Labels = versionOnly(version)
 	} else {
 		c.Labels = nil
 	}
 	c.GenerateName = summary(c)
 	c.Data, c.BinaryData, c.OwnerReferences = nil, nil, nil
+}
+
+// versionLabels has the results of versionOnly.
+var versionLabels = lru.New(1024)
+
+// versionOnly returns labels with nothing but a version. They are shared, as a map for each ConfigMap would double its memory.
+func versionOnly(version string) map[string]string {
+	if labels, ok := versionLabels.Get(version); ok {
+		return labels.(map[string]string)
+	}
+	labels := map[string]string{v1alpha1.LabelVersion: version}
+	versionLabels.Add(version, labels)
+	return labels
 }
 
 func summary(c *corev1.ConfigMap) string {

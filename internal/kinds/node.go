@@ -1,7 +1,10 @@
 package kinds
 
 import (
+	"unique"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -11,9 +14,26 @@ var node = define(ref.Node, definition[*corev1.Node]{
 	traits: workload.Traits{ClusterScoped: true, Ambient: true},
 	scheme: corev1.AddToScheme,
 	trim: func(n *corev1.Node) {
+		n.Labels, n.Finalizers, n.OwnerReferences = interned(n.Labels, intern), nil, nil
 		n.Spec = corev1.NodeSpec{Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable}
 		n.Status = corev1.NodeStatus{
-			Allocatable: n.Status.Allocatable, NodeInfo: corev1.NodeSystemInfo{ContainerRuntimeVersion: n.Status.NodeInfo.ContainerRuntimeVersion},
+			Allocatable: interned(n.Status.Allocatable, func(q resource.Quantity) resource.Quantity { return q }),
+			NodeInfo:    corev1.NodeSystemInfo{ContainerRuntimeVersion: intern(n.Status.NodeInfo.ContainerRuntimeVersion)},
 		}
 	},
 })
+
+// intern returns a copy of a text that others share. Most labels and resource names are the same on thousands of nodes, and a
+// search of all nodes is much quicker when they are not scattered in memory.
+func intern[S ~string](text S) S { return unique.Make(text).Value() }
+
+func interned[M ~map[K]V, K ~string, V any](m M, value func(V) V) M {
+	if m == nil {
+		return nil
+	}
+	shared := make(M, len(m))
+	for k, v := range m {
+		shared[intern(k)] = value(v)
+	}
+	return shared
+}

@@ -113,9 +113,16 @@ func heldPlace(in *input, t, old *workload.Template, kept int32) string {
 	// With more nodes than old Pods one is free, unless they all lie in a few domains.
 	exclusions, wanted := slices.Concat(repelling(pod, oldPod), repelling(oldPod, pod)), int(kept)+1
 	if len(exclusions) > 0 {
-		wanted = len(nodes)
+		wanted = sampleFor(kept)
 	}
 	fitting, _ := placer.Fitting(nodes, wanted)
+	crowded := func(e capacity.Exclusion) bool {
+		free, _, limited := e.Free(fitting, in.otherPods(t, e, fitting, kept+1))
+		return limited && kept >= free
+	}
+	if len(fitting) == wanted && slices.ContainsFunc(exclusions, crowded) {
+		fitting, _ = placer.Fitting(nodes, len(nodes))
+	}
 	if len(fitting) == 0 {
 		return ""
 	}

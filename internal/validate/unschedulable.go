@@ -35,14 +35,21 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 	placer, claims := in.placer(t)
 	exclusions, wanted := capacity.Exclusions(pod), 1
 	if len(exclusions) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, needsDomains) {
-		wanted = len(nodes)
+		wanted = sampleFor(t.Replicas)
 	}
 	fitting, closest := placer.Fitting(nodes, wanted)
 	if len(fitting) > 0 {
-		if found := tooFewPlaces(in, t, fitting, exclusions); found != nil {
+		tooFew := func() []Finding {
+			if found := tooFewPlaces(in, t, fitting, exclusions); found != nil {
+				return found
+			}
+			return tooFewDomains(t, fitting)
+		}
+		if found := tooFew(); found == nil || len(fitting) < wanted {
 			return found
 		}
-		return tooFewDomains(t, fitting)
+		fitting, _ = placer.Fitting(nodes, len(nodes))
+		return tooFew()
 	}
 	// A DaemonSet may be meant for nodes of a kind that the cluster does not have.
 	if t.PerNode && closest.Filter != capacity.Request &&
@@ -57,6 +64,9 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 	f.Subject = t.Scope + "no node"
 	return []Finding{f}
 }
+
+// sampleFor returns how many fitting nodes are tried first for some Pods that keep apart. Where those have room, so have all.
+func sampleFor(pods int32) int { return 2*int(pods) + 64 }
 
 func describeMisfit(t *workload.Template, m capacity.Misfit, requests corev1.ResourceList, claims []mountedClaim) Finding {
 	spec := &t.Pod().Spec
@@ -85,7 +95,7 @@ func describeMisfit(t *workload.Template, m capacity.Misfit, requests corev1.Res
 		return finding(t.Field+".tolerations", "suits the Pods without a taint that they do not tolerate, such as %s on %s; add a toleration",
 			text.Safe(m.Node.Spec.Taints[m.Index].ToString()), m.Node.Name)
 	}
-	wanted, has := requests[m.Resource], m.Node.Status.Allocatable[m.Resource]
+	wanted, has := requests[m.Resource], m.Has
 	return finding(largestRequest(t, m.Resource), "suits the Pods and has the %s of %s that one requests (the most is %s); "+
 		"request less, or add a node that has it", wanted.String(), text.Safe(string(m.Resource)), has.String())
 }

@@ -3,6 +3,7 @@ package validate_test
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -113,5 +114,22 @@ func TestARolloutThatCannotFinish(t *testing.T) {
 		"a full quota": update(one+fixture.Object("v1", "ResourceQuota", "q",
 			"spec: {hard: {pods: 1}}\nstatus: {hard: {pods: 1}, used: {pods: 1}}"),
 			manifest{}, stuck+"resourcequota/q has 0 of pods left"),
+	})
+}
+
+func TestRoomIsSoughtOnEveryNodeBeforeAWarning(t *testing.T) {
+	var nodes strings.Builder
+	for i := range 200 {
+		nodes.WriteString(node(fmt.Sprint("a-", i), "zone: a", ""))
+	}
+	second, third := node("b", "zone: b", ""), node("c", "zone: c", "")
+	inZones := manifest{Kind: "Deployment", Name: "w", Spec: "replicas: 2"}
+	inZones.PodSpec = strings.Replace(apart, "kubernetes.io/hostname", "zone", 1)
+	updated := inZones
+	updated.Image = "busybox:2"
+	expect(t, map[string]example{
+		"one zone":     {object: inZones.String(), around: nodes.String(), want: say("[unschedulable]")},
+		"a second":     {object: inZones.String(), around: nodes.String() + second},
+		"a spare zone": {object: updated.String(), old: inZones.String(), around: nodes.String() + second + third},
 	})
 }

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/semaphore"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +32,11 @@ const (
 	turnTime        = 2 * time.Second
 	largeReviewTime = 2500 * time.Millisecond
 )
+
+const usualReviewBytes = 16 << 10
+
+// buffers are for the bodies of most reviews. A request points into its body, so nothing may keep it past its answer.
+var buffers = sync.Pool{New: func() any { return new([usualReviewBytes]byte) }}
 
 var errTooLarge = fmt.Errorf("request entity is too large; limit is %d bytes", maxReviewBytes)
 
@@ -70,7 +77,14 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		defer e.large.Release(size)
 	}
-	body := make([]byte, size)
+	var body []byte
+	if size <= usualReviewBytes {
+		buffer := buffers.Get().(*[usualReviewBytes]byte)
+		defer buffers.Put(buffer)
+		body = buffer[:size]
+	} else {
+		body = make([]byte, size)
+	}
 	n, err := io.ReadFull(r.Body, body)
 	switch {
 	case n == maxReviewBytes:
@@ -104,16 +118,43 @@ func (e endpoint) answer(ctx context.Context, body []byte) admission.Response {
 	return response
 }
 
-// decodeRequest reads an AdmissionReview in one pass. Its objects stay JSON.
+// decodeRequest reads an AdmissionReview in one pass. Its objects stay JSON, and are parts of the body.
 func decodeRequest(body []byte) (admission.Request, error) {
-	var review admissionv1.AdmissionReview
+	var review struct {
+		Request *struct {
+			admissionv1.AdmissionRequest
+			Object    span `json:"object"`
+			OldObject span `json:"oldObject"`
+		} `json:"request"`
+	}
 	if err := rawjson.Unmarshal(body, &review); err != nil {
 		return admission.Request{}, errors.New("the body is no AdmissionReview: " + rawjson.Explain(err))
 	}
 	if review.Request == nil {
 		return admission.Request{}, errors.New("the AdmissionReview has no request")
 	}
-	return admission.Request{AdmissionRequest: *review.Request}, nil
+	req := admission.Request{AdmissionRequest: review.Request.AdmissionRequest}
+	req.Object.Raw, req.OldObject.Raw = review.Request.Object.of(body), review.Request.OldObject.of(body)
+	return req, nil
+}
+
+// span is where a JSON value lies in the input. It is empty for null.
+type span struct{ start, end int64 }
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (s *span) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	value, err := d.ReadValue()
+	if *s = (span{}); err == nil && value.Kind() != 'n' {
+		*s = span{d.InputOffset() - int64(len(value)), d.InputOffset()}
+	}
+	return err
+}
+
+func (s span) of(input []byte) []byte {
+	if s.start == s.end {
+		return nil
+	}
+	return input[s.start:s.end:s.end]
 }
 
 func errored(code int32, err error) admission.Response {

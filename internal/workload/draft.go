@@ -171,8 +171,10 @@ func (t *Template) Written() *corev1.Pod {
 	}
 	t.decoded = true
 	var template struct {
-		Metadata templateMeta   `json:"metadata"`
-		Spec     corev1.PodSpec `json:"spec"`
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+		} `json:"metadata"`
+		Spec corev1.PodSpec `json:"spec"`
 	}
 	if t.mismatch = rawjson.Unmarshal(t.JSON(), &template); t.mismatch != nil {
 		return nil

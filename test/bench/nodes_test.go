@@ -20,6 +20,7 @@ func BenchmarkNodes(b *testing.B) {
 	ns := suite.Namespace(b)
 	removeWebhooks(b)
 	createConfigMaps(b, ns, 0, 3)
+	harness.Must(b, suite.Client.DeleteAllOf(b.Context(), &corev1.Node{})) // The harness's own has no size, and so fits every Pod.
 	apart := func(t *corev1.PodTemplateSpec) {
 		t.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
