@@ -74,7 +74,10 @@ func BenchmarkScale(b *testing.B) {
 	})).peak, "empty-MiB")
 
 	p.grow(b, part(50))
-	small, smallInPages := measure(b, source), measure(b, source, inPages)
+	report(b, measure(b, source).peak, "fiftieth-MiB")
+	// Sluice lets a small heap grow more than a large one, which would flatten the line. So it starts from the growth of a large one.
+	const asIfLarge = "GOGC=50"
+	small, smallInPages := measure(b, source, asIfLarge), measure(b, source, asIfLarge, inPages)
 	fewPods := part(5)
 	fewPods.pods = p.pods
 	p.grow(b, fewPods)
@@ -85,7 +88,7 @@ func BenchmarkScale(b *testing.B) {
 	whole := func(fiftieth, fifth footprint) float64 {
 		return fifth.peak + (fifth.peak-fiftieth.peak)*(1-0.2)/(0.2-0.02)
 	}
-	report(b, small.peak, "fiftieth-MiB")
+	report(b, small.peak, "fiftieth-as-if-large-MiB")
 	report(b, before.peak, "fifth-with-few-pods-MiB")
 	report(b, large.peak, "fifth-MiB")
 	report(b, smallInPages.peak, "fiftieth-in-pages-MiB")
