@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -76,6 +77,27 @@ func NewPlacer(pod *corev1.Pod, volumes []*corev1.PersistentVolume) *Placer {
 // Fitting returns up to the given number of nodes that could run the Pod if they were empty. If there is none, it says why
 // for the node that comes closest.
 func (p *Placer) Fitting(nodes []metav1.Object, most int) (fitting []*corev1.Node, closest Misfit) {
+	// The first nodes mostly settle it. The rest are tested in parallel, as the scheduler does.
+	const partSize = 512
+	parts := slices.Collect(slices.Chunk(nodes, partSize))
+	if fitting, closest = p.search(nodes[:min(len(nodes), partSize)], most); len(fitting) == most || len(parts) < 2 {
+		return fitting, closest
+	}
+	more, misfits := make([][]*corev1.Node, len(parts)-1), make([]Misfit, len(parts)-1)
+	var searches sync.WaitGroup
+	for i, part := range parts[1:] {
+		searches.Go(func() { more[i], misfits[i] = p.search(part, most) })
+	}
+	searches.Wait()
+	for i, misfit := range misfits {
+		if fitting = append(fitting, more[i]...); misfit.Node != nil && (closest.Node == nil || misfit.closerThan(closest)) {
+			closest = misfit
+		}
+	}
+	return fitting[:min(len(fitting), most)], closest
+}
+
+func (p *Placer) search(nodes []metav1.Object, most int) (fitting []*corev1.Node, closest Misfit) {
 	for _, object := range nodes {
 		node, ok := object.(*corev1.Node)
 		if !ok {
@@ -127,7 +149,8 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 	}
 	// A node that has not reported its size yet may be of any.
 	for i, name := range p.resources {
-		if has := node.Status.Allocatable[name]; len(node.Status.Allocatable) > 0 && p.amounts[i].Cmp(has) > 0 {
+		// Cmp may change its receiver, which is therefore a copy.
+		if request, has := p.amounts[i], node.Status.Allocatable[name]; len(node.Status.Allocatable) > 0 && request.Cmp(has) > 0 {
 			return Misfit{Filter: Request, Node: node, Resource: name, Has: has}
 		}
 	}

@@ -119,7 +119,7 @@ func TestARolloutThatCannotFinish(t *testing.T) {
 
 func TestRoomIsSoughtOnEveryNodeBeforeAWarning(t *testing.T) {
 	var nodes strings.Builder
-	for i := range 200 {
+	for i := range 1200 {
 		nodes.WriteString(node(fmt.Sprint("a-", i), "zone: a", ""))
 	}
 	second, third := node("b", "zone: b", ""), node("c", "zone: c", "")
@@ -128,6 +128,11 @@ func TestRoomIsSoughtOnEveryNodeBeforeAWarning(t *testing.T) {
 	updated := inZones
 	updated.Image = "busybox:2"
 	expect(t, map[string]example{
+		"the closest is the last": {
+			object: manifest{Kind: "Deployment", Name: "w", PodSpec: "nodeSelector: {zone: b}"}.String(),
+			around: nodes.String() + node("b", "zone: b", "unschedulable: true"),
+			want:   say("[unschedulable] spec.template.spec: no node now suits the Pods and is not cordoned; run kubectl uncordon b"),
+		},
 		"one zone":     {object: inZones.String(), around: nodes.String(), want: say("[unschedulable]")},
 		"a second":     {object: inZones.String(), around: nodes.String() + second},
 		"a spare zone": {object: updated.String(), old: inZones.String(), around: nodes.String() + second + third},
