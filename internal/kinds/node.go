@@ -23,8 +23,7 @@ var node = define(ref.Node, definition[*corev1.Node]{
 	},
 })
 
-// intern returns a copy of a text that others share. Most labels and resource names are the same on thousands of nodes, and a
-// search of all nodes is much quicker when they are not scattered in memory.
+// intern returns a copy of a text that others share. Most labels and resource names are the same on thousands of nodes.
 func intern[S ~string](text S) S { return unique.Make(text).Value() }
 
 func interned[M ~map[K]V, K ~string, V any](m M, value func(V) V) M {
