@@ -74,7 +74,7 @@ old-source: $(OLD_SOURCE) ## Unpack the release that the upgrade test starts fro
 	@echo $(OLD_SOURCE)
 
 bench: ## Run the benchmarks.
-	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./...
+	$(WITH_ASSETS) go test -tags bench -p 1 -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
 
 docker-build: ## Build the image IMG.
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) --tag $(IMG) .
