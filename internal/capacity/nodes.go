@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -51,27 +52,20 @@ type Placer struct {
 	Requests corev1.ResourceList
 	pod      *corev1.Pod
 	volumes  []*corev1.PersistentVolume
+	selector labels.Selector
 	affinity nodeaffinity.RequiredNodeAffinity
-	// The nodeSelector and Requests are kept as lists, which are quicker to walk for each of thousands of nodes.
-	labelKeys, labelValues []string
-	resources              []corev1.ResourceName
-	amounts                []resource.Quantity
+	// resources are the keys of Requests, in order.
+	resources []corev1.ResourceName
 }
 
 // NewPlacer returns the Placer of a Pod whose claims are bound to the given volumes.
 func NewPlacer(pod *corev1.Pod, volumes []*corev1.PersistentVolume) *Placer {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	p := &Placer{
+	return &Placer{
 		Requests: requests, pod: pod, volumes: volumes, resources: slices.Sorted(maps.Keys(requests)),
+		selector: labels.ValidatedSetSelector(pod.Spec.NodeSelector),
 		affinity: nodeaffinity.NewRequiredNodeAffinity(nil, pod.Spec.Affinity),
 	}
-	for key, value := range pod.Spec.NodeSelector {
-		p.labelKeys, p.labelValues = append(p.labelKeys, key), append(p.labelValues, value)
-	}
-	for _, name := range p.resources {
-		p.amounts = append(p.amounts, requests[name])
-	}
-	return p
 }
 
 // Fitting returns up to the given number of nodes that could run the Pod if they were empty. If there is none, it says why
@@ -134,10 +128,8 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 	if spec.NodeName != "" && spec.NodeName != node.Name {
 		return Misfit{Filter: NodeName, Node: node}
 	}
-	for i, key := range p.labelKeys {
-		if value, has := node.Labels[key]; !has || value != p.labelValues[i] {
-			return Misfit{Filter: NodeSelector, Node: node}
-		}
+	if !p.selector.Matches(labels.Set(node.Labels)) {
+		return Misfit{Filter: NodeSelector, Node: node}
 	}
 	if matches, _ := p.affinity.Match(node); !matches { // The scheduler, too, takes a term that it cannot parse for no match.
 		return Misfit{Filter: NodeAffinity, Node: node}
@@ -148,9 +140,8 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 		}
 	}
 	// A node that has not reported its size yet may be of any.
-	for i, name := range p.resources {
-		// Cmp may change its receiver, which is therefore a copy.
-		if request, has := p.amounts[i], node.Status.Allocatable[name]; len(node.Status.Allocatable) > 0 && request.Cmp(has) > 0 {
+	for _, name := range p.resources {
+		if request, has := p.Requests[name], node.Status.Allocatable[name]; len(node.Status.Allocatable) > 0 && request.Cmp(has) > 0 {
 			return Misfit{Filter: Request, Node: node, Resource: name, Has: has}
 		}
 	}

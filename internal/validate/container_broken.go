@@ -31,7 +31,7 @@ type brokenContainer struct {
 
 // containerBroken finds what keeps the kubelet from starting a container, or from ever calling it ready.
 func containerBroken(in *input, t *workload.Template) (out []Finding) {
-	pod := t.Pod()
+	pod, modes := t.Pod(), in.claimModes(t)
 	// A Pod that reaches the webhook, or is stored, has been through every mutation.
 	final := t.Admitted() != nil || in.Role == workload.SinglePod && (in.admission || in.Stored)
 	// Without a new template there is no dry run, and what a webhook repairs has been repaired all along.
@@ -51,7 +51,7 @@ func containerBroken(in *input, t *workload.Template) (out []Finding) {
 		c.user(t)
 		c.ports()
 		c.limits(containerNamed(t.Written(), place.Name))
-		c.volumeModes(in, t)
+		c.volumeModes(modes)
 		// A field that several containers share is one cause.
 		for _, f := range c.found {
 			if !slices.ContainsFunc(out, func(earlier Finding) bool { return earlier.Field == f.Field }) {

@@ -8,9 +8,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// volumeModes finds a block device that is mounted, and a file system that is used as a device. The kubelet refuses both.
-// It only warns, since the claim can be made again.
-func (c *brokenContainer) volumeModes(in *input, t *workload.Template) {
+// claimModes returns the volumeMode of each of a template's volumes that is a claim.
+func (in *input) claimModes(t *workload.Template) map[string]corev1.PersistentVolumeMode {
 	modes := map[string]corev1.PersistentVolumeMode{}
 	for _, claim := range in.mountedClaims(t) {
 		modes[claim.volumeName] = ptr.Deref(claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
@@ -18,6 +17,12 @@ func (c *brokenContainer) volumeModes(in *input, t *workload.Template) {
 	for _, claim := range t.AllClaims() {
 		modes[claim.Volume] = ptr.Deref(claim.Template.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	}
+	return modes
+}
+
+// volumeModes finds a block device that is mounted, and a file system that is used as a device. The kubelet refuses both.
+// It only warns, since the claim can be made again.
+func (c *brokenContainer) volumeModes(modes map[string]corev1.PersistentVolumeMode) {
 	check := func(volume, field string, wrong corev1.PersistentVolumeMode, wayOut string) {
 		if modes[volume] == wrong {
 			c.add(Warning, c.place.Path()+field, "mode of "+volume,
