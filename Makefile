@@ -56,7 +56,7 @@ test: ## Run the unit tests, and the integration tests on a real API server.
 	$(WITH_ASSETS) go test -count 1 -p 2 -parallel 6 ./...
 
 # The packages whose goroutines share state, and the suites that drive them.
-RACE_PACKAGES := $(patsubst %,./internal/%/...,audit lookup manager reconcile review scheduling webhook) \
+RACE_PACKAGES := $(patsubst %,./internal/%/...,audit lookup manager reconcile registry review scheduling webhook) \
 	$(patsubst %,./test/integration/%,admission gate hold running)
 
 # The suites run one at a time, and -p 1 would also compile on one core, so go list compiles them first.

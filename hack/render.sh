@@ -33,5 +33,6 @@ components: [$components]
 patches:
   - target: {kind: Deployment, name: sluice}
     patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "$image"}]'
+$(sed -n '/^sortOptions:/,$p' "$work/$base/kustomization.yaml")
 YAML
 "${KUBECTL:-kubectl}" kustomize "$work"

@@ -23,8 +23,12 @@ workloadKinds: []
 auditInterval: 5m
 # Give new Deployments and StatefulSets a preferred anti-affinity. The default is true for full, and false for gate.
 defaultSpread: null
-# Check references to Secrets. Sluice may then read every Secret.
+# Check the keys of Secrets, and log in to registries with pull Secrets. Sluice may then read every Secret.
 secrets: false
+# Registries to ask about images, beside those from which a node has pulled, as in [registry.example.com, docker.io=mirror.example.com].
+registries: []
+# The CA certificates of registries, as PEM text, to trust beside the public ones.
+registryCA: ""
 # Judge the kinds of Fluid, Azure's operation-cache-controller, Doris, Chaos Mesh and cStor.
 upstream: false
 # Add a PodMonitor, its account and alert rules. They need the Prometheus Operator's CRDs.
@@ -34,6 +38,8 @@ alertLabels: {}
 # The hosts that a StatusCheck's url may name.
 checkAllowHosts: []
 extraArgs: []
+# More variables, as in [{name: HTTPS_PROXY, value: "http://proxy.example.com:3128"}]. NO_PROXY must then cover the API server.
+extraEnv: []
 
 certManager:
   # An issuer of yours, as in {kind: ClusterIssuer, name: internal-ca}. It must put its CA into the Secret, as a CA issuer does.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/manager"
+	"github.com/sluice-gate/sluice/internal/registry"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/version"
 )
@@ -30,7 +31,8 @@ func main() {
 		"The address that serves /metrics without the names of namespaces, or 0 for no metrics.")
 	flag.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "The address that serves /healthz and /readyz, or 0 for none.")
 	flag.BoolVar(&o.LeaderElect, "leader-elect", false, "Run the reconcilers in one replica at a time.")
-	flag.BoolVar(&o.WatchSecrets, "watch-secrets", false, "Check references to Secrets. This needs the RBAC of config/components/secrets.")
+	flag.BoolVar(&o.WatchSecrets, "watch-secrets", false,
+		"Read Secrets, to check their keys and to log in to registries. This needs the RBAC of config/components/secrets.")
 	controllers := flag.String("controllers", "*",
 		"The reconcilers to run: *, a list of "+strings.Join(manager.ControllerNames(), ", ")+", or empty for admission only.")
 	hosts := flag.String("check-allow-hosts", "", "The hosts that a StatusCheck's http.url may name, separated by commas.")
@@ -40,6 +42,8 @@ func main() {
 			return err
 		})
 	flag.Var(&o.Rules, "rule", validate.LevelsUsage)
+	flag.Func("registry", registry.HostUsage, o.Registries.AddHost)
+	flag.Func("registry-ca", registry.CAUsage, o.Registries.AddCA)
 	flag.Func("workload-kind", kinds.WorkloadKindUsage, kinds.AddWorkloadKind)
 	flag.Func("ignore-namespace", kinds.IgnoredUsage, o.Ignored.Add)
 	flag.Func("profile", "The `profile`: gate for the webhooks and the audit alone, or full (the default).", func(text string) (err error) {

@@ -18,3 +18,10 @@ transformers:
     metadata: {name: cluster-scoped}
     target: {group: flowcontrol.apiserver.k8s.io}
     patch: '[{"op": "remove", "path": "/metadata/namespace"}]'
+# The policies of rbac/dry_run.yaml must come between its role and its binding. Only the outermost kustomization sets the order.
+sortOptions:
+  order: legacy
+  legacySortOptions:
+    orderFirst: [Namespace, ServiceAccount, Role, ClusterRole, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, RoleBinding,
+      ClusterRoleBinding, Service, PriorityClass]
+    orderLast: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]

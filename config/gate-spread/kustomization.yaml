@@ -11,3 +11,10 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/args/-
         value: --default-spread=true
+# The policies of rbac/dry_run.yaml must come between its role and its binding. Only the outermost kustomization sets the order.
+sortOptions:
+  order: legacy
+  legacySortOptions:
+    orderFirst: [Namespace, ServiceAccount, Role, ClusterRole, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, RoleBinding,
+      ClusterRoleBinding, Service, PriorityClass]
+    orderLast: [MutatingWebhookConfiguration, ValidatingWebhookConfiguration]

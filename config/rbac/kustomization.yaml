@@ -8,4 +8,4 @@ resources:
 - leader_election_role.yaml
 - view_role.yaml
 - edit_role.yaml
-- dry_run_policy.yaml
+- dry_run.yaml

@@ -189,6 +189,7 @@ items:
               object.spec.?replicas.orValue(1) > oldObject.spec.?replicas.orValue(1) &&
               !has(oldObject.metadata.deletionTimestamp) && object.spec.template == oldObject.spec.template
 
+      # Services, and the routes and autoscalers of workloads. A rule for a CRD that is absent matches once that is installed.
       - name: services.sluice.dev
         failurePolicy: Ignore
         <<: *validate
@@ -197,13 +198,24 @@ items:
             apiVersions: [v1]
             resources: [services]
             operations: [CREATE, UPDATE]
+          - apiGroups: [networking.k8s.io]
+            apiVersions: [v1]
+            resources: [ingresses]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [gateway.networking.k8s.io]
+            apiVersions: [v1]
+            resources: [httproutes, grpcroutes]
+            operations: [CREATE, UPDATE]
+          - apiGroups: [autoscaling]
+            apiVersions: [v2]
+            resources: [horizontalpodautoscalers]
+            operations: [CREATE, UPDATE]
         matchConditions:
-          - name: names-a-port-or-changes-selector
+          - name: new-or-changed
             expression: |-
-              has(object.spec.selector) && (
-                oldObject != null && object.spec.?selector != oldObject.spec.?selector ||
-                (oldObject == null || object.spec.?ports != oldObject.spec.?ports) &&
-                object.spec.?ports.orValue([]).exists(port, type(port.?targetPort.orValue(0)) == string))
+              request.kind.kind != 'Service' ? oldObject == null || object.?spec != oldObject.?spec :
+              oldObject == null ? has(object.spec.selector) :
+              object.spec.?selector != oldObject.spec.?selector || object.spec.?ports != oldObject.spec.?ports
 
       - name: claims.sluice.dev
         failurePolicy: Ignore

@@ -65,9 +65,9 @@ func reasonOf(rule string) (reason string) {
 }
 
 // readEvents reads what earlier audits have published. A new leader takes over their findings.
-func (a *Auditor) readEvents(ctx context.Context) error {
+func (a *Auditor) readEvents(ctx context.Context, namespace string) error {
 	events, standing := map[string]published{}, findings{}
-	err := a.Pages.Each(ctx, corev1.SchemeGroupVersion.WithKind("Event"), metav1.ListOptions{LabelSelector: labelRule}, func(raw []byte) {
+	err := a.Pages.In(namespace).Each(ctx, corev1.SchemeGroupVersion.WithKind("Event"), metav1.ListOptions{LabelSelector: labelRule}, func(raw []byte) {
 		var e corev1.Event
 		// Whoever can write an Event can give it the label, so it is not trusted to name a rule.
 		if rawjson.Unmarshal(raw, &e) != nil || validate.Rules.Index(e.Labels[labelRule]) < 0 {
@@ -91,11 +91,11 @@ func (a *Auditor) readEvents(ctx context.Context) error {
 }
 
 // writeEvents brings the Events in line with the standing findings. A write that fails is tried again in the next audit.
-func (a *Auditor) writeEvents(ctx context.Context) error {
+func (a *Auditor) writeEvents(ctx context.Context, namespace string) error {
 	now := a.Clock.Now()
 	var due []string
 	for name, f := range a.standing {
-		if a.events[name].due(f, now.Add(a.Interval)) {
+		if f.in(namespace) && a.events[name].due(f, now.Add(a.Interval)) {
 			due = append(due, name)
 		}
 	}

@@ -27,6 +27,9 @@ func (o object) reference() corev1.ObjectReference {
 	return corev1.ObjectReference{APIVersion: o.apiVersion, Kind: o.kind.Name, Namespace: o.namespace, Name: o.name, UID: o.uid}
 }
 
+// in reports whether the object is in a namespace, of which "" stands for all.
+func (o object) in(namespace string) bool { return namespace == "" || o.namespace == namespace }
+
 // result is how grave a finding is, in the words of a PolicyReport.
 type result string
 
@@ -71,7 +74,9 @@ func (all findings) add(o object, v validate.Verdict) {
 
 // outcome is what one audit has found.
 type outcome struct {
-	found findings
+	// namespace is the one that was audited, or "" for all.
+	namespace string
+	found     findings
 	// failedKinds could not be listed to their end, and failedObjects could not be judged whole.
 	failedKinds   sets.Set[ref.Kind]
 	failedObjects sets.Set[types.UID]
@@ -85,7 +90,8 @@ func (o *outcome) fail(err error) { o.firstFailure = cmp.Or(o.firstFailure, err)
 func (o outcome) standing(before findings) findings {
 	now := maps.Clone(o.found)
 	for name, f := range before {
-		if _, again := now[name]; !again && (o.failedKinds.Has(f.kind) || o.failedObjects.Has(f.uid) && f.rule != validate.Unchecked) {
+		unjudged := !f.in(o.namespace) || o.failedKinds.Has(f.kind) || o.failedObjects.Has(f.uid) && f.rule != validate.Unchecked
+		if _, again := now[name]; !again && unjudged {
 			now[name] = f
 		}
 	}

@@ -21,15 +21,16 @@ import (
 )
 
 // judgeAll judges every stored object of the judged kinds, page by page. It returns what it has found, even with an error.
-func (a *Auditor) judgeAll(ctx context.Context) (s outcome, failures error) {
-	s = outcome{found: findings{}, failedKinds: sets.New[ref.Kind](), failedObjects: sets.New[types.UID]()}
+func (a *Auditor) judgeAll(ctx context.Context, namespace string) (s outcome, failures error) {
+	s = outcome{namespace: namespace, found: findings{}, failedKinds: sets.New[ref.Kind](), failedObjects: sets.New[types.UID]()}
 	for _, k := range kinds.Known() {
-		if !k.Judged() || !a.Cluster.Installed(k.ID) {
+		if !k.Judged() || !a.Cluster.Installed(k.ID) || a.notServed.Has(k.ID) || namespace != a.Pages.Namespace && a.Cluster.HasNone(k.ID, namespace) {
 			continue
 		}
 		switch err := a.judgeKind(ctx, k, &s); {
-		case err == nil, lookup.NotServed(err):
-		case apierrors.IsForbidden(err) && k.Role == workload.Foreign: // The component for other operators is not installed.
+		case err == nil:
+		case lookup.NotServed(err), apierrors.IsForbidden(err) && k.Role == workload.Foreign: // Those kinds need their component.
+			a.notServed.Insert(k.ID)
 		default:
 			s.failedKinds.Insert(k.ID)
 			failures = errors.Join(failures, fmt.Errorf("list %s: %w", k.ID, err))
@@ -51,7 +52,7 @@ func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) erro
 	const mostAnswers = 1000
 	var snap *lookup.Snapshot
 	namespace := ""
-	return a.Pages.Each(ctx, mapping.GroupVersionKind, options, func(raw []byte) {
+	return a.Pages.In(s.namespace).Each(ctx, mapping.GroupVersionKind, options, func(raw []byte) {
 		stored, err := kinds.DecodeTrimmed(k.ID, raw)
 		if err != nil {
 			s.failedKinds.Insert(k.ID)

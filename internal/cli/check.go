@@ -7,22 +7,29 @@ import (
 	"os"
 	"slices"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 
 	"github.com/sluice-gate/sluice/internal/cli/check"
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/cli/report"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/registry"
+	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 type checkOptions struct {
 	source
-	live, secrets bool
-	mode, profile string
-	rules         validate.Levels
-	failOn        report.Threshold
-	baseline      string
+	live, secrets, images bool
+	registries            registry.Options
+	mode, profile         string
+	rules                 validate.Levels
+	failOn                report.Threshold
+	baseline              string
 }
 
 func (a *app) check() *cobra.Command {
@@ -44,6 +51,9 @@ could not be read or has no Kubernetes object.`,
   helm template shop ./chart -n shop | kubectl sluice check -n shop -f -
   kubectl sluice check --mode strict -k overlays/prod
 
+  # Also ask the registries whether the images exist and can run
+  kubectl sluice check -f deploy/ --images
+
   # Annotate a pull request, and fail on any finding that is new
   kubectl sluice check -f deploy/ -o json >sluice-baseline.json
   kubectl sluice check -f deploy/ -o github --fail-on warning --baseline sluice-baseline.json
@@ -54,6 +64,10 @@ could not be read or has no Kubernetes object.`,
 	o.addFlags(cmd)
 	cmd.Flags().BoolVar(&o.live, "live", false, "Check the objects of the cluster.")
 	cmd.Flags().BoolVar(&o.secrets, "secrets", false, "With --live, read the Secrets that are referred to, and check those references too.")
+	cmd.Flags().BoolVar(&o.images, "images", false,
+		"Ask the registry of each image about it. --live alone asks only those from which a node has pulled.")
+	cmd.Flags().Func("registry", registry.HostUsage, o.registries.AddHost)
+	cmd.Flags().Func("registry-ca", registry.CAUsage, o.registries.AddCA)
 	cmd.Flags().StringVar(&o.mode, "mode", "",
 		"The mode of every namespace: disabled, warn, enforce or strict. The default is the namespace's label, else enforce.")
 	cmd.Flags().StringVar(&o.profile, "profile", "",
@@ -126,8 +140,16 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 		return nil, errors.New("check takes either -f with files, folders or -, or -k with a kustomization, or --live")
 	case o.secrets && !o.live:
 		return nil, errors.New("--secrets is for --live; the Secrets among the files are always checked")
+	case !o.live && !o.images && (o.registries.Listed != nil || o.registries.Roots != nil):
+		return nil, errors.New("--registry and --registry-ca need --images or --live, without which no registry is asked")
 	case !o.live:
-		return check.Run(ctx, a.readFiles(&o.source), options), nil
+		var unanswered unansweredImages
+		if o.images {
+			options.Registries = o.askRegistries(nil, &unanswered)
+		}
+		r := check.Run(ctx, a.readFiles(&o.source), options)
+		r.NotChecked = unanswered.String()
+		return r, ctx.Err()
 	}
 	c, err := a.connect()
 	if err != nil {
@@ -152,9 +174,19 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 			a.note("Judged for the %s profile, since the webhook configurations could not be listed; --profile sets another.", options.Profile)
 		}
 	}
+	var unanswered unansweredImages
+	nodes, _ := inv.Snapshot().All(ref.Node, "")
+	options.Registries = o.askRegistries(nodes, &unanswered)
 	r := check.Run(ctx, inv, options)
-	r.NotChecked = notChecked(passedOver(inv), r.Forecast)
+	r.NotChecked = notChecked(passedOver(inv), r.Forecast, unanswered.String())
 	return r, ctx.Err()
+}
+
+// askRegistries logs in with the user's Docker login where no pull Secret can be read.
+func (o *checkOptions) askRegistries(nodes []metav1.Object, unanswered *unansweredImages) *review.Registries {
+	options := o.registries
+	options.PulledFrom, options.AnyHost, options.Keychain = lookup.PulledFrom(nodes), o.images, authn.DefaultKeychain
+	return &review.Registries{Client: registry.NewClient(options), Unanswered: unanswered.add}
 }
 
 func readBaseline(path string) (report.Baseline, error) {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -26,8 +25,7 @@ const fieldManager = "sluice-plugin"
 // cluster is the API server that kubectl's flags name.
 type cluster struct {
 	client.WithWatch
-	api  lookup.API
-	rest rest.Interface
+	api lookup.API
 	// namespace is that of --namespace, or else of the context.
 	namespace string
 }
@@ -55,8 +53,8 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
-	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme}
-	return &cluster{WithWatch: c, api: api, rest: root.RESTClient(), namespace: namespace}, nil
+	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme, REST: root.RESTClient()}
+	return &cluster{WithWatch: c, api: api, namespace: namespace}, nil
 }
 
 func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {

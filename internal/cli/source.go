@@ -87,7 +87,7 @@ func limitMemory() (undo func()) {
 
 // read lists the cluster's objects. The caller says in from which kinds it needs; the flags give the rest.
 func (c *cluster) read(ctx context.Context, s *source, from inventory.Cluster, status *progress) (*inventory.Inventory, error) {
-	from.REST, from.API, from.PageSize = c.rest, c.api, s.chunkSize
+	from.API, from.PageSize = c.api, s.chunkSize
 	from.Progress = func(resource string, count int) { status.show("Listing %s: %d", resource, count) }
 	if !s.allNamespaces {
 		from.Namespace = c.namespace

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -63,20 +65,19 @@ func keptAnnotations(all map[string]string, helm bool, more ...string) (kept map
 }
 
 func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	sidecars := portsOnly(workload.Ports(&corev1.PodSpec{InitContainers: t.Spec.InitContainers}))
+	if sidecars != nil {
+		sidecars[0].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)},
-		Spec:       corev1.PodSpec{Containers: portsOnly(workload.Ports(&t.Spec))},
+		Spec:       corev1.PodSpec{InitContainers: sidecars, Containers: portsOnly(workload.Ports(&corev1.PodSpec{Containers: t.Spec.Containers}))},
 	}
 }
 
-// portsOnly collects the named ports and the host ports into one container, which replaces all containers in a cached object.
+// portsOnly collects some ports into one container, which replaces theirs in a cached object.
 func portsOnly(all iter.Seq[corev1.ContainerPort]) []corev1.Container {
-	var kept []corev1.ContainerPort
-	for port := range all {
-		if port.Name != "" || port.HostPort != 0 {
-			kept = append(kept, port)
-		}
-	}
+	kept := slices.Collect(all)
 	if len(kept) == 0 {
 		return nil
 	}
@@ -132,4 +133,15 @@ func IndexKey(object metav1.Object) string {
 		return k.indexKey(object)
 	}
 	return ""
+}
+
+// SpecChanged compares two cached versions of an object. A Service and an autoscaler have no generation.
+func SpecChanged(before, after metav1.Object) bool {
+	switch was := before.(type) {
+	case *corev1.Service:
+		return !equality.Semantic.DeepEqual(was.Spec, after.(*corev1.Service).Spec)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		return !equality.Semantic.DeepEqual(was.Spec, after.(*autoscalingv2.HorizontalPodAutoscaler).Spec)
+	}
+	return before.GetGeneration() != after.GetGeneration()
 }

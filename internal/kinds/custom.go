@@ -1,8 +1,6 @@
 package kinds
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,20 +29,24 @@ var unlisted = &Kind{definition: definition[metav1.Object]{
 	},
 }}
 
-// defineUntyped returns the entry of a workload kind that has no Go type here, and whose CRD may be absent.
+// defineUntyped returns the entry of a judged kind that is not cached, and whose CRD may be absent.
 func defineUntyped(gvk schema.GroupVersionKind, d definition[*unstructured.Unstructured]) *Kind {
 	k := &Kind{Traits: d.traits, ID: ref.KindOf(gvk.GroupKind()), GVK: gvk}
 	describeMore := d.describe
 	d.trim = dropLastApplied
 	d.describe = func(u *unstructured.Unstructured, object *snapshot.Object) {
 		raw, _ := u.MarshalJSON() // It was decoded from JSON.
-		if w, err := d.decode(k, u.GetNamespace(), raw); err == nil && len(w.Templates) > 0 {
+		switch w, err := d.decode(k, u.GetNamespace(), raw); {
+		case err != nil:
+		case len(w.Templates) == 0:
+			object.Route = w.Route
+		default:
 			first := w.Templates[0]
 			blocks := w.MetadataOf(first)
 			object.Needs, object.Idle = w.Needs, first.Replicas == 0
 			object.PodMeta = &metav1.ObjectMeta{Labels: first.Labels, Annotations: blocks[len(blocks)-1].Annotations}
 			if pod := first.Written(); pod != nil {
-				object.Ports = slices.Collect(workload.Ports(&pod.Spec))
+				object.PodPorts = &pod.Spec
 			}
 		}
 		if describeMore != nil {
@@ -53,6 +55,12 @@ func defineUntyped(gvk schema.GroupVersionKind, d definition[*unstructured.Unstr
 	}
 	k.definition = d.untyped()
 	return k
+}
+
+// readOnDemand returns the entry of a kind that is read only when a rule needs it, and whose CRD may be absent.
+func readOnDemand(id ref.Kind, kind string, traits workload.Traits) *Kind {
+	d := definition[*unstructured.Unstructured]{trim: dropLastApplied, state: alone(ready.Custom)}
+	return &Kind{Traits: traits, ID: id, GVK: schema.GroupVersionKind{Group: id.Group, Version: "v1", Kind: kind}, definition: d.untyped()}
 }
 
 // upstreamKinds returns an entry for each kind that the package upstream has an adapter for.

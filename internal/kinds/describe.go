@@ -1,8 +1,6 @@
 package kinds
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,7 +41,7 @@ func DescribeWorkload(raw metav1.Object) *snapshot.Object { return Describe(For(
 // describeTemplate records a workload's pod template, dependencies and locks, and skips annotations that cannot be parsed.
 // between has the annotations of any enclosing templates, such as a CronJob's jobTemplate, outermost first.
 func describeTemplate(object *snapshot.Object, template *corev1.PodTemplateSpec, between ...map[string]string) {
-	object.PodMeta, object.Ports = &template.ObjectMeta, slices.Collect(workload.Ports(&template.Spec))
+	object.PodMeta, object.PodPorts = &template.ObjectMeta, &template.Spec
 	describeNeeds(object, append(between, template.Annotations)...)
 }
 

@@ -19,7 +19,7 @@ import (
 
 // All lists the kinds that Sluice knows. Those that it judges come first, in the order in which check --live reports them.
 // A test checks that config/rbac and config/webhook match this list.
-var All = append([]*Kind{
+var All = slices.Concat([]*Kind{
 	deployment,
 	statefulSet,
 	daemonSet,
@@ -32,6 +32,10 @@ var All = append([]*Kind{
 	pod,
 	service,
 	claim,
+	ingress,
+	httpRoute,
+	grpcRoute,
+	autoscaler,
 	dataset,
 	operationKind,
 	poolSet,
@@ -50,10 +54,15 @@ var All = append([]*Kind{
 	node,
 	nodePool,
 	deviceClass,
+	resourceClaim,
+	resourceClaimTemplate,
+	ingressClass,
+	gateway,
+	referenceGrant,
 	endpointSlice,
 	namespace,
 	clearance,
-}, upstreamKinds()...)
+}, SecretMakers, upstreamKinds())
 
 var byID, byType = func() (map[ref.Kind]*Kind, map[reflect.Type]*Kind) {
 	byID, byType := map[ref.Kind]*Kind{}, map[reflect.Type]*Kind{}

@@ -29,6 +29,8 @@ var argoRollout = defineUntyped(schema.GroupVersionKind{Group: ref.Rollout.Group
 		decode:   decoding(viewRollout),
 	})
 
+const rolloutHashLabel = "rollouts-pod-template-hash"
+
 type rolloutSpec struct {
 	Replicas    rawjson.Tolerant[int32]                `json:"replicas"`
 	Selector    rawjson.Tolerant[metav1.LabelSelector] `json:"selector"`
@@ -69,7 +71,7 @@ func viewRollout(w *workload.View, spec *rolloutSpec) {
 		return
 	}
 	w.Selector = spec.Selector.Value
-	t.Replicas, t.Maker = spec.Replicas.Or(1), workload.MadeByReplicaSet(w.Ref, "rollouts-pod-template-hash")
+	t.Replicas, t.Maker = spec.Replicas.Or(1), workload.MadeByReplicaSet(w.Ref, rolloutHashLabel)
 	t.Maker.Partial = w.Borrowed != nil
 	switch strategy := spec.Strategy; {
 	case strategy.BlueGreen != nil:

@@ -1,11 +1,14 @@
 package kinds
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
@@ -25,3 +28,16 @@ var secret = define(ref.Secret, definition[*corev1.Secret]{
 		slices.Sort(object.Keys)
 	},
 })
+
+// SecretMakers are the kinds for each of whose objects a controller makes a Secret.
+var SecretMakers = []*Kind{
+	readOnDemand(ref.Certificate, "Certificate", workload.Traits{}),
+	readOnDemand(ref.ExternalSecret, "ExternalSecret", workload.Traits{}),
+	readOnDemand(ref.SealedSecret, "SealedSecret", workload.Traits{}),
+}
+
+// SecretOf returns the name of the Secret that is made for an object of one of the SecretMakers.
+func SecretOf(maker *unstructured.Unstructured) string {
+	spec := maker.Object["spec"]
+	return cmp.Or(rawjson.At[string](spec, "secretName"), rawjson.At[string](spec, "target", "name"), maker.GetName())
+}

@@ -2,14 +2,18 @@ package lookup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -28,6 +32,10 @@ type Cluster struct {
 	synced    atomic.Bool
 	custom    customKinds
 	scope     Scope
+	writer    client.Writer
+	secrets   *secretProber
+	// occupants is nil for a Cluster of one namespace.
+	occupants *watchedOccupants
 
 	mu       sync.RWMutex
 	trackers map[*Tracker]struct{}
@@ -57,19 +65,23 @@ func (c *Cluster) Installed(kind ref.Kind) bool {
 }
 
 // NewCluster registers the informers with a cache that has CacheOptions and is not started yet.
-// The watches of custom kinds end with ctx.
+// The watches of custom kinds and of the Pods on the nodes end with ctx.
 func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluster, error) {
-	client, err := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
-	if err != nil {
-		return nil, fmt.Errorf("create dynamic client: %w", err)
+	untypedClient, untypedErr := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
+	core, coreErr := corev1client.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
+	root, rootErr := discovery.NewDiscoveryClientForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
+	if err := errors.Join(untypedErr, coreErr, rootErr); err != nil {
+		return nil, fmt.Errorf("create clients: %w", err)
 	}
 	c := &Cluster{
-		API:       API{Reader: from.GetAPIReader(), Mapper: from.GetRESTMapper(), Scheme: from.GetScheme()},
+		API:       API{Reader: from.GetAPIReader(), Mapper: from.GetRESTMapper(), Scheme: from.GetScheme(), REST: root.RESTClient()},
+		writer:    from.GetClient(),
+		secrets:   newSecretProber(from.GetClient()),
 		informers: map[ref.Kind]toolscache.SharedIndexInformer{},
 		trackers:  map[*Tracker]struct{}{},
 		scope:     scope,
 	}
-	c.custom = customKinds{ctx: ctx, cluster: c, client: client, watches: map[ref.Kind]*customWatch{}}
+	c.custom = customKinds{ctx: ctx, cluster: c, client: untypedClient, watches: map[ref.Kind]*customWatch{}}
 	for _, k := range kinds.All {
 		kind := k.ID
 		if !scope.watches(k) {
@@ -95,7 +107,11 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluste
 		}
 		c.informers[kind] = informer
 	}
-	return c, nil
+	if scope.Namespace == "" {
+		c.occupants = &watchedOccupants{}
+		go c.occupants.run(ctx, c.API, core.Pods(metav1.NamespaceAll))
+	}
+	return c, c.informers[ref.Node].AddIndexers(toolscache.Indexers{registryIndex: registriesOf})
 }
 
 // Synced reports whether every cache has its first list.
@@ -108,6 +124,11 @@ func (c *Cluster) Synced() bool {
 			return false
 		}
 	}
+	if c.occupants != nil {
+		if _, synced := c.occupants.on(""); !synced {
+			return false
+		}
+	}
 	c.synced.Store(true)
 	return true
 }
@@ -117,21 +138,23 @@ func (c *Cluster) WatchesSecrets() bool { return c.informers[ref.Secret] != nil 
 
 // Review returns the Snapshot for one admission review. A cache miss alone is no proof of absence, so a live read follows it.
 func (c *Cluster) Review(ctx context.Context, deadline time.Time, allow Allow) *Snapshot {
-	return &Snapshot{ctx: ctx, cached: caches{c}, live: c.API, distrustMiss: true, reads: reviewReads, deadline: deadline, allow: allow}
+	s := c.LiveReview(ctx, deadline, allow)
+	s.cached, s.distrustMiss = caches{c}, true
+	return s
 }
 
 // LiveReview is Review without the caches.
 func (c *Cluster) LiveReview(ctx context.Context, deadline time.Time, allow Allow) *Snapshot {
-	return &Snapshot{ctx: ctx, live: c.API, reads: reviewReads, deadline: deadline, allow: allow}
+	return &Snapshot{ctx: ctx, cluster: c, live: c.API, reads: reviewReads, deadline: deadline, allow: allow}
 }
 
 // Audit returns a Snapshot for judging existing objects. It trusts a cache miss, since the caches have had time to catch up.
 // It reads no other namespace, because the findings become Events, which everyone who can read this namespace's Events sees.
 func (c *Cluster) Audit(ctx context.Context, namespace string) *Snapshot {
 	allow := func(_ context.Context, r ref.Ref) (bool, error) {
-		return (r.Namespace == namespace || r.Namespace == "") && (c.WatchesSecrets() || !kinds.Of(r.Kind).Confidential), nil
+		return r.Namespace == namespace || r.Namespace == "", nil
 	}
-	return &Snapshot{ctx: ctx, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: true}
+	return &Snapshot{ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: true}
 }
 
 // caches is the store of a Cluster's informers.

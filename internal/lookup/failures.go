@@ -33,7 +33,7 @@ func (s *Snapshot) Err() error {
 // mostAnswers, or if a look-up failed, so that the next workload repeats that look-up and reports the failure too. Lists are kept.
 func (s *Snapshot) NextWorkload(mostAnswers int) {
 	if len(s.failures) > 0 || len(s.answers) > mostAnswers {
-		s.answers, s.failures = nil, nil
+		s.answers, s.failures, s.probeFailed = nil, nil, false
 	}
 }
 

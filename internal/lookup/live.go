@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
@@ -39,6 +40,8 @@ type API struct {
 	Reader client.Reader
 	Mapper meta.RESTMapper
 	Scheme *runtime.Scheme
+	// REST is a client that is bound to no API group.
+	REST rest.Interface
 }
 
 // Snapshot returns a Snapshot that reads everything from the API server.

@@ -28,6 +28,12 @@ type Pages struct {
 	Progress func(resource string, count int)
 }
 
+// In returns the Pages of one namespace, or of all for "".
+func (p Pages) In(namespace string) Pages {
+	p.Namespace = namespace
+	return p
+}
+
 // Each calls do for every object of a kind that the options select.
 func (p Pages) Each(ctx context.Context, gvk schema.GroupVersionKind, options metav1.ListOptions, do func(raw []byte)) error {
 	mapping, err := p.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)

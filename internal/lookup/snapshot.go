@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -42,6 +43,8 @@ type Snapshot struct {
 	ctx context.Context //nolint:containedctx // The pure rules that call Get have no context to pass.
 	// cached is asked first, and live for what it cannot answer. Either may be nil.
 	cached, live store
+	// cluster is nil unless the Snapshot is one of the server's reviews.
+	cluster *Cluster
 	// distrustMiss sends a look-up on to live when the cache does not have the object.
 	distrustMiss bool
 	// wholeNamespaces is true for a Snapshot that serves many workloads. It lists the Pods and the ReplicaSets of a namespace once,
@@ -58,8 +61,13 @@ type Snapshot struct {
 	lists    map[query]*listed
 	failures []error
 	// passedOver has the kinds that were asked for, but that this Snapshot may not read.
-	passedOver sets.Set[ref.Kind]
-	autoscaler *bool
+	passedOver   sets.Set[ref.Kind]
+	autoscaler   *bool
+	occupancy    occupancy
+	version      *utilversion.Version
+	makesSecrets map[ref.Ref]bool
+	// probeFailed is true once the dry run of a Secret has got no answer. The next would fare no better.
+	probeFailed bool
 }
 
 var _ snapshot.Snapshot = (*Snapshot)(nil)
@@ -87,6 +95,9 @@ func (s *Snapshot) Get(r ref.Ref) (*snapshot.Object, snapshot.Answer) {
 }
 
 func (s *Snapshot) lookUp(r ref.Ref) answer {
+	if r.Kind == ref.Secret && s.cluster != nil && !s.cluster.WatchesSecrets() {
+		return s.probe(r)
+	}
 	if s.allow != nil {
 		if allowed, err := s.allow(s.ctx, r); err != nil {
 			return s.answer(r, nil, err, true)
@@ -115,7 +126,12 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	return s.answer(r, raw, err, true)
 }
 
-func readLive[Q, R any](s *Snapshot, read func(store, context.Context, Q) (R, error), q Q) (none R, _ error) {
+func readLive[Q, R any](s *Snapshot, read func(store, context.Context, Q) (R, error), q Q) (R, error) {
+	return request(s, func(ctx context.Context) (R, error) { return read(s.live, ctx, q) })
+}
+
+// request spends one of the Snapshot's reads, within its deadline.
+func request[R any](s *Snapshot, send func(context.Context) (R, error)) (none R, _ error) {
 	ctx := s.ctx
 	if !s.deadline.IsZero() {
 		var cancel context.CancelFunc
@@ -125,7 +141,7 @@ func readLive[Q, R any](s *Snapshot, read func(store, context.Context, Q) (R, er
 	if s.reads--; s.reads < 0 || ctx.Err() != nil {
 		return none, errOverspent
 	}
-	return read(s.live, ctx, q)
+	return send(ctx)
 }
 
 func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) answer {
@@ -133,8 +149,8 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	switch {
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
-	case apierrors.IsForbidden(err) && (kinds.Of(r.Kind).Preexisting || r.Kind == ref.Clearance) && s.AsUser:
-		s.passOver(r.Kind) // Few users may read nodes and classes, and none has to read a Clearance.
+	case apierrors.IsForbidden(err) && s.AsUser && (kinds.Of(r.Kind).Preexisting || r.Kind == ref.Clearance || r.Kind.Group == ref.ResourceClaim.Group):
+		s.passOver(r.Kind) // Few users may read nodes, classes and claims for devices, and none has to read a Clearance.
 		return answer{fresh: true}
 	case apierrors.IsForbidden(err) && !kinds.Of(r.Kind).Cached() && !s.AsUser:
 		why := "is of a kind that Sluice may not read (grant get, list and watch in a ClusterRole labelled " + v1alpha1.Prefix +
@@ -218,6 +234,9 @@ func (s *Snapshot) Settle(decide func() (basis []ref.Ref)) {
 		again = s.Confirm(decide()...)
 	}
 }
+
+// BypassCache sends all further look-ups to the API server.
+func (s *Snapshot) BypassCache() { s.cached = nil }
 
 // Why implements snapshot.Snapshot.
 func (s *Snapshot) Why(r ref.Ref) string { return s.answers[r.Object()].why }

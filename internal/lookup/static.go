@@ -4,9 +4,12 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
 
@@ -18,6 +21,8 @@ type Static struct {
 	custom []ref.Kind
 	// keyed caches the lists of each kind and namespace, by index key. The key "" has all the objects.
 	keyed map[query]map[string][]metav1.Object
+	// placed caches the result of occupancy.
+	placed occupancy
 }
 
 // lazy is decoded on first use, since most objects are never referred to.
@@ -42,7 +47,7 @@ func (s *Static) add(r ref.Ref, l lazy) {
 	if s.objects == nil {
 		s.objects, s.names = map[ref.Ref]*lazy{}, map[query][]*lazy{}
 	}
-	s.keyed = nil
+	s.keyed, s.placed = nil, nil
 	if earlier := s.objects[r]; earlier != nil {
 		*earlier = l
 		return
@@ -125,6 +130,21 @@ func (s *Static) list(_ context.Context, q query) ([]metav1.Object, error) {
 	return slices.Clone(s.keyed[all][q.key]), nil
 }
 
+// occupancy returns the Pods of the set that name their node.
+func (s *Static) occupancy() occupancy {
+	if s.placed == nil {
+		s.placed = occupancy{}
+		for _, l := range s.names[query{kind: ref.Pod}] {
+			var pod corev1.Pod
+			if rawjson.Unmarshal(l.raw, &pod) == nil && pod.Spec.NodeName != "" && !ready.Ended(&pod) {
+				pod.Namespace = l.namespace
+				s.placed.set(&pod, true)
+			}
+		}
+	}
+	return s.placed
+}
+
 func (l *lazy) decode() (metav1.Object, error) {
 	if l.object != nil {
 		return l.object, nil
@@ -134,8 +154,8 @@ func (l *lazy) decode() (metav1.Object, error) {
 		return nil, err
 	}
 	object.SetNamespace(l.namespace)
-	// A Rollout may need the whole template of a Deployment.
-	if l.object = object; l.kind != ref.Deployment {
+	// A Rollout, a Service and an autoscaler may need a workload's whole template.
+	if l.object = object; !kinds.Of(l.kind).TakesAnnotations() {
 		l.raw = nil
 	}
 	return object, nil

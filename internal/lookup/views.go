@@ -61,9 +61,7 @@ func (s *Snapshot) View(r ref.Ref) (w *workload.View) {
 	if files, ok := s.cached.(*Static); ok {
 		w, err = kinds.DecodeView(r.Kind, r.Namespace, files.objects[r].raw)
 	} else {
-		w, err = readLive(s, func(live store, ctx context.Context, r ref.Ref) (*workload.View, error) {
-			return live.(API).View(ctx, r)
-		}, r)
+		w, err = request(s, func(ctx context.Context) (*workload.View, error) { return s.live.(API).View(ctx, r) })
 	}
 	if err != nil {
 		s.Fail(fmt.Errorf("%s could not be read: %w", text.Safe(r.String()), err))

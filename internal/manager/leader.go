@@ -3,7 +3,6 @@ package manager
 import (
 	"strings"
 
-	"k8s.io/client-go/discovery"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,13 +49,9 @@ func addAudit(mgr ctrl.Manager, env reconcile.Env, o Options) error {
 	if err != nil {
 		return err
 	}
-	root, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	return mgr.Add(&audit.Auditor{
 		Cluster: env.Lookup, Client: c, Reviewer: o.reviewer(c, ""), Clock: env.Clock, Logger: mgr.GetLogger().WithName("audit"),
-		Pages:    lookup.Pages{REST: root.RESTClient(), Mapper: mgr.GetRESTMapper(), Namespace: o.Namespace, Size: pageSize},
+		Pages:    lookup.Pages{REST: env.Lookup.REST, Mapper: mgr.GetRESTMapper(), Namespace: o.Namespace, Size: pageSize},
 		Interval: o.AuditInterval, Ignored: o.Ignored, ReportOwner: o.ReportOwner,
 	})
 }

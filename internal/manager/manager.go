@@ -16,7 +16,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
@@ -29,6 +28,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/registry"
 	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/webhook"
@@ -73,6 +73,8 @@ type Options struct {
 	Rules           validate.Levels
 	WatchSecrets    bool
 	CheckAllowHosts []string
+	// Registries say which are asked about images, beside those from which a node has pulled.
+	Registries registry.Options
 	// Namespace limits the caches, and so the reconcilers, to one namespace.
 	Namespace string
 	// KindRetryInterval is that of lookup.Scope.
@@ -81,6 +83,9 @@ type Options struct {
 	// Clock is the real one if it is nil.
 	Clock  clock.WithTicker
 	Logger logr.Logger
+
+	// images serves the webhook and the audit, so that an answer which comes too late for one is there for the other.
+	images *review.Registries
 }
 
 func (o Options) defaultMode() validate.Mode { return cmp.Or(o.DefaultMode, validate.Enforce) }
@@ -89,7 +94,7 @@ func (o Options) defaultMode() validate.Mode { return cmp.Or(o.DefaultMode, vali
 func (o Options) reviewer(c client.Client, user string) review.Reviewer {
 	return review.Reviewer{
 		Defaults: validate.Policy{Mode: o.defaultMode(), Rules: o.Rules}, Profile: o.Profile, CheckHosts: &o.CheckAllowHosts,
-		DryRuns: review.NewDryRunner(c, user), Clock: o.Clock,
+		DryRuns: review.NewDryRunner(c, user), Registries: o.images, Clock: o.Clock,
 	}
 }
 
@@ -127,6 +132,8 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
+	o.Registries.PulledFrom, o.Registries.Clock = cluster.PulledFrom, o.Clock
+	o.images = &review.Registries{Client: registry.NewClient(o.Registries)}
 	var user string
 	if o.WebhookAddress != "" || o.LeaderElect {
 		self := &authenticationv1.SelfSubjectReview{}
@@ -171,10 +178,6 @@ func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster,
 	if splitErr != nil || err != nil || port < 1 {
 		return fmt.Errorf("the webhook address %q is not host:port", o.WebhookAddress)
 	}
-	root, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	mux := http.NewServeMux()
 	if o.MetricsAddress != "0" {
 		mux.Handle(metricsPath, authorized(mgr.GetClient(), metricsOf(ctrlmetrics.Registry)))
@@ -184,7 +187,7 @@ func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster,
 	})
 	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), webhook.Options{
 		Reviewer: o.reviewer(mgr.GetClient(), user), Ignored: o.Ignored, User: user, ReviewTime: cmp.Or(o.ReviewTime, DefaultReviewTime),
-		NoSpread: !ptr.Deref(o.Spread, o.Profile != validate.Gate), KarpenterAbsent: karpenterAbsent(root.RESTClient(), o.Clock),
+		NoSpread: !ptr.Deref(o.Spread, o.Profile != validate.Gate), KarpenterAbsent: karpenterAbsent(cluster.REST, o.Clock),
 	})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

@@ -52,13 +52,29 @@ var (
 	CSIDriver      = Kind{"storage.k8s.io", "CSIDriver"}
 	LimitRange     = Kind{"", "LimitRange"}
 	Event          = Kind{"", "Event"}
+
+	HorizontalPodAutoscaler = Kind{"autoscaling", "HorizontalPodAutoscaler"}
 )
 
-// Kinds that a cluster may not serve.
+// Kinds that Sluice does not cache. A cluster may not serve them.
 var (
 	Rollout     = Kind{"argoproj.io", "rollout"}
 	NodePool    = Kind{"karpenter.sh", "nodepool"}
 	DeviceClass = Kind{"resource.k8s.io", "deviceclass"}
+
+	ResourceClaim         = Kind{"resource.k8s.io", "resourceclaim"}
+	ResourceClaimTemplate = Kind{"resource.k8s.io", "resourceclaimtemplate"}
+
+	Ingress        = Kind{"networking.k8s.io", "ingress"}
+	IngressClass   = Kind{"networking.k8s.io", "ingressclass"}
+	HTTPRoute      = Kind{"gateway.networking.k8s.io", "httproute"}
+	GRPCRoute      = Kind{"gateway.networking.k8s.io", "grpcroute"}
+	Gateway        = Kind{"gateway.networking.k8s.io", "gateway"}
+	ReferenceGrant = Kind{"gateway.networking.k8s.io", "referencegrant"}
+
+	Certificate    = Kind{"cert-manager.io", "certificate"}
+	ExternalSecret = Kind{"external-secrets.io", "externalsecret"}
+	SealedSecret   = Kind{"bitnami.com", "sealedsecret"}
 )
 
 // otherNames has the plural and the short name of each target kind. It is fixed so that the CLI agrees offline.
@@ -95,7 +111,9 @@ var byName = func() map[string]Kind {
 }()
 
 // builtInGroups are the API groups whose kinds Sluice has Go types for.
-var builtInGroups = []string{"", "apps", "batch", "discovery.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storage.k8s.io", v1alpha1.Group}
+var builtInGroups = []string{
+	"", "apps", "autoscaling", "batch", "discovery.k8s.io", "node.k8s.io", "scheduling.k8s.io", "storage.k8s.io", v1alpha1.Group,
+}
 
 // KindOf returns the Kind of an object.
 func KindOf(gk schema.GroupKind) Kind {
@@ -112,8 +130,11 @@ func (k Kind) BuiltIn() bool {
 
 // Version is the API version of a built-in kind.
 func (k Kind) Version() string {
-	if k.Group == v1alpha1.Group {
+	switch k.Group {
+	case v1alpha1.Group:
 		return v1alpha1.GroupVersion.Version
+	case "autoscaling":
+		return "v2"
 	}
 	return "v1"
 }

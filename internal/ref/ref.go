@@ -52,6 +52,9 @@ func (r Ref) String() string {
 	return s
 }
 
+// Short formats the reference as kind/name, for a reader who knows the kind's group.
+func (r Ref) Short() string { return strings.ToLower(r.Kind.Name) + "/" + r.Name }
+
 // From formats the reference for a reader in the given namespace.
 func (r Ref) From(namespace string) string {
 	if r.Namespace == namespace || r.Namespace == "" {

@@ -22,6 +22,7 @@ func (r *Reviewer) admit(ctx context.Context, req Request, c validate.Conditions
 	defer cancel()
 	mayDryRun := !req.Unauthorized && !req.New.Deleting
 	if mayDryRun {
+		validate.AskForImages(req.New, req.Old, c, s)
 		s.Fail(r.DryRuns.children(ctx, req.New, req.Old))
 	}
 	if mayDryRun = mayDryRun && c.Policy.Runs(validate.PodRefused); mayDryRun {
@@ -29,6 +30,10 @@ func (r *Reviewer) admit(ctx context.Context, req Request, c validate.Conditions
 		s.Fail(r.DryRuns.pods(ctx, req.New, req.Old, s, func(t, old *workload.Template) bool {
 			return !t.SameAs(old) || t.Replicas > old.Replicas || !equality.Semantic.DeepEqual(t.Claims, old.Claims)
 		}))
+		// An autoscaler needs the requests of the sidecars too.
+		if c.Policy.Runs(validate.AutoscalerBroken) && validate.ScaledBy(req.New, s) != nil {
+			s.Fail(r.DryRuns.pods(ctx, req.New.Scaled, nil, s, everyTemplate))
+		}
 	}
 	verdict := confirmed(ctx, req, c, s)
 	if mayDryRun && verdict.HasForecast() {

@@ -2,13 +2,11 @@ package review
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -40,16 +38,11 @@ func MissingAccount(s snapshot.Snapshot, namespace string, spec *corev1.PodSpec)
 func (p PodReferences) Missing(
 	s snapshot.Snapshot, namespace string, spec *corev1.PodSpec, claimTemplates ...string,
 ) (missing []string, hint string) {
-	pod := &workload.Template{ClaimTemplates: claimTemplates}
-	if raw, err := json.Marshal(spec); err != nil || rawjson.Unmarshal(raw, &pod.PodSpec) != nil {
-		return nil, ""
-	}
+	pod := workload.TemplateOf(spec)
+	pod.ClaimTemplates = claimTemplates
 	seen := &referenceRecorder{Snapshot: s, readsSecrets: p.ReadsSecrets}
 	for _, finding := range validate.StartBlockers(namespace, pod, seen) {
 		missing = append(missing, finding.Message())
-	}
-	for _, claim := range seen.terminatingClaims {
-		missing = append(missing, claim+" is being deleted; create it again once it has gone, or remove the reference")
 	}
 	if len(seen.unreadSecrets) > 0 {
 		hint = "check " + strings.Join(seen.unreadSecrets, ", ") + ", which Sluice may not read"
@@ -57,26 +50,19 @@ func (p PodReferences) Missing(
 	return missing, hint
 }
 
-// referenceRecorder hides the Secrets that Sluice may not read. It notes them, and the claims that no new Pod can use.
+// referenceRecorder hides the Secrets that Sluice may not read, and notes them.
 type referenceRecorder struct {
 	snapshot.Snapshot
-	readsSecrets                     bool
-	unreadSecrets, terminatingClaims []string
+	readsSecrets  bool
+	unreadSecrets []string
 }
 
 func (r *referenceRecorder) Get(target ref.Ref) (*snapshot.Object, snapshot.Answer) {
-	note := func(names *[]string) {
-		if name := text.Safe(target.String()); !slices.Contains(*names, name) {
-			*names = append(*names, name)
-		}
+	if target.Kind != ref.Secret || r.readsSecrets {
+		return r.Snapshot.Get(target)
 	}
-	if target.Kind == ref.Secret && !r.readsSecrets {
-		note(&r.unreadSecrets)
-		return nil, snapshot.Unknown
+	if name := text.Safe(target.String()); !slices.Contains(r.unreadSecrets, name) {
+		r.unreadSecrets = append(r.unreadSecrets, name)
 	}
-	object, answer := r.Snapshot.Get(target)
-	if target.Kind == ref.Claim && answer == snapshot.Found && object.Deleting() {
-		note(&r.terminatingClaims)
-	}
-	return object, answer
+	return nil, snapshot.Unknown
 }

@@ -40,6 +40,7 @@ func (r *Reviewer) Removal(
 		if users, err = workloads(ctx, cluster, s, namespace); err != nil {
 			s.Fail(fmt.Errorf("the workloads that may need %s could not be listed: %w", removal.Ref, err))
 		}
+		s.BypassCache() // It may still have what the request before this one has deleted.
 	}
 	return Verdict{Verdict: validate.JudgeRemoval(removal, users, policy, s, reader), Mode: policy.Mode}
 }

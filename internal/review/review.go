@@ -29,6 +29,8 @@ type Reviewer struct {
 	CheckHosts *[]string
 	// DryRuns is nil for a caller that only reads.
 	DryRuns *DryRunner
+	// Registries is nil for a caller that asks none.
+	Registries *Registries
 	// Clock is nil for files.
 	Clock clock.PassiveClock
 	// Cycles has the cycles among the objects that will be reviewed. It may be nil.
@@ -71,6 +73,9 @@ func (r *Reviewer) Review(ctx context.Context, req Request, s *lookup.Snapshot) 
 	}
 	c.Policy, v.WrongSettings = r.Policy(s, req.New.Ref.Namespace, req.Origin)
 	v.Mode = c.Policy.Mode
+	if r.Registries != nil {
+		c.Images = r.Registries.forReview(ctx, req, s)
+	}
 	switch {
 	case req.Origin == validate.Admission:
 		if !req.ByController {

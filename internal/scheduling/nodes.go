@@ -32,7 +32,8 @@ const (
 	Cordon
 	Taint
 	Request
-	passed
+	// Passed is no filter, but marks a node that has passed them all.
+	Passed
 )
 
 // Misfit says why a node cannot run a Pod.
@@ -113,7 +114,7 @@ func (p *Placer) search(nodes []metav1.Object, most int) (fitting []*corev1.Node
 		if !ok {
 			continue
 		}
-		if misfit := p.test(node); misfit.Filter == passed {
+		if misfit := p.test(node); misfit.Filter == Passed {
 			if fitting = append(fitting, node); len(fitting) == most {
 				break
 			}
@@ -151,7 +152,7 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 		return Misfit{Filter: NodeAffinity, Node: node}
 	}
 	if spec.NodeName == "" {
-		if misfit := p.testAsScheduler(node); misfit.Filter != passed {
+		if misfit := p.testAsScheduler(node); misfit.Filter != Passed {
 			return misfit
 		}
 	}
@@ -161,7 +162,7 @@ func (p *Placer) test(node *corev1.Node) Misfit {
 			return Misfit{Filter: Request, Node: node, Resource: name, Has: has}
 		}
 	}
-	return Misfit{Filter: passed}
+	return Misfit{Filter: Passed, Node: node}
 }
 
 // testAsScheduler applies the filters that only the scheduler enforces. A Pod with a nodeName bypasses them.
@@ -182,36 +183,17 @@ func (p *Placer) testAsScheduler(node *corev1.Node) Misfit {
 	for i := range node.Spec.Taints {
 		// Kubernetes sets its own taints while a node starts or is unwell, and takes them off again.
 		taint := &node.Spec.Taints[i]
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && !p.tolerates(taint) {
+		if !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && p.repelledBy(taint) {
 			return Misfit{Filter: Taint, Node: node, Index: i}
 		}
 	}
-	return Misfit{Filter: passed}
+	return Misfit{Filter: Passed}
+}
+
+func (p *Placer) repelledBy(taint *corev1.Taint) bool {
+	return taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint)
 }
 
 func (p *Placer) tolerates(taint *corev1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), p.tolerations, taint, true)
-}
-
-// Crowding returns how many old Pods it takes until no node has room for one new Pod, and the resource that runs out first.
-// It returns 0 if the old Pods cannot crowd the new one out, or if a node has not reported the resource.
-func (p *Placer) Crowding(nodes []*corev1.Node, old *corev1.Pod) (pods int64, scarce corev1.ResourceName) {
-	held := resourcehelper.PodRequests(old, resourcehelper.PodResourcesOptions{})
-	for _, name := range p.resources {
-		each, wanted, total := held[name], p.Requests[name], int64(0)
-		if each.IsZero() || wanted.IsZero() {
-			continue
-		}
-		for _, node := range nodes {
-			has, reported := node.Status.Allocatable[name]
-			if !reported {
-				return 0, ""
-			}
-			total += int64((has.AsApproximateFloat64()-wanted.AsApproximateFloat64())/each.AsApproximateFloat64()) + 1
-		}
-		if pods == 0 || total < pods {
-			pods, scarce = total, name
-		}
-	}
-	return pods, scarce
 }

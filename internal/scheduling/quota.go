@@ -96,7 +96,7 @@ func (u Usage) Add(each Usage, n int32) Usage {
 type Shortage struct {
 	Quota        string
 	Resource     corev1.ResourceName
-	Needed, Left *resource.Quantity
+	Needed, Left resource.Quantity
 }
 
 // Short returns a quota's first shortage by name, or nil.
@@ -110,9 +110,9 @@ func Short(quota *corev1.ResourceQuota, needed Usage) *Shortage {
 	return nil
 }
 
-func quantity(thousandths float64, like resource.Quantity) *resource.Quantity {
+func quantity(thousandths float64, like resource.Quantity) resource.Quantity {
 	if math.Mod(thousandths, one) == 0 {
-		return resource.NewQuantity(int64(thousandths/one), like.Format)
+		return *resource.NewQuantity(int64(thousandths/one), like.Format)
 	}
-	return resource.NewMilliQuantity(int64(thousandths), resource.DecimalSI)
+	return *resource.NewMilliQuantity(int64(thousandths), resource.DecimalSI)
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -48,8 +49,17 @@ type Snapshot interface {
 	View(r ref.Ref) *workload.View
 	// HasClusterAutoscaler reports whether the Cluster Autoscaler has left its status in the cluster. It may cost a request.
 	HasClusterAutoscaler() bool
+	// Occupants returns the Pods of all namespaces that have room on a node, or none if they are not known. It may cost a request.
+	// The slice is shared: never change it.
+	Occupants(node string) []*Occupant
+	// Serves says whether the API server has a kind. It may cost a request.
+	Serves(kind schema.GroupKind) Answer
+	// OlderThan reports whether the API server is known to be older than the given minor version of Kubernetes 1. It costs a request.
+	OlderThan(minor uint) bool
+	// MayCreateSecrets reports whether a ServiceAccount is known to have that right in its namespace. It costs a request.
+	MayCreateSecrets(account ref.Ref) bool
 	// Referrers returns the objects of a kind whose index key is the name of the given object, ordered by name: the Datasets
-	// of a claim, or the EndpointSlices of a Service.
+	// of a claim, the EndpointSlices of a Service, or the autoscalers of a workload.
 	Referrers(to ref.Ref, kind ref.Kind) []*Object
 	// Traits returns the traits of a kind.
 	Traits(kind ref.Kind) workload.Traits
@@ -83,8 +93,10 @@ type Object struct {
 	Uses []workload.Dependency
 	// PodMeta is the metadata of the pod template, for a workload that takes annotations and is not a Pod.
 	PodMeta *metav1.ObjectMeta
-	// Ports are the named ports of that template.
-	Ports []corev1.ContainerPort
+	// PodPorts is that template's spec, of which only the ports are known. It is nil if they are not.
+	PodPorts *corev1.PodSpec
+	// Route is nil unless the object is an Ingress or a route of the Gateway API.
+	Route *workload.Route
 	// TemplateFrom is the Deployment whose pod template a Rollout uses, if it has none of its own.
 	TemplateFrom ref.Ref
 	// Idle is true if a workload wants no Pod now: it is scaled to zero, suspended, or between two runs.

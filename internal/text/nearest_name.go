@@ -24,14 +24,14 @@ func NearestName(absent string, existing iter.Seq[string]) (nearest string) {
 	if len(absent) > maxQuoted {
 		return ""
 	}
-	base, best := withoutHash(strings.ToLower(absent)), unlike
+	base, best := WithoutHash(strings.ToLower(absent)), unlike
 	letters := lettersOf(base)
 	for name := range existing {
 		// Two edits remove at most two letters. This rules out most names at little cost.
 		if name == absent || bits.OnesCount64(letters&^lettersOf(name)) > 2 {
 			continue
 		}
-		how := likeness(base, withoutHash(name))
+		how := likeness(base, WithoutHash(name))
 		if how < best || how == best && (len(name) < len(nearest) || len(name) == len(nearest) && name < nearest) {
 			nearest, best = name, how
 		}
@@ -102,8 +102,8 @@ func lettersOf(name string) (set uint64) {
 	return set
 }
 
-// withoutHash removes the suffix that Kustomize gives a generated ConfigMap or Secret.
-func withoutHash(name string) string {
+// WithoutHash removes the suffix that Kustomize gives a generated ConfigMap or Secret.
+func WithoutHash(name string) string {
 	const length, alphabet = 10, "2456789bcdfghkmt"
 	if dash := len(name) - length - 1; dash > 0 && name[dash] == '-' && strings.Trim(name[dash+1:], alphabet) == "" {
 		return name[:dash]

@@ -111,13 +111,11 @@ func (c *brokenContainer) image() {
 }
 
 func (c *brokenContainer) user(t *workload.Template) {
-	own, shared := ptr.Deref(c.SecurityContext, corev1.SecurityContext{}), ptr.Deref(c.pod.Spec.SecurityContext, corev1.PodSecurityContext{})
-	user, nonRoot := cmp.Or(own.RunAsUser, shared.RunAsUser), cmp.Or(own.RunAsNonRoot, shared.RunAsNonRoot)
-	if user == nil || *user != 0 || !ptr.Deref(nonRoot, false) || t.Windows() {
+	if user, nonRoot := userOf(c.pod, c.Container); user == nil || *user != 0 || !nonRoot || t.Windows() {
 		return
 	}
 	add, field := c.add, ".securityContext.runAsUser"
-	if own.RunAsUser == nil {
+	if c.SecurityContext == nil || c.SecurityContext.RunAsUser == nil {
 		add, field = c.addShared, t.Field+field
 	}
 	add(Error, field, "user",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -11,6 +12,41 @@ import (
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
+
+// hookComesFirst finds, in a rendered chart, what a pre-install hook needs and Helm sends only after that hook has ended.
+func hookComesFirst(in *input) (out []Finding) {
+	own := in.Metadata[0].Annotations
+	if in.Origin != Manifest || !listsAny(own[workload.HelmHook], "pre-install") || in.Ref.Kind != ref.Job && in.Ref.Kind != ref.Pod {
+		return nil
+	}
+	weight := func(annotations map[string]string) int {
+		n, _ := strconv.Atoi(annotations[workload.HelmHookWeight]) // Like Helm, take anything else for 0.
+		return n
+	}
+	for r := range in.Templates[0].References(in.Ref.Namespace) {
+		if r.Optional || r.Use == workload.ForImagePull || alwaysThere(r.Ref) {
+			continue
+		}
+		object, _ := in.snap.Get(r.Ref)
+		if object == nil || object.ClusterScoped {
+			continue
+		}
+		if other := object.Raw.GetAnnotations(); !listsAny(other[workload.HelmHook], "pre-install") || weight(other) > weight(own) {
+			out = append(out, Finding{
+				Field: r.Field(), Subject: "hook needs " + r.Ref.String(),
+				Cause:  fmt.Sprintf("Helm creates %s only after this pre-install hook has ended, so on a first install the hook cannot start", r.Ref),
+				WayOut: "make that a pre-install hook too, with a lower " + workload.HelmHookWeight + ", or run this hook post-install",
+			})
+		}
+	}
+	return out
+}
+
+// listsAny reports whether the value of one of Helm's annotations has one of the given entries.
+func listsAny(list string, wanted ...string) bool {
+	entries, _ := ref.Split(strings.ToLower(list))
+	return slices.ContainsFunc(entries, func(entry string) bool { return slices.Contains(wanted, entry) })
+}
 
 // helmHook finds an Operation that is a Helm hook. Helm waits for a hook only if it is a Job or a Pod, and takes any other
 // for done once it exists. A Cron or OnEvent Operation has no end that Helm could wait for, so it is no finding.
@@ -36,10 +72,7 @@ func helmHookTarget(in *input) (out []Finding) {
 		if answer != snapshot.Found {
 			continue
 		}
-		lists := func(key string, values ...string) bool {
-			entries, _ := ref.Split(strings.ToLower(target.Raw.GetAnnotations()[key]))
-			return slices.ContainsFunc(entries, func(entry string) bool { return slices.Contains(values, entry) })
-		}
+		lists := func(key string, values ...string) bool { return listsAny(target.Raw.GetAnnotations()[key], values...) }
 		f := Finding{Field: dep.Field, Subject: "target " + dep.Ref.String()}
 		switch before := lists(workload.HelmHook, "pre-install", "pre-upgrade"); {
 		case before && lists(workload.HelmHookDeletePolicy, "hook-succeeded"):

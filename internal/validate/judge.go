@@ -39,6 +39,8 @@ type Conditions struct {
 	Cycles *CycleIndex
 	// NoNearest turns off the "nearest name" suggestions for missing objects. It saves time for a caller with very many findings.
 	NoNearest bool
+	// Images asks the registries. It is nil where none is asked.
+	Images Images
 	// CheckHosts are the hosts that a check's url may name. It is nil where they are unknown, as in the CLI.
 	CheckHosts *[]string
 }
@@ -85,7 +87,7 @@ func Judge(w, old *workload.View, c Conditions, s snapshot.Snapshot) (v Verdict)
 		}
 		if _, had := slices.BinarySearchFunc(before, f, compare); in.denies(f) && !had {
 			v.Denied = append(v.Denied, f)
-		} else {
+		} else if !f.Premature || in.Origin != Admission {
 			v.Warned = append(v.Warned, f)
 		}
 	}

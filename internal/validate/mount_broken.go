@@ -90,6 +90,10 @@ func mayUseCrun(in *input, t *workload.Template) bool {
 	if pod := t.Admitted(); t.RuntimeClassName != "" || pod != nil && pod.Spec.RuntimeClassName != nil {
 		return true
 	}
+	return in.hasCRIO()
+}
+
+func (in *input) hasCRIO() bool {
 	nodes, _ := snapshot.AllOf[*corev1.Node](in.snap, ref.Node, "")
 	return slices.ContainsFunc(nodes, func(n *corev1.Node) bool {
 		return strings.HasPrefix(n.Status.NodeInfo.ContainerRuntimeVersion, "cri-o:")

@@ -157,6 +157,6 @@ func (in *input) describeShortage(s *scheduling.Shortage) string {
 	if !in.mayName(ref.To(ref.ResourceQuota, in.Ref.Namespace, s.Quota)) {
 		return "a ResourceQuota has too little room for " + text.Safe(string(s.Resource))
 	}
-	return fmt.Sprintf("resourcequota/%s has %s of %s left, but it takes %s more",
-		text.Safe(s.Quota), s.Left, text.Safe(string(s.Resource)), s.Needed)
+	return fmt.Sprintf("resourcequota/%s has %s of %s left, but %s is needed",
+		text.Safe(s.Quota), text.QuantityLike(s.Left, s.Needed), text.Safe(string(s.Resource)), text.Quantity(s.Needed))
 }

@@ -1,9 +1,14 @@
 package validate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -48,7 +53,12 @@ func unresolved(in *input, r workload.Reference) []Finding {
 	case answer == snapshot.Absent:
 		f.Subject, f.Target = r.Ref.From(in.Ref.Namespace), r.Ref
 		f.Missing = text.Safe(f.Subject)
-		f.Cause, f.WayOut = f.Missing+" does not exist", "create it, or remove the reference"
+		f.Cause, f.WayOut, f.Premature = f.Missing+" does not exist", "create it, or remove the reference", in.comesLater(r)
+	case answer == snapshot.Found && (r.Ref.Kind == ref.Claim || r.Use == workload.AsDriver || r.Ref.Kind == ref.ResourceClaim):
+		f.Subject, f.Basis = r.Ref.String(), []ref.Ref{r.Ref}
+		if f.Cause, f.WayOut = unusable(in.snap, r.Ref); f.Cause == "" {
+			return nil
+		}
 	case answer == snapshot.Found && r.Key != "" && !hasKey(keys, r.Key):
 		name := r.Ref.From(in.Ref.Namespace)
 		f.Subject, f.Basis = name+" "+r.Key, []ref.Ref{r.Ref}
@@ -60,6 +70,41 @@ func unresolved(in *input, r workload.Reference) []Finding {
 		f.explains = ranks{Pulling: 3}
 	}
 	return []Finding{f}
+}
+
+// unusable says why no new Pod can use a claim or a CSIDriver that exists. The cause is "" if one can.
+func unusable(s snapshot.Snapshot, r ref.Ref) (cause, wayOut string) {
+	object, _ := s.Get(r)
+	switch driver, isDriver := object.Raw.(*storagev1.CSIDriver); {
+	case isDriver && !slices.Contains(driver.Spec.VolumeLifecycleModes, storagev1.VolumeLifecycleEphemeral):
+		return r.String() + " serves no inline volume, since its volumeLifecycleModes lack Ephemeral", "use a claim for this volume"
+	case !isDriver && object.Deleting():
+		return r.String() + " is being deleted, so no new Pod can use it", "create it again once it has gone, or remove the reference"
+	}
+	return "", ""
+}
+
+// oldRevisionLacks finds what the Pods of an earlier template need, while they still serve because a rollout has not ended.
+func oldRevisionLacks(in *input, t *workload.Template) (out []Finding) {
+	if in.Origin != Stored || t.Revision == nil || t.Rollout.Keeps == 0 || !in.awaitsPods() {
+		return nil
+	}
+	pods, _ := in.ownPods(t)
+	current := in.currentPods(t)
+	old := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return slices.Contains(current, pod) || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning
+	})
+	if len(old) == 0 {
+		return nil
+	}
+	for _, f := range startBlockers(in.Ref.Namespace, workload.TemplateOf(&newest(old).Spec), in.snap) {
+		out = append(out, Finding{
+			Field: t.Rollout.Field, Subject: f.Subject, NeverDenies: true, explains: ranks{},
+			Cause:  "the Pods of the previous revision still serve, but cannot be replaced if they stop, since " + f.Cause,
+			WayOut: "put it back until the rollout has ended",
+		})
+	}
+	return out
 }
 
 // alwaysThere reports whether Kubernetes creates an object by itself. It may still be missing briefly in a new namespace.
@@ -120,7 +165,7 @@ func subPathMissing(m *mount) []Finding {
 		return nil
 	}
 	c := v.content()
-	if c.mayHave(sub) {
+	if c.mayHave(sub) || c.optional && !c.underFile(sub) && m.testedByScript() {
 		return nil
 	}
 	f := Finding{Severity: Recoverable, Field: m.field(field), Subject: v.subject(sub), Basis: c.basis}
@@ -135,12 +180,30 @@ func subPathMissing(m *mount) []Finding {
 	if source := c.ofAbsent.sourceOf(sub); source != nil {
 		f.Subject, f.Target = "optional "+source.Ref.String(), source.Ref
 		f.Cause = fmt.Sprintf("%s does not exist, so %s", text.Safe(source.Ref.String()), effect)
-		f.WayOut = "create it, or mount the volume without subPath"
+		f.WayOut, f.Premature = "create it, or mount the volume without subPath", v.in.comesLater(workload.Reference{Ref: source.Ref})
 	} else {
 		f.Cause = fmt.Sprintf("volume %s has no file %s, so %s", text.Quote(v.Name), text.Quote(sub), effect)
 		f.WayOut = text.AddOrCorrect(sub, v.in.keysFor(c.basis, c.paths()))
 	}
 	return []Finding{f}
+}
+
+// testedByScript reports whether the container's own command tests if there is a file at the mount's path, as in [ -f PATH ].
+func (m *mount) testedByScript() bool {
+	pod := m.volume.pod.Written()
+	if pod == nil {
+		return false
+	}
+	c := cmp.Or(containerNamed(pod, m.container.Name), &corev1.Container{})
+	words := strings.FieldsFunc(strings.Join(slices.Concat(c.Command, c.Args), " "), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(`"';`, r)
+	})
+	for i := 1; i < len(words); i++ {
+		if words[i-1] == "-f" && words[i] == m.at && slices.Contains([]string{"[", "[[", "test", "!"}, words[max(i-2, 0)]) {
+			return true
+		}
+	}
+	return false
 }
 
 // fileInVolume returns the path that a mount selects in a generated volume, and the field that gives it.

@@ -41,8 +41,10 @@ func rolloutStuck(in *input, t *workload.Template) []Finding {
 			return ""
 		}
 		place := heldPlace(in, t, old, kept)
-		if place != "" && !t.PerNode && in.nodesMayCome() {
-			place = ""
+		if place != "" && !t.PerNode {
+			if mayCome, _ := in.nodeMayCome(t); mayCome {
+				place = ""
+			}
 		}
 		return cmp.Or(heldClaim(in, t, old), place, heldQuota(in, t))
 	}
@@ -89,8 +91,10 @@ func heldClaim(in *input, t, old *workload.Template) string {
 		case !slices.ContainsFunc(before, func(c mountedClaim) bool { return c.Name == claim.Name }):
 		case claim.only(corev1.ReadWriteOncePod):
 			return fmt.Sprintf("only one Pod can use persistentvolumeclaim/%s, which is ReadWriteOncePod", claim.Name)
-		case claim.only(corev1.ReadWriteOnce) && in.attachesToOneNode(claim) && mayMove(in, t):
-			return fmt.Sprintf("a new Pod that lands on another node cannot attach persistentvolumeclaim/%s, which is ReadWriteOnce", claim.Name)
+		case claim.only(corev1.ReadWriteOnce) && !t.PerNode:
+			if attaches, _ := in.attachesToOneNode(claim); attaches && mayUseSeveralNodes(in, t) {
+				return fmt.Sprintf("a new Pod that lands on another node cannot attach persistentvolumeclaim/%s, which is ReadWriteOnce", claim.Name)
+			}
 		}
 	}
 	return ""
@@ -98,7 +102,8 @@ func heldClaim(in *input, t, old *workload.Template) string {
 
 // attachesToOneNode reports whether a claim's volume can serve only one node at a time.
 // An unknown volume is assumed to be a disk that does, unless the CSIDriver of the claim's StorageClass has attachRequired: false.
-func (in *input) attachesToOneNode(claim mountedClaim) bool {
+// Sure is false if neither the volume nor a driver is known.
+func (in *input) attachesToOneNode(claim mountedClaim) (attaches, sure bool) {
 	volume, name := cmp.Or(claim.volume, &corev1.PersistentVolume{}), ""
 	if volume.Spec.CSI != nil {
 		name = volume.Spec.CSI.Driver
@@ -111,13 +116,13 @@ func (in *input) attachesToOneNode(claim mountedClaim) bool {
 	if name != "" {
 		driver, _ = snapshot.Typed[*storagev1.CSIDriver](in.snap, ref.To(ref.CSIDriver, "", name))
 	}
-	return scheduling.AttachesToOneNode(volume, driver)
+	return scheduling.AttachesToOneNode(volume, driver), claim.volume != nil || driver != nil
 }
 
-// mayMove reports whether a new Pod may be given another node than the old one.
-func mayMove(in *input, t *workload.Template) bool {
+// mayUseSeveralNodes reports whether two Pods of a template may be given different nodes.
+func mayUseSeveralNodes(in *input, t *workload.Template) bool {
 	together := ptr.Deref(t.Pod().Spec.Affinity, corev1.Affinity{}).PodAffinity
-	if t.PerNode || together != nil && len(together.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
+	if together != nil && len(together.RequiredDuringSchedulingIgnoredDuringExecution) > 0 {
 		return false
 	}
 	nodes, _ := in.snap.All(ref.Node, "")
@@ -157,10 +162,23 @@ func heldPlace(in *input, t, old *workload.Template, kept int32) string {
 			return name + " leaves no node for a new Pod beside them"
 		}
 	}
-	if crowd, scarce := placer.Crowding(fitting, oldPod); crowd > 0 && crowd <= int64(kept) && !t.PerNode {
-		return "no node now has enough " + text.Safe(string(scarce)) + " for a new Pod beside them"
+	if t.PerNode {
+		return ""
 	}
-	return ""
+	neighbours := in.neighbours(t)
+	crowd, scarce := placer.Crowding(fitting, oldPod, neighbours)
+	if crowd <= int64(kept) && scarce != "" && len(fitting) == wanted {
+		fitting, _ = placer.Fitting(nodes, len(nodes))
+		crowd, scarce = placer.Crowding(fitting, oldPod, neighbours)
+	}
+	if crowd == 0 || crowd > int64(kept) {
+		return ""
+	}
+	// If the nodes are too full even after the rollout, the rule unschedulable reports it instead.
+	if room, _ := placer.Room(fitting, int64(t.Replicas), neighbours); room < int64(t.Replicas) {
+		return ""
+	}
+	return "no node has enough " + text.Safe(string(scarce)) + " left for a new Pod beside them"
 }
 
 // repelling returns the exclusions of one Pod that keep it from a Pod of another revision.

@@ -17,10 +17,13 @@ const (
 	ReferenceMissing  = "reference-missing"
 	PodRefused        = "pod-refused"
 	ContainerBroken   = "container-broken"
+	ImageUnusable     = "image-unusable"
 	Unschedulable     = "unschedulable"
 	ClaimUnbindable   = "claim-unbindable"
 	RolloutStuck      = "rollout-stuck"
 	ServiceUnmatched  = "service-unmatched"
+	RouteBroken       = "route-broken"
+	AutoscalerBroken  = "autoscaler-broken"
 	StillUsed         = "still-used"
 	DependencyCycle   = "dependency-cycle"
 	DependencyMissing = "dependency-missing"
@@ -72,6 +75,16 @@ func forEachPodOrBorrowed(check func(*input, *workload.Template) []Finding) chec
 	return func(in *input) []Finding { return in.each(in.AllTemplates(), check) }
 }
 
+// ifFull skips a check in the gate profile, which holds no Pod and has none of Sluice's kinds.
+func ifFull(c check) check {
+	return func(in *input) []Finding {
+		if in.Profile == Gate {
+			return nil
+		}
+		return c(in)
+	}
+}
+
 func (in *input) each(templates []*workload.Template, check func(*input, *workload.Template) []Finding) (out []Finding) {
 	for _, t := range templates {
 		if t.Written() != nil {
@@ -106,9 +119,10 @@ var Rules = RuleList{
 	},
 	{
 		Name: ReferenceMissing, Severity: Recoverable,
-		Summary: "A ConfigMap, Secret, key, claim, account or class that is absent and not optional",
+		Summary: "A ConfigMap, Secret, key, claim, account, class or driver that is absent and not optional",
 		checks: []check{
 			triggerMissing(ref.ConfigMap), forEachPool(configFileMissing), afterMutation(referenceMissing), sourceMissing, storageClassMissing,
+			forEachPod(oldRevisionLacks),
 		},
 		Confirmed: true,
 		explains:  ranks{Creating: 2, Scheduling: 4, Starting: 2, NoSymptom: 2},
@@ -120,8 +134,13 @@ var Rules = RuleList{
 	},
 	{
 		Name: ContainerBroken, Severity: Error, Summary: "A container that can never start, or never be ready",
-		checks:   []check{afterMutation(containerBroken)},
+		checks:   []check{afterMutation(containerBroken), forEachPod(sysctlRefused)},
 		explains: ranks{Starting: 1, Running: 3, NoSymptom: 3},
+	},
+	{
+		Name: ImageUnusable, Severity: Warning, Summary: "An image that cannot be pulled, or from which the container cannot start",
+		checks: []check{forEachPod(imageUnusable)},
+		urgent: true,
 	},
 	{
 		Name: Unschedulable, Severity: Warning, Summary: "Pods for which no node has a place now",
@@ -140,8 +159,20 @@ var Rules = RuleList{
 		explains: ranks{Scheduling: 3, Starting: 4, Pulling: 1, Running: 1, NoSymptom: 8}, urgent: true,
 	},
 	{
-		Name: ServiceUnmatched, Severity: Warning, Summary: "A Service that selects nothing, or names a port that its Pods lack",
+		Name: ServiceUnmatched, Severity: Warning, Summary: "A Service that selects nothing, or leads to a port that its Pods lack",
 		checks:    []check{serviceUnmatched, forEachPod(servicesLeftBehind)},
+		Confirmed: true,
+		explains:  ranks{NoSymptom: 1},
+	},
+	{
+		Name: RouteBroken, Severity: Warning, Summary: "An Ingress or a route whose Service, port, class, Gateway or listener is absent or refuses it",
+		checks:    []check{backendsBroken, ingressClassMissing, parentsBroken, routesLeftBehind},
+		Confirmed: true,
+		explains:  ranks{NoSymptom: 1},
+	},
+	{
+		Name: AutoscalerBroken, Severity: Warning, Summary: "A HorizontalPodAutoscaler that cannot scale its target",
+		checks:    []check{autoscalerBroken, forEachPod(autoscalerLeftBehind)},
 		Confirmed: true,
 		explains:  ranks{NoSymptom: 1},
 	},
@@ -185,9 +216,8 @@ var Rules = RuleList{
 	},
 	{
 		Name: HelmRisk, Severity: Warning, Summary: "A hook, a dependency or a teardown that does not work in Helm's order",
-		checks:    []check{helmHook, helmHookTarget, helmTeardown},
+		checks:    []check{hookComesFirst, ifFull(helmHook), ifFull(helmHookTarget), ifFull(helmTeardown)},
 		Confirmed: true,
-		ofHolds:   true,
 	},
 	{
 		Name: RestartIgnored, Severity: Warning, Summary: "A ConfigMap of a pool that restartOnConfigChange does not follow",

@@ -21,8 +21,9 @@ import (
 
 // backend is a workload's pod template, or a Pod, that a Service may select.
 type backend struct {
-	ref   ref.Ref
-	ports []corev1.ContainerPort
+	ref ref.Ref
+	// spec is nil if the ports are not known. Of a cached template, it has nothing but them.
+	spec *corev1.PodSpec
 	// serves is false for a Job and its Pods. Many carry a chart's common labels, and so are selected by accident.
 	serves bool
 }
@@ -59,7 +60,7 @@ func (in *input) backends(selector map[string]string, enough func([]backend) boo
 		for _, w := range workloads {
 			if w.Ref != in.Ref && w.PodMeta != nil && selectsTemplate(selector, w.Ref, w.PodMeta.Labels) && !in.controls(w.Raw) {
 				// A sidecar may have the port, which only a Pod would show.
-				all = append(all, backend{w.Ref, w.Ports, w.Role == workload.LongRunning && (in.Origin != Stored || !w.Idle)})
+				all = append(all, backend{w.Ref, w.PodPorts, w.Role == workload.LongRunning && (in.Origin != Stored || !w.Idle)})
 			}
 		}
 	}
@@ -72,7 +73,7 @@ func (in *input) backends(selector map[string]string, enough func([]backend) boo
 			continue
 		}
 		serves := cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) == corev1.RestartPolicyAlways
-		all = append(all, backend{ref.To(ref.Pod, pod.Namespace, pod.Name), slices.Collect(workload.Ports(&pod.Spec)), serves})
+		all = append(all, backend{ref.To(ref.Pod, pod.Namespace, pod.Name), &pod.Spec, serves})
 	}
 	if enough(all) {
 		return all, true
@@ -89,33 +90,8 @@ func (in *input) controls(object metav1.Object) bool {
 	return owner != nil && owner.UID == in.UID
 }
 
-func (b backend) has(port corev1.ServicePort) bool {
-	return slices.ContainsFunc(b.ports, func(own corev1.ContainerPort) bool {
-		return own.Name == port.TargetPort.StrVal && cmp.Or(own.Protocol, corev1.ProtocolTCP) == cmp.Or(port.Protocol, corev1.ProtocolTCP)
-	})
-}
-
-// lacking returns the positions of a Service's ports whose named targetPort none of the backends has.
-// The clients of a headless Service connect to the Pod itself, so its targetPorts do not matter.
-func lacking(service *corev1.Service, backends []backend) (positions []int) {
-	for i, port := range service.Spec.Ports {
-		if port.TargetPort.StrVal != "" && service.Spec.ClusterIP != corev1.ClusterIPNone &&
-			!slices.ContainsFunc(backends, func(b backend) bool { return b.has(port) }) {
-			positions = append(positions, i)
-		}
-	}
-	return positions
-}
-
 func hasSelector(service *corev1.Service) bool {
 	return service != nil && len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName
-}
-
-func describePort(port corev1.ServicePort) string {
-	if protocol := cmp.Or(port.Protocol, corev1.ProtocolTCP); protocol != corev1.ProtocolTCP {
-		return string(protocol) + " port named " + text.Quote(port.TargetPort.StrVal)
-	}
-	return "port named " + text.Quote(port.TargetPort.StrVal)
 }
 
 // serviceUnmatched judges a Service by what it selects.
@@ -124,76 +100,29 @@ func serviceUnmatched(in *input) (out []Finding) {
 	if !hasSelector(service) {
 		return nil
 	}
+	meant, sure := in.meantBy(in.Ref.Name, service.Spec.Selector)
+	mustSelect := in.exists() || sure || meant != nil && in.Origin == Manifest
 	backends, known := in.backends(service.Spec.Selector, func(found []backend) bool {
-		return lacking(service, found) == nil && (len(found) > 0 || !in.exists())
+		return in.deadPorts(service, found) == nil && (len(found) > 0 || !mustSelect)
 	})
-	if len(backends) == 0 && known && in.hasLostItsBackends() {
-		cause := in.selectsNothing(service.Spec.Selector)
-		return []Finding{{Field: "spec.selector", Subject: "selector", Cause: cause, WayOut: "correct the selector, or create the workload"}}
+	if len(backends) == 0 && known && mustSelect && in.shouldHaveBackends(service, meant) {
+		return []Finding{in.selectsNothing(service.Spec.Selector, meant)}
 	}
 	first := slices.IndexFunc(backends, func(b backend) bool { return b.serves })
 	if first < 0 || !known {
 		return nil
 	}
-	for _, i := range lacking(service, backends) {
-		port, names := service.Spec.Ports[i], portNames(slices.Values(backends[first].ports))
-		if !in.mayName(backends[first].ref) {
-			names = nil
+	for _, dead := range in.deadPorts(service, backends) {
+		if b := backends[first]; !dead.numbered() || !in.mayListenUndeclared(b, service) {
+			f := in.describeDeadPort(dead, b)
+			f.Field, f.Subject, f.Basis = workload.Index("spec.ports", dead.index)+".targetPort", "port "+dead.target(), []ref.Ref{b.ref}
+			out = append(out, f)
 		}
-		wayOut := namePort(port.TargetPort.StrVal, names)
-		if slices.Contains(names, port.TargetPort.StrVal) {
-			wayOut = "give both ports the same protocol"
-		} else if in.old != nil {
-			wayOut += ", unless the same apply renames it"
-		}
-		out = append(out, Finding{
-			Field: workload.Index("spec.ports", i) + ".targetPort", Subject: "port " + port.TargetPort.StrVal, Basis: []ref.Ref{backends[first].ref},
-			Cause:  fmt.Sprintf("%s has no %s, so port %d reaches no Pod", in.name(backends[first].ref), describePort(port), port.Port),
-			WayOut: wayOut,
-		})
 	}
 	return out
 }
 
-// hasLostItsBackends reports whether a Service that selects nothing should be reported.
-// A new Service should not, because Helm creates it before its workload.
-func (in *input) hasLostItsBackends() bool {
-	if in.old == nil {
-		return in.exists()
-	}
-	before, _ := in.old.Object.(*corev1.Service)
-	if !hasSelector(before) {
-		return false
-	}
-	backends, _ := in.backends(before.Spec.Selector, anyBackend)
-	return len(backends) > 0
-}
-
-// selectsNothing describes a selector that matches no Pod. It names the workload that comes closest, if one does.
-func (in *input) selectsNothing(selector map[string]string) string {
-	message := "the selector " + text.Safe(labels.Set(selector).String()) + " matches no Pod and no pod template"
-	var closest *snapshot.Object
-	best := 0
-	for _, w := range kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning) {
-		score := 0
-		for key, value := range selector {
-			if has, ok := w.PodMeta.Labels[key]; ok && has == value {
-				score += 2
-			} else if ok {
-				score++
-			}
-		}
-		if score > best {
-			closest, best = w, score
-		}
-	}
-	if closest != nil && in.mayName(closest.Ref) {
-		message += fmt.Sprintf(" (the Pods of %s have %s)", closest.Ref, text.Safe(labels.Set(closest.PodMeta.Labels).String()))
-	}
-	return message
-}
-
-// servicesLeftBehind finds a workload change that breaks a Service: the Pods lose its selector's labels, or lack a named port.
+// servicesLeftBehind finds a workload that breaks a Service: the Pods lack the labels of its selector, or the ports that it leads to.
 // It runs only at admission. Elsewhere, the finding is reported on the Service.
 func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
 	serves := t.Role == workload.LongRunning || t.Role == workload.SinglePod && t.Pod().Spec.RestartPolicy == corev1.RestartPolicyAlways
@@ -207,39 +136,28 @@ func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
 			continue
 		}
 		r, selector := ref.To(ref.Service, service.Namespace, service.Name), service.Spec.Selector
+		var cause string
 		switch selected := selectsTemplate(selector, t.Maker.Owner, t.Pod().Labels); {
 		case selected && (t.Admitted() != nil || !t.SameAs(old)):
-			own := backend{ports: slices.Collect(workload.Ports(&t.Pod().Spec))}
-			if lacking(service, []backend{own}) == nil {
-				continue
+			out = append(out, in.portsLeftBehind(t, service)...)
+		case selected:
+		case old != nil && selectsTemplate(selector, old.Maker.Owner, old.Labels):
+			cause = "%s will select nothing, since its selector%s no longer matches these Pods"
+		case old == nil && in.Role == workload.LongRunning && surelyMeant(service.Name, selector, in.Ref.Name, t.Pod().Labels):
+			cause = "%s selects nothing, since its selector%s does not match these Pods"
+		}
+		if cause == "" {
+			continue
+		}
+		if others, known := in.backends(selector, anyBackend); known && len(others) == 0 {
+			shown := ""
+			if in.mayName(r) {
+				shown = " " + text.Safe(labels.Set(selector).String())
 			}
-			others, known := in.backends(selector, func(found []backend) bool { return lacking(service, append(found, own)) == nil })
-			if !known {
-				continue
-			}
-			for _, i := range lacking(service, append(others, own)) {
-				port := service.Spec.Ports[i]
-				lacks := "a Service selects these Pods, but they lack the named port that one of its ports leads to"
-				if in.mayName(r) {
-					lacks = fmt.Sprintf("%s selects these Pods, but they have no %s, so its port %d reaches no Pod", r, describePort(port), port.Port)
-				}
-				out = append(out, Finding{
-					Field: t.Field + ".containers", Subject: r.String() + " " + port.TargetPort.StrVal, Basis: []ref.Ref{r},
-					Cause: lacks, WayOut: "give a container port that name, or change the targetPort",
-				})
-			}
-		case !selected && old != nil && selectsTemplate(selector, old.Maker.Owner, old.Labels):
-			if others, known := in.backends(selector, anyBackend); known && len(others) == 0 {
-				shown := ""
-				if in.mayName(r) {
-					shown = " " + text.Safe(labels.Set(selector).String())
-				}
-				out = append(out, Finding{
-					Field: strings.TrimSuffix(t.Field, "spec") + "metadata.labels", Subject: r.String(), Basis: []ref.Ref{r},
-					Cause:  fmt.Sprintf("%s will select nothing, since its selector%s no longer matches these Pods", in.name(r), shown),
-					WayOut: "keep those labels, or change the selector",
-				})
-			}
+			out = append(out, Finding{
+				Field: strings.TrimSuffix(t.Field, "spec") + "metadata.labels", Subject: r.String(), Basis: []ref.Ref{r},
+				Cause: fmt.Sprintf(cause, in.name(r), shown), WayOut: "give the Pods those labels, or change the selector",
+			})
 		}
 	}
 	return out

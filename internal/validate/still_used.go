@@ -45,10 +45,11 @@ func JudgeRemoval(r Removal, workloads []User, p Policy, s snapshot.Snapshot, re
 	for _, w := range workloads {
 		byUID[w.UID] = w
 	}
-	users, keys := sets.New[ref.Ref](), sets.New[string]()
+	users, keys, lookUps := sets.New[ref.Ref](), sets.New[string](), mostLookUps
 	for _, w := range workloads {
 		top, active := activeOwner(w, byUID)
-		if needed := r.neededBy(w); active && len(needed) > 0 && !waivedRules(top.View)[StillUsed] {
+		needed := r.neededBy(w)
+		if active && len(needed) > 0 && !waivedRules(top.View)[StillUsed] && !r.replacedIn(top) && !r.lacksMore(w, s, &lookUps) {
 			users.Insert(top.Ref)
 			keys.Insert(needed...)
 		}
@@ -157,6 +158,54 @@ func (r Removal) neededBy(w User) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// otherNeeds yields what a workload's Pods cannot start without, beside the object that is removed.
+func (r Removal) otherNeeds(w User) iter.Seq[ref.Ref] {
+	return func(yield func(ref.Ref) bool) {
+		for _, t := range w.Templates {
+			for needed := range t.References(w.Ref.Namespace) {
+				removable := kinds.Of(needed.Ref.Kind).NeededByPods && needed.Use != workload.ForImagePull
+				if removable && !needed.Optional && needed.Ref != r.Ref && !alwaysThere(needed.Ref) && !yield(needed.Ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// mostLookUps bounds those of lacksMore in one review.
+const mostLookUps = 120
+
+// lacksMore reports whether an object is deleted from under a workload that could not start a Pod anyway. The deletion of a whole
+// manifest then gets one warning for each workload, and not one for each of its ConfigMaps.
+func (r Removal) lacksMore(w User, s snapshot.Snapshot, lookUps *int) bool {
+	if r.Keys != nil {
+		return false
+	}
+	for needed := range r.otherNeeds(w) {
+		if *lookUps--; *lookUps < 0 {
+			break
+		}
+		if _, answer := s.Get(needed); answer == snapshot.Absent {
+			return true
+		}
+	}
+	return false
+}
+
+// replacedIn reports whether a workload has moved on to another hash of a generated name, so that its rollout ends the need.
+func (r Removal) replacedIn(top User) bool {
+	base := text.WithoutHash(r.Ref.Name)
+	if r.Keys != nil || base == r.Ref.Name || len(r.neededBy(top)) > 0 {
+		return false
+	}
+	for needed := range r.otherNeeds(top) {
+		if needed.Kind == r.Ref.Kind && text.WithoutHash(needed.Name) == base {
+			return true
+		}
+	}
+	return false
 }
 
 // subPathKeys yields each key that a container mounts as a single file, with the object that may have it.

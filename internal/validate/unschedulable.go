@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ready"
@@ -31,6 +31,9 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 	if t.Replicas == 0 {
 		return unschedulableIfLent(in, t)
 	}
+	if found := diskForOneNode(in, t); found != nil {
+		return found
+	}
 	// For an existing workload, report only if the scheduler has marked a Pod Unschedulable.
 	// That cannot work for a Pod with a nodeName, or for a DaemonSet that matches no node, since the scheduler never sees such Pods.
 	var pending *corev1.Pod
@@ -44,8 +47,15 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 	}
 	found := noPlace(in, t)
 	hadTime := pending != nil && in.Now.Sub(pending.CreationTimestamp.Time) > autoscalerTime
-	if len(found) == 0 || !hadTime && !t.PerNode && pod.Spec.NodeName == "" && in.nodesMayCome() {
+	if len(found) == 0 {
 		return nil
+	}
+	if !hadTime && !t.PerNode && pod.Spec.NodeName == "" {
+		mayCome, whyNot := in.nodeMayCome(t)
+		if mayCome {
+			return nil
+		}
+		found[0].Cause += whyNot
 	}
 	found[0].Forecast = in.Origin == Admission && t.Admitted() == nil
 	return found
@@ -81,13 +91,28 @@ func (in *input) unschedulablePod(t *workload.Template) (oldest *corev1.Pod) {
 	return oldest
 }
 
-// nodesMayCome reports whether the cluster shows signs of an autoscaler, which may add a node with any label, taint or size.
-func (in *input) nodesMayCome() bool {
-	if nodes, _ := snapshot.AllOf[*corev1.Node](in.snap, ref.Node, ""); slices.ContainsFunc(nodes, scheduling.Autoscaled) {
-		return true
+// nodeMayCome reports whether an autoscaler may add a node for a template's Pods. Only Karpenter shows which nodes it can add.
+// If it can add none, whyNot is a clause that says so.
+func (in *input) nodeMayCome(t *workload.Template) (mayCome bool, whyNot string) {
+	nodes, _ := snapshot.AllOf[*corev1.Node](in.snap, ref.Node, "")
+	if slices.ContainsFunc(nodes, scheduling.Autoscaled) {
+		return true, ""
 	}
-	pools, _ := in.snap.All(ref.NodePool, "")
-	return len(pools) > 0 || in.snap.HasClusterAutoscaler()
+	pools, _ := snapshot.AllOf[*unstructured.Unstructured](in.snap, ref.NodePool, "")
+	if len(pools) == 0 {
+		return slices.ContainsFunc(nodes, scheduling.OfKarpenter) || in.snap.HasClusterAutoscaler(), ""
+	}
+	placer, _ := in.placer(t)
+	whyNot = ", and none of Karpenter's NodePools offers the labels that the Pods ask for"
+	for _, pool := range pools {
+		switch matches, tolerated := placer.TestPool(pool); {
+		case matches && tolerated:
+			return true, ""
+		case matches:
+			whyNot = ", and each of Karpenter's NodePools that could add one has a taint that the Pods do not tolerate"
+		}
+	}
+	return in.snap.HasClusterAutoscaler(), whyNot
 }
 
 // servedByDeviceClass reports whether dynamic resource allocation serves an extended resource, which no node then reports.
@@ -122,6 +147,40 @@ func claimForOnePod(in *input, t *workload.Template) []Finding {
 		}
 	}
 	return nil
+}
+
+// diskForOneNode finds a disk that attaches to one node, and that Pods on several nodes would share. The scheduler does not mind.
+func diskForOneNode(in *input, t *workload.Template) []Finding {
+	if t.Replicas < 2 && !t.PerNode {
+		return nil
+	}
+	for _, claim := range in.mountedClaims(t) {
+		if !claim.only(corev1.ReadWriteOnce) {
+			continue
+		}
+		if attaches, sure := in.attachesToOneNode(claim); !attaches || !sure || !mayUseSeveralNodes(in, t) || in.runsOnOneNode(t) {
+			continue
+		}
+		return []Finding{{
+			Field: claim.field, Subject: t.Scope + "claim " + claim.Name, explains: ranks{Starting: 3, NoSymptom: 7},
+			Cause: "all the Pods mount persistentvolumeclaim/" + claim.Name + ", a ReadWriteOnce disk that attaches to one node, " +
+				"so those on other nodes cannot start",
+			WayOut: "run one Pod, give each a claim of its own with a StatefulSet, or use a ReadWriteMany volume",
+		}}
+	}
+	return nil
+}
+
+// runsOnOneNode reports whether a stored workload has no Pods on different nodes.
+func (in *input) runsOnOneNode(t *workload.Template) bool {
+	if in.Origin != Stored {
+		return false
+	}
+	nodes := sets.New[string]()
+	for _, pod := range in.currentPods(t) {
+		nodes.Insert(pod.Spec.NodeName)
+	}
+	return nodes.Delete("").Len() < 2
 }
 
 // otherUser returns a long-running Pod of another workload that uses the claim.

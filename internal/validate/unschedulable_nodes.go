@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/scheduling"
@@ -26,8 +24,8 @@ func noPlace(in *input, t *workload.Template) []Finding {
 		return nil
 	}
 	placer, claims := in.placer(t)
-	exclusions, wanted := scheduling.Exclusions(pod), 1
-	if len(exclusions) > 0 || slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, needsDomains) {
+	exclusions, wanted := scheduling.Exclusions(pod), max(int(t.Replicas), 1)
+	if len(exclusions) > 0 || len(pod.Spec.TopologySpreadConstraints) > 0 {
 		wanted = sampleFor(t.Replicas)
 	}
 	fitting, closest := placer.Fitting(nodes, wanted)
@@ -36,21 +34,23 @@ func noPlace(in *input, t *workload.Template) []Finding {
 		fitting, closest = placer.Fitting(nodes, wanted)
 	}
 	if len(fitting) > 0 {
-		tooFew := func() []Finding {
-			if found := tooFewPlaces(in, t, fitting, exclusions); found != nil {
+		// Most Pods have room on the first few nodes that fit, so more are tested only while they seem to have none.
+		for {
+			found := tooFewPlaces(in, t, fitting, exclusions)
+			if found == nil {
+				found = tooFewDomains(in, t, placer, fitting)
+			}
+			if found == nil {
+				found = nodesFull(in, t, placer, fitting)
+			}
+			if found == nil || len(fitting) < wanted {
 				return found
 			}
-			return tooFewDomains(t, fitting)
+			wanted *= 16
+			fitting, _ = placer.Fitting(nodes, wanted)
 		}
-		if found := tooFew(); found == nil || len(fitting) < wanted {
-			return found
-		}
-		fitting, _ = placer.Fitting(nodes, len(nodes))
-		return tooFew()
 	}
-	// A DaemonSet may be meant for nodes of a kind that the cluster does not have.
-	if t.PerNode && closest.Filter != scheduling.Request &&
-		(closest.Filter != scheduling.NodeSelector || !wrongCase(pod.Spec.NodeSelector, nodes)) {
+	if t.PerNode && closest.Filter != scheduling.Request && (closest.Filter != scheduling.NodeSelector || in.awaitsSuchNodes(t, nodes)) {
 		return nil
 	}
 	// A RuntimeClass adds its tolerations to a Pod, which only a dry run shows.
@@ -67,9 +67,6 @@ func sampleFor(pods int32) int { return 2*int(pods) + 64 }
 
 func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, requests corev1.ResourceList, claims []mountedClaim) Finding {
 	spec := &t.Pod().Spec
-	finding := func(field, cause, wayOut string) Finding {
-		return Finding{Field: field, Cause: "no node now " + cause, WayOut: wayOut}
-	}
 	// ifMay returns a detail if the reader may get the object that it comes from.
 	ifMay := func(kind ref.Kind, name, detail, otherwise string) string {
 		if in.mayGet(ref.To(kind, "", name)) {
@@ -77,42 +74,51 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 		}
 		return otherwise
 	}
+	finding := func(field, cause, wayOut string) Finding { return Finding{Field: field, Cause: cause, WayOut: wayOut} }
 	switch m.Filter {
 	case scheduling.NodeName:
-		return finding(t.Field+".nodeName", "has the name "+text.Quote(spec.NodeName), "correct it, or use a nodeSelector")
+		return finding(t.Field+".nodeName", "no node has the name "+text.Quote(spec.NodeName), "correct it, or use a nodeSelector")
 	case scheduling.NodeSelector:
-		return finding(t.Field+".nodeSelector", "has the labels "+text.Safe(labels.Set(spec.NodeSelector).String()),
+		return finding(t.Field+".nodeSelector", "no node has the labels "+text.Safe(labels.Set(spec.NodeSelector).String()),
 			"correct the selector, or label a node")
 	case scheduling.NodeAffinity:
 		return finding(t.Field+".affinity.nodeAffinity",
-			fmt.Sprintf("matches the required nodeAffinity (%s)",
+			fmt.Sprintf("no node matches the required nodeAffinity (%s)",
 				text.Safe(describeTerms(spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution))),
 			"correct it, or label a node")
 	case scheduling.TopologyKey:
 		return finding(t.Field+".topologySpreadConstraints",
-			fmt.Sprintf("has the label %s, by which the Pods must spread", text.Safe(spec.TopologySpreadConstraints[m.Index].TopologyKey)),
+			fmt.Sprintf("the Pods must spread by the label %s, but no node that they may use has it",
+				text.Safe(spec.TopologySpreadConstraints[m.Index].TopologyKey)),
 			"label the nodes, or set whenUnsatisfiable to ScheduleAnyway")
 	case scheduling.VolumeAffinity:
 		claim := claims[m.Index]
-		where := " (" + text.Safe(describeTerms(claim.volume.Spec.NodeAffinity.Required)) + ")"
+		where := " (it needs " + text.Safe(describeTerms(claim.volume.Spec.NodeAffinity.Required)) + ")"
 		return finding(claim.field,
-			fmt.Sprintf("suits the Pods and can reach the volume of persistentvolumeclaim/%s%s", claim.Name,
+			fmt.Sprintf("no node that the Pods may use can reach the volume of persistentvolumeclaim/%s%s", claim.Name,
 				ifMay(ref.Volume, claim.volume.Name, where, "")),
 			"let the Pods run where the volume is")
 	case scheduling.Cordon:
-		return finding(t.Field, "suits the Pods and is not cordoned",
+		return finding(t.Field, "every node that the Pods may use is cordoned",
 			ifMay(ref.Node, m.Node.Name, "run kubectl uncordon "+m.Node.Name, "have an administrator uncordon one"))
 	case scheduling.Taint:
 		example := ", such as " + text.Safe(m.Node.Spec.Taints[m.Index].ToString()) + " on " + m.Node.Name
 		return finding(t.Field+".tolerations",
-			fmt.Sprintf("suits the Pods without a taint that they do not tolerate%s", ifMay(ref.Node, m.Node.Name, example, "")),
-			"add a toleration")
+			"every node that the Pods may use has a taint that they do not tolerate"+ifMay(ref.Node, m.Node.Name, example, ""), "add a toleration")
 	}
-	wanted, has := requests[m.Resource], m.Has
+	wanted := requests[m.Resource]
+	requested := eachRequests(wanted, m.Resource)
+	if m.Has.IsZero() {
+		return finding(largestRequest(t, m.Resource), requested+", but no node that it may use has any", "remove the request, or add a node that has it")
+	}
 	return finding(largestRequest(t, m.Resource),
-		fmt.Sprintf("suits the Pods and has the %s of %s that one requests%s", wanted.String(), text.Safe(string(m.Resource)),
-			ifMay(ref.Node, m.Node.Name, " (the most is "+has.String()+")", "")),
-		"request less, or add a node that has it")
+		requested+ifMay(ref.Node, m.Node.Name, ", but the largest node that it may use has "+text.QuantityLike(m.Has, wanted),
+			", which is more than any node that it may use has"),
+		"request less, or add a larger node")
+}
+
+func eachRequests(amount resource.Quantity, name corev1.ResourceName) string {
+	return fmt.Sprintf("each Pod requests %s of %s", text.Quantity(amount), text.Safe(string(name)))
 }
 
 // largestRequest returns the resources field of the container that requests the most of a resource.
@@ -138,64 +144,24 @@ func describeTerms(selector *corev1.NodeSelector) string {
 	return strings.Join(terms, ", or ")
 }
 
-// tooFewPlaces finds more replicas than a host port or a required anti-affinity leaves room for.
-func tooFewPlaces(in *input, t *workload.Template, nodes []*corev1.Node, exclusions []scheduling.Exclusion) []Finding {
-	if t.StartsLater {
-		return nil
-	}
-	for _, e := range exclusions {
-		wanted := int32(1)
-		if e.Repels(t.Pod()) {
-			wanted = t.Replicas
-		}
-		free, inTheWay, limited := e.Free(nodes, in.otherPods(t, e, nodes, wanted))
-		if !limited || free >= wanted {
-			continue
-		}
-		field, name := describeExclusion(t, e)
-		message := fmt.Sprintf("%s leaves room for %d of %s on the nodes that there are now", name, free, text.Count(int(t.Replicas), "Pod"))
-		switch {
-		case inTheWay == nil:
-		case inTheWay.Namespace == in.Ref.Namespace:
-			message += ", as " + in.name(ref.To(ref.Pod, inTheWay.Namespace, inTheWay.Name)) + " is in the way"
-		default:
-			message += ", as a Pod of another namespace is in the way"
-		}
-		wayOut := "make the term preferred"
-		if e.Port.HostPort != 0 {
-			wayOut = "use a Service or another port"
-		}
-		return []Finding{{Field: field, Subject: t.Scope + name, Cause: message, WayOut: "add nodes, lower the replicas, or " + wayOut}}
-	}
-	return nil
-}
-
-func needsDomains(c corev1.TopologySpreadConstraint) bool {
-	return c.WhenUnsatisfiable == corev1.DoNotSchedule && ptr.Deref(c.MinDomains, 1) > 1
-}
-
-// tooFewDomains finds a spread over more domains than there are. The scheduler then puts at most maxSkew Pods in each.
-func tooFewDomains(t *workload.Template, nodes []*corev1.Node) []Finding {
+// awaitsSuchNodes reports whether a DaemonSet that selects no node is meant for nodes that the cluster does not have now. That is so
+// if an operator has made it, if an autoscaler may add one, or if it asks only for labels that Kubernetes, a cloud or a device's agent
+// sets, as for Windows or GPUs.
+func (in *input) awaitsSuchNodes(t *workload.Template, nodes []metav1.Object) bool {
 	pod := t.Pod()
-	for i, c := range pod.Spec.TopologySpreadConstraints {
-		selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector)
-		if !needsDomains(c) || err != nil || !selector.Matches(labels.Set(pod.Labels)) {
-			continue
-		}
-		domains := sets.New[string]()
-		for _, node := range nodes {
-			domains.Insert(node.Labels[c.TopologyKey])
-		}
-		if room := domains.Len() * int(c.MaxSkew); domains.Len() < int(*c.MinDomains) && room < int(t.Replicas) {
-			return []Finding{{
-				Field: workload.Index(t.Field+".topologySpreadConstraints", i) + ".minDomains", Subject: t.Scope + "domains " + c.TopologyKey,
-				Cause: fmt.Sprintf("the nodes that there are now have %s of %s, which leaves room for %d of %s", text.Count(domains.Len(), "value"),
-					text.Safe(c.TopologyKey), room, text.Count(int(t.Replicas), "Pod")),
-				WayOut: "add nodes, or lower minDomains",
-			}}
+	if wrongCase(pod.Spec.NodeSelector, nodes) {
+		return false
+	}
+	for key, value := range pod.Spec.NodeSelector {
+		setByHand := !strings.Contains(key, "/") || strings.HasPrefix(key, "node-role.kubernetes.io/")
+		if setByHand && in.Controller == nil && !slices.ContainsFunc(nodes, func(node metav1.Object) bool {
+			return labels.ValidatedSetSelector{key: value}.Matches(labels.Set(node.GetLabels()))
+		}) {
+			mayCome, _ := in.nodeMayCome(t)
+			return mayCome
 		}
 	}
-	return nil
+	return true
 }
 
 // wrongCase reports whether a node would match a selector but for upper and lower case, as with kubernetes.io/os: Linux.

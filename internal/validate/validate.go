@@ -58,6 +58,9 @@ type Finding struct {
 	NeverDenies bool
 	// Forecast is true for a finding about a pod template that the cluster's webhooks may make untrue. A dry run settles it.
 	Forecast bool
+	// Premature is true for a finding that the rest of the apply will probably make untrue. Unless it denies, admission leaves it out,
+	// and the audit that follows a change reports it if it still holds.
+	Premature bool
 	// Basis are the objects whose content the finding depends on. The cache may lag, so the webhook re-reads them before it denies a
 	// request or reports something as missing. A reference without a name means all objects of that kind.
 	Basis []ref.Ref

@@ -55,11 +55,7 @@ func sameSpec(a, b []byte) bool {
 // allowRead reports whether the rules may look an object up for this requester. A finding must not reveal a Secret, or an
 // object of another namespace, that the requester may not read.
 func (h *handler) allowRead(ctx context.Context, r request, target ref.Ref) (bool, error) {
-	confidential := kinds.Of(target.Kind).Confidential
-	if confidential && !h.cluster.WatchesSecrets() {
-		return false, nil
-	}
-	if !confidential && (target.Namespace == r.Namespace || target.Namespace == "") {
+	if !kinds.Of(target.Kind).Confidential && (target.Namespace == r.Namespace || target.Namespace == "") {
 		return true, nil
 	}
 	return h.mayRead(ctx, r, target)

@@ -8,7 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
+	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -32,5 +34,15 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 		ByController: h.exempt(req.UserInfo.Username), Unauthorized: len(refused) > 0,
 	}, snap)
 	verdict.Denied = append(refused, verdict.Denied...)
+	nameObject(r.now.Ref, verdict.Denied, verdict.Warned)
 	return respond(ctx, verdict)
+}
+
+// nameObject has each finding say which object it is about. kubectl merges equal warnings, and Helm prints them with no object.
+func nameObject(object ref.Ref, lists ...[]validate.Finding) {
+	for _, findings := range lists {
+		for i := range findings {
+			findings[i].Cause = "in " + text.Safe(object.Short()) + ", " + findings[i].Cause
+		}
+	}
 }

@@ -10,6 +10,8 @@ const (
 	HelmResourcePolicy = "helm.sh/resource-policy"
 	// HelmHook lists the events at which Helm creates the object as a hook.
 	HelmHook = "helm.sh/hook"
+	// HelmHookWeight orders the hooks of one event, the lightest first.
+	HelmHookWeight = "helm.sh/hook-weight"
 	// HelmHookDeletePolicy lists the events at which Helm deletes a hook.
 	HelmHookDeletePolicy = "helm.sh/hook-delete-policy"
 )

@@ -27,6 +27,7 @@ type PodSpec struct {
 	ImagePullSecrets         []corev1.LocalObjectReference `json:"imagePullSecrets"`
 	PriorityClassName        string                        `json:"priorityClassName"`
 	RuntimeClassName         string                        `json:"runtimeClassName"`
+	ResourceClaims           []corev1.PodResourceClaim     `json:"resourceClaims"`
 }
 
 // Container is the part of a container that Sluice reads.
@@ -73,6 +74,12 @@ type Volume struct {
 	EmptyDir              *struct{}                                 `json:"emptyDir"`
 	HostPath              *corev1.HostPathVolumeSource              `json:"hostPath"`
 	PersistentVolumeClaim *corev1.PersistentVolumeClaimVolumeSource `json:"persistentVolumeClaim"`
+	CSI                   *InlineVolume                             `json:"csi"`
+}
+
+// InlineVolume is a volume that a CSI driver makes for one Pod, with no claim.
+type InlineVolume struct {
+	Driver string `json:"driver"`
 }
 
 // Place is a container and its position in a pod spec. Its field paths are built only when a finding needs one.

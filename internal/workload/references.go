@@ -26,6 +26,10 @@ const (
 	ForImagePull
 	// AsClass is the Pod's PriorityClass or RuntimeClass.
 	AsClass
+	// AsDriver is the CSIDriver of an inline volume.
+	AsDriver
+	// ForDevices is a ResourceClaim or a ResourceClaimTemplate.
+	ForDevices
 )
 
 // Reference is one place where a pod spec names another object.
@@ -41,7 +45,7 @@ type Reference struct {
 }
 
 // References yields what the Pods refer to: in volumes, then in each container's env and envFrom, then their ServiceAccount,
-// pull Secrets and classes. A volume with items yields its object, and then each item's key.
+// pull Secrets, devices and classes. A volume with items yields its object, and then each item's key.
 //
 // It leaves out the volumes that Kubernetes never sets up: one that a claim template replaces, and a ConfigMap or Secret
 // that no container mounts. The scheduler needs a claim whether or not it is mounted.
@@ -53,7 +57,7 @@ func (p *Template) References(namespace string) iter.Seq[Reference] {
 			walk.environment(c)
 		}
 		walk.credentials()
-		walk.namespace = ""
+		walk.devices()
 		walk.add(ref.PriorityClass, p.PriorityClassName, Reference{Use: AsClass, Field: func() string { return p.Field + ".priorityClassName" }})
 		walk.add(ref.RuntimeClass, p.RuntimeClassName, Reference{Use: AsClass, Field: func() string { return p.Field + ".runtimeClassName" }})
 	}
@@ -67,7 +71,9 @@ type referenceWalk struct {
 }
 
 func (w *referenceWalk) add(kind ref.Kind, name string, r Reference) {
-	r.Ref = ref.To(kind, w.namespace, name)
+	if r.Ref = ref.To(kind, w.namespace, name); r.Use == AsClass || r.Use == AsDriver {
+		r.Ref.Namespace = ""
+	}
 	w.stopped = w.stopped || name != "" && !w.yield(r)
 }
 
@@ -87,6 +93,9 @@ func (w *referenceWalk) volumes() {
 		}
 		if !mounted[v.Name] {
 			continue
+		}
+		if v.CSI != nil {
+			w.add(ref.CSIDriver, v.CSI.Driver, Reference{Use: AsDriver, Field: func() string { return p.VolumeField(i, "csi.driver") }})
 		}
 		for _, s := range v.FileSources(w.namespace) {
 			field, nameField := s.Field, s.nameField
@@ -153,6 +162,18 @@ func (w *referenceWalk) credentials() {
 		w.add(ref.Secret, secret.Name, Reference{Use: ForImagePull, Field: func() string {
 			return Index(p.Field+".imagePullSecrets", i) + ".name"
 		}})
+	}
+}
+
+func (w *referenceWalk) devices() {
+	for i, claim := range w.pod.ResourceClaims {
+		add := func(kind ref.Kind, name *string, field string) {
+			w.add(kind, ptr.Deref(name, ""), Reference{Use: ForDevices, Field: func() string {
+				return Index(w.pod.Field+".resourceClaims", i) + field
+			}})
+		}
+		add(ref.ResourceClaim, claim.ResourceClaimName, ".resourceClaimName")
+		add(ref.ResourceClaimTemplate, claim.ResourceClaimTemplateName, ".resourceClaimTemplateName")
 	}
 }
 

@@ -29,7 +29,7 @@ type Traits struct {
 	// Intermediate is true for a kind whose objects, if they have a controller, only create Pods on its behalf, as a Deployment's ReplicaSet
 	// does.
 	Intermediate bool
-	// SupportsWorkloads is true for Service and PersistentVolumeClaim. It is judged, but Sluice's annotations on it are ignored.
+	// SupportsWorkloads is true for a Service, a claim, a route and an autoscaler. They are judged, but Sluice holds none.
 	SupportsWorkloads bool
 	// Preexisting is true for a kind such as Node that a cluster has before any manifest is applied.
 	// If the checked files have no object of such a kind, its objects count as unknown, not as missing.

@@ -45,11 +45,16 @@ type View struct {
 	// Selector is that of a long-running workload, if it has one.
 	Selector *metav1.LabelSelector
 
+	// Route is nil unless the object is an Ingress or a route of the Gateway API.
+	Route *Route
+	// Scaled is the workload that a HorizontalPodAutoscaler scales. It is nil until a rule needs its Pods.
+	Scaled *View
+
 	// Children are objects that Sluice will create from this one. The API server validates them in a dry run.
 	Children []Child
 	// Creates are the resources that whoever changes the spec must be allowed to create.
 	Creates []schema.GroupResource
-	// Object is the whole object, for a Service, a claim and Sluice's kinds (typed), and for other operators' (unstructured).
+	// Object is the whole object, typed for a Service, a claim, an autoscaler and Sluice's kinds, and unstructured for other operators'.
 	Object any
 }
 

@@ -54,14 +54,20 @@ func (t *Template) AsAdmitted() *Template {
 		return t
 	}
 	admitted := *t
-	admitted.PodSpec, admitted.pod, admitted.decoded = PodSpec{}, pod, true
-	if raw, err := json.Marshal(&pod.Spec); err != nil || rawjson.Unmarshal(raw, &admitted.PodSpec) != nil {
-		return t
-	}
+	admitted.PodSpec, admitted.pod, admitted.decoded = TemplateOf(&pod.Spec).PodSpec, pod, true
 	admitted.ClaimTemplates = append(t.controllersVolumes(), t.ClaimTemplates...)
 	// A ServiceAccount adds its pull Secrets to every Pod, whether or not an image needs them.
 	admitted.ImagePullSecrets = t.ImagePullSecrets
 	return &admitted
+}
+
+// TemplateOf returns a Template that has only the references and mounts of a pod spec.
+func TemplateOf(spec *corev1.PodSpec) *Template {
+	t := &Template{}
+	if raw, err := json.Marshal(spec); err == nil {
+		_ = rawjson.Unmarshal(raw, &t.PodSpec) // Each field of PodSpec has the type of the one that it is read from.
+	}
+	return t
 }
 
 // Pod returns the admitted Pod if there is one, and otherwise the Written one. The result is shared: never change it.
@@ -146,14 +152,24 @@ func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 	}
 }
 
-// Ports yields the ports of the containers that run for as long as the Pod does: the ordinary ones and the sidecars.
-func Ports(spec *corev1.PodSpec) iter.Seq[corev1.ContainerPort] {
-	return func(yield func(corev1.ContainerPort) bool) {
+// RunningContainers yields the containers that run for as long as the Pod does: the sidecars and the ordinary ones.
+func RunningContainers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
 		position := 0
 		for c := range Containers(spec) {
-			if position++; position <= len(spec.InitContainers) && ptr.Deref(c.RestartPolicy, "") != corev1.ContainerRestartPolicyAlways {
-				continue
+			position++
+			ends := position <= len(spec.InitContainers) && ptr.Deref(c.RestartPolicy, "") != corev1.ContainerRestartPolicyAlways
+			if !ends && !yield(c) {
+				return
 			}
+		}
+	}
+}
+
+// Ports yields the ports of the RunningContainers.
+func Ports(spec *corev1.PodSpec) iter.Seq[corev1.ContainerPort] {
+	return func(yield func(corev1.ContainerPort) bool) {
+		for c := range RunningContainers(spec) {
 			for _, port := range c.Ports {
 				if !yield(port) {
 					return

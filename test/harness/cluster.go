@@ -23,9 +23,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -37,6 +39,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/sluice-gate/sluice/test/registries"
 	"github.com/sluice-gate/sluice/test/sandbox"
 )
 
@@ -62,6 +65,13 @@ func (c *Cluster) Run(m *testing.M) int {
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
+		return fail(err)
+	}
+	server, err := url.Parse(config.Host)
+	if err != nil {
+		return fail(err)
+	}
+	if err := os.Setenv("NO_PROXY", server.Hostname()); err != nil {
 		return fail(err)
 	}
 	if c.dir, err = os.MkdirTemp("", "sluice-e2e-"); err != nil {
@@ -114,7 +124,10 @@ func (c *Cluster) Exec(stdin, program string, args ...string) Output {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.WaitDelay = time.Minute // Its children may keep the pipes open.
 	cmd.Dir = sandbox.Path()
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECTL="+c.kubectl, "KUBECACHEDIR="+filepath.Join(c.dir, "cache"))
+	if cmd.Env = os.Environ(); program == "go" || program == "make" {
+		cmd.Env = slices.Clone(registries.Outside)
+	}
+	cmd.Env = append(cmd.Env, "KUBECONFIG="+c.Kubeconfig, "KUBECTL="+c.kubectl, "KUBECACHEDIR="+filepath.Join(c.dir, "cache"))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	err := cmd.Run()
 	if err != nil {
@@ -156,7 +169,7 @@ func Shared(t testing.TB, elem ...string) string {
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	script := exec.Command(sandbox.Path("hack", "tool.sh"), name)
-	script.Stderr = os.Stderr
+	script.Env, script.Stderr = registries.Outside, os.Stderr
 	path, err := script.Output()
 	Must(t, err)
 	return strings.TrimSpace(string(path))

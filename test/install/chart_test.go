@@ -50,7 +50,14 @@ func rendered(t *testing.T, values string, args ...string) (objects []object) {
 	for document := range strings.SplitSeq(out, "\n---\n") {
 		o := &unstructured.Unstructured{}
 		harness.Must(t, yaml.Unmarshal([]byte(document), o))
-		objects = append(objects, o)
+		if !o.IsList() {
+			objects = append(objects, o)
+			continue
+		}
+		harness.Must(t, o.EachListItem(func(item runtime.Object) error {
+			objects = append(objects, item.(object))
+			return nil
+		}))
 	}
 	return objects
 }

@@ -13,7 +13,11 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "sluice.selector" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- with .Values.registryCA }}
+      {{- $_ := set $annotations "checksum/registry-ca" (sha256sum .) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -51,6 +55,12 @@ spec:
             {{- if .Values.secrets }}
             - --watch-secrets
             {{- end }}
+            {{- range .Values.registries }}
+            - {{ print "--registry=" . | quote }}
+            {{- end }}
+            {{- if .Values.registryCA }}
+            - --registry-ca=/registry-ca/ca.crt
+            {{- end }}
             {{- range $rule, $level := .Values.rules }}
             - --rule={{ $rule }}={{ $level | default "off" }}
             {{- end }}
@@ -73,6 +83,9 @@ spec:
               valueFrom:
                 resourceFieldRef:
                   resource: limits.memory
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: webhook
               containerPort: 9443
@@ -102,10 +115,26 @@ spec:
             - name: certs
               mountPath: /certs
               readOnly: true
+            {{- if .Values.registryCA }}
+            - name: registry-ca
+              mountPath: /registry-ca
+              readOnly: true
+            {{- end }}
       volumes:
         - name: certs
           secret:
             secretName: {{ $name }}-webhook-tls
+{{- with .Values.registryCA }}
+        - name: registry-ca
+          configMap:
+            name: {{ $name }}-registry-ca
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "sluice.metadata" (list $ "-registry-ca") }}
+data:
+  ca.crt: {{ quote . }}
+{{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

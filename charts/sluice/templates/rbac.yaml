@@ -1,5 +1,4 @@
-{{- $files := list "rbac/service_account.yaml" "rbac/reader_role.yaml" "rbac/leader_election_role.yaml" "rbac/dry_run_policy.yaml" }}
-{{- $files = append $files "rbac/view_role.yaml" }}
+{{- $files := list "rbac/service_account.yaml" "rbac/reader_role.yaml" "rbac/leader_election_role.yaml" "rbac/view_role.yaml" }}
 {{- if eq .Values.profile "full" }}
 {{- $files = concat $files (list "rbac/reconciler_role.yaml" "rbac/edit_role.yaml") }}
 {{- end }}
@@ -12,6 +11,13 @@
 {{- range $files }}
 {{- include "sluice.print" (list $ .) }}
 {{- end }}
+
+{{- /* Helm would send the binding before the policies. It keeps the order within a List, which follows all roles. */}}
+{{- $dryRun := include "sluice.objects" (list . "rbac/dry_run.yaml") | fromJsonArray }}
+---
+{{ first $dryRun | toYaml }}
+---
+{{ dict "apiVersion" "v1" "kind" "List" "items" (rest $dryRun) | toYaml }}
 
 {{- range include "sluice.objects" (list . "rbac/role.yaml") | fromJsonArray }}
 {{- if eq .kind "ClusterRole" }}

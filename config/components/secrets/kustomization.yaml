@@ -1,4 +1,4 @@
-# Checks references to Secrets as those to ConfigMaps are checked. Sluice may then read every Secret.
+# Checks the keys of Secrets, and logs in to registries with pull Secrets. Sluice may then read every Secret.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:

@@ -36,6 +36,8 @@ type Options struct {
 	Ignored kinds.Ignored
 	// Clock is nil for files.
 	Clock clock.PassiveClock
+	// Registries is nil if none is asked.
+	Registries *review.Registries
 	// Baseline may be nil.
 	Baseline report.Baseline
 	// Progress is told how many objects have been judged.
@@ -49,7 +51,7 @@ func Run(ctx context.Context, inv *inventory.Inventory, o Options) *report.Repor
 	}
 	reviewer := review.Reviewer{
 		Defaults: validate.Policy{Mode: validate.Enforce, Rules: o.Policy.Rules}, Override: override(inv.Origin, o.Policy.Mode),
-		Profile: o.Profile, Clock: o.Clock, Cycles: cyclesOf(inv),
+		Profile: o.Profile, Clock: o.Clock, Registries: o.Registries, Cycles: cyclesOf(inv),
 	}
 	for i, item := range inv.Items {
 		o.Progress(i)

@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
@@ -18,9 +17,7 @@ import (
 
 // Cluster has the clients and options with which FromCluster lists objects.
 type Cluster struct {
-	// REST is a client for the API server that is bound to no API group.
-	REST rest.Interface
-	API  lookup.API
+	API lookup.API
 	// Namespace is the namespace to list, or "" for all namespaces.
 	Namespace string
 	// PageSize is how many objects to ask for at once, or 0 for all.
@@ -37,7 +34,7 @@ type Cluster struct {
 // own, that is added to Errors. The Snapshot reads objects of other kinds from the API server when it is asked for them.
 func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	inv := &Inventory{Origin: validate.Stored}
-	pages := lookup.Pages{REST: c.REST, Mapper: c.API.Mapper, Namespace: c.Namespace, Size: c.PageSize, Progress: c.Progress}
+	pages := lookup.Pages{REST: c.API.REST, Mapper: c.API.Mapper, Namespace: c.Namespace, Size: c.PageSize, Progress: c.Progress}
 	listed := map[ref.Kind]bool{}
 	for _, k := range kinds.Known() {
 		if !k.Judged() && (k.ID != ref.ConfigMap || !c.Sources) {

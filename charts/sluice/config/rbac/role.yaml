@@ -33,19 +33,39 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, storageclasses]
   verbs: [get, list, watch]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [get, list, watch]
+- apiGroups: [networking.k8s.io]
+  resources: [ingressclasses, ingresses]
+  verbs: [get, list]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [gateways, grpcroutes, httproutes, referencegrants]
+  verbs: [get, list]
 - apiGroups: [karpenter.sh]
   resources: [nodepools]
   verbs: [list]
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses]
   verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims, resourceclaimtemplates]
+  verbs: [get]
 
-# Admission: the access review, and the dry runs. dry_run_policy.yaml refuses a Pod or a claim that is no dry run.
+# Whether a controller is about to make an absent Secret.
+- apiGroups: [cert-manager.io]
+  resources: [certificates]
+  verbs: [list]
+- apiGroups: [external-secrets.io]
+  resources: [externalsecrets]
+  verbs: [list]
+- apiGroups: [bitnami.com]
+  resources: [sealedsecrets]
+  verbs: [list]
+
+# What a requester may be told, and what a ServiceAccount may do.
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
-  verbs: [create]
-- apiGroups: [""]
-  resources: [persistentvolumeclaims, pods]
   verbs: [create]
 
 # Who asks for the metrics that name namespaces.

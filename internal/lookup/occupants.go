@@ -1,0 +1,145 @@
+package lookup
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+)
+
+// placed selects the Pods that take room on a node.
+var placed = fields.AndSelectors(fields.OneTermNotEqualSelector("spec.nodeName", ""), unfinished)
+
+// occupancy has the Pods of each node, by its name. It takes 16 bytes for a Pod, where an informer would take hundreds.
+type occupancy map[string]nodePods
+
+// nodePods has a hash of each Pod's name, and its Occupant at the same index. The Occupants are replaced, and never changed in place.
+type nodePods struct {
+	names     []uint64
+	occupants []*snapshot.Occupant
+}
+
+var nameSeed = maphash.MakeSeed()
+
+// set records a Pod that exists, or else forgets it.
+func (o occupancy) set(pod *corev1.Pod, exists bool) {
+	name, on := maphash.String(nameSeed, pod.Namespace+"/"+pod.Name), o[pod.Spec.NodeName]
+	if i := slices.Index(on.names, name); i >= 0 {
+		on = nodePods{slices.Delete(on.names, i, i+1), slices.Concat(on.occupants[:i], on.occupants[i+1:])}
+	}
+	if exists {
+		on = nodePods{append(on.names, name), append(on.occupants, kinds.OccupantOf(pod))}
+	}
+	if o[pod.Spec.NodeName] = on; len(on.names) == 0 {
+		delete(o, pod.Spec.NodeName)
+	}
+}
+
+func (a API) listOccupants(ctx context.Context) (_ occupancy, resourceVersion string, _ error) {
+	all := occupancy{}
+	list, err := listTrimmed(func(next metav1.ListOptions) (runtime.Object, error) {
+		page := &corev1.PodList{}
+		return page, a.Reader.List(ctx, page, &client.ListOptions{FieldSelector: placed, Limit: next.Limit, Continue: next.Continue})
+	}, func(item runtime.Object) bool {
+		all.set(item.(*corev1.Pod), true)
+		return false
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	return all, list.ResourceVersion, nil
+}
+
+// watchedOccupants follows the Pods of all namespaces, the ignored ones too, since those take room as well.
+type watchedOccupants struct {
+	mu sync.RWMutex
+	// all is nil until the first list has been read.
+	all occupancy
+}
+
+func (w *watchedOccupants) on(node string) (_ []*snapshot.Occupant, synced bool) {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.all[node].occupants, w.all != nil
+}
+
+// run lists and watches until ctx ends.
+func (w *watchedOccupants) run(ctx context.Context, api API, pods corev1client.PodInterface) {
+	pauses := wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 1, Steps: 6, Cap: 30 * time.Second}
+	_ = pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		if err := w.listAndWatch(ctx, api, pods); ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
+			log.FromContext(ctx).Error(err, "The Pods on the nodes will be listed again")
+		}
+		return false, nil
+	})
+}
+
+func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev1client.PodInterface) error {
+	all, version, err := api.listOccupants(ctx)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	w.all = all
+	w.mu.Unlock()
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = placed.String()
+			return pods.Watch(ctx, options)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		pod, ok := event.Object.(*corev1.Pod)
+		if !ok {
+			return apierrors.FromObject(event.Object)
+		}
+		w.mu.Lock()
+		all.set(pod, event.Type != watch.Deleted)
+		w.mu.Unlock()
+	}
+	return errors.New("the watch has ended")
+}
+
+// Occupants implements snapshot.Snapshot.
+func (s *Snapshot) Occupants(node string) []*snapshot.Occupant {
+	if s.cluster != nil && s.cluster.occupants != nil {
+		occupants, _ := s.cluster.occupants.on(node)
+		return occupants
+	}
+	if files, ok := s.cached.(*Static); ok {
+		return files.occupancy()[node].occupants
+	}
+	if s.occupancy == nil {
+		listed, err := request(s, func(ctx context.Context) (occupancy, error) {
+			all, _, err := s.live.(API).listOccupants(ctx)
+			return all, err
+		})
+		if s.occupancy = listed; s.listFailed(query{kind: ref.Pod}, err) {
+			s.occupancy = occupancy{}
+		}
+	}
+	return s.occupancy[node].occupants
+}
