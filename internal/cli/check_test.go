@@ -92,7 +92,7 @@ func TestCheckNamesFileAndLineAndGoesOnAfterABrokenFile(t *testing.T) {
 		Code: 2,
 		Stdout: "web.yaml:15: error: deployment/web: [mount-repeated] " + clashField + ": " + clashMessage + "\n" +
 			"web.yaml:6: warning: deployment/web: [dependency-missing] metadata.annotations[sluice.dev/after]: " +
-			"job/migrate does not exist, and is waited for; create it, or remove the reference\n" +
+			"job/migrate does not exist, and nothing starts until it is ready; create it, or remove the reference\n" +
 			"1 object checked, 1 denied: 1 error, 1 warning; some input could not be read\n",
 		Stderr: "error: broken.yaml:2: not valid YAML: mapping values are not allowed in this context\n" +
 			"error: typed.yaml:5: metadata.annotations[sluice.dev/spread] is a boolean, but must be a string; put it in quotes\n",
@@ -255,7 +255,7 @@ func TestAWrongCommandLineNamesItsCause(t *testing.T) {
 		"check a.yaml":          "a path needs -f before it",
 		"check -f - -o yaml":    `"yaml" is not a format; use one of github, json, sarif, text`,
 		"check -f - --mode max": `"max" is not a mode; use disabled, warn, enforce or strict`,
-		"check --fail-on all": `invalid argument "all" for "--fail-on" flag: "all" is not a choice; use error, missing-key or warning; ` +
+		"check --fail-on all": `invalid argument "all" for "--fail-on" flag: "all" is not an allowed value; use error, missing-key or warning; ` +
 			"see kubectl sluice check --help",
 		"check --file x": "unknown flag: --file; see kubectl sluice check --help",
 	} {

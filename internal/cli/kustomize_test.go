@@ -24,7 +24,7 @@ func TestCheckRendersAKustomization(t *testing.T) {
 	})
 	want := result{Code: 1, Stdout: "base/web.yaml:15: error: deployment/prod-web: [mount-repeated] " + clashField + ": " + clashMessage +
 		"\nbase/web.yaml:6: warning: deployment/prod-web: [dependency-missing] metadata.annotations[sluice.dev/after]: job/migrate does not " +
-		"exist, and is waited for; create it, or remove the reference (the nearest name is prod-migrate)\n" +
+		"exist, and nothing starts until it is ready; create it, or remove the reference (the nearest name is prod-migrate)\n" +
 		"3 objects checked, 1 denied: 1 error, 1 warning\n"}
 	if diff := cmp.Diff(want, sluice(t, "", "check", "-k", "prod")); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

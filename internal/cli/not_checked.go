@@ -62,7 +62,7 @@ func (u *unansweredImages) String() string {
 		parts = append(parts, "images of "+text.List(u.asked, 4)+", for lack of an answer or of access")
 	}
 	if slices.Sort(u.notAsked); len(u.notAsked) > 0 {
-		parts = append(parts, "images of "+text.List(u.notAsked, 4)+", without --registry")
+		parts = append(parts, "images of "+text.List(u.notAsked, 4)+", without --images")
 	}
 	return strings.Join(parts, "; ")
 }

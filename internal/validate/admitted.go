@@ -79,7 +79,7 @@ func added(t *workload.Template, f Finding) Finding {
 	if f.Target.Name != "" {
 		wayOut = "create it, or have the webhook corrected"
 	}
-	f.Cause, f.WayOut = "with what a webhook or a LimitRange adds to the Pods, "+f.Cause, wayOut
+	f.Cause, f.WayOut = "once a webhook or a LimitRange has changed the Pods, "+f.Cause, wayOut
 	f.Field, f.Severity, f.NeverDenies, f.Missing = t.Field, Warning, true, ""
 	return f
 }

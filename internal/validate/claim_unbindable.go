@@ -154,7 +154,7 @@ func storageClassMissing(in *input) (out []Finding) {
 func (in *input) wayToClass(class string) string {
 	volumes, _ := snapshot.AllOf[*corev1.PersistentVolume](in.snap, ref.Volume, "")
 	if slices.ContainsFunc(volumes, func(v *corev1.PersistentVolume) bool { return v.Spec.StorageClassName == class }) {
-		return "the volumes of that class are taken, or of another size or access mode, so match one, or create one"
+		return "create a volume of that class, since those that exist are taken or differ in size or access mode"
 	}
 	return "create the class, or name another"
 }
@@ -177,9 +177,9 @@ func claimUnbindable(in *input) (out []Finding) {
 			if u.basis == nil || in.mayGet(ref.To(ref.Volume, "", u.Spec.VolumeName)) {
 				volume = "persistentvolume/" + text.Safe(u.Spec.VolumeName)
 			}
-			cause, wayOut = volume+" is absent, taken, or of another class, size or mode", "create it to match, or remove volumeName"
+			cause, wayOut = volume+" is absent or taken, or differs in class, size or access mode", "create a volume that matches, or remove volumeName"
 		case b.class != "":
-			cause, wayOut = fmt.Sprintf("storageclass/%s provisions nothing, and %s", text.Safe(b.class), matches),
+			cause, wayOut = fmt.Sprintf("storageclass/%s creates no volumes, and %s", text.Safe(b.class), matches),
 				"create a PersistentVolume of that class, size and access mode"
 		case u.Spec.StorageClassName != nil:
 			cause, wayOut = fmt.Sprintf("an empty storageClassName turns provisioning off, and %s", matches),

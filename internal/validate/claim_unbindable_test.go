@@ -33,7 +33,7 @@ func TestAClaimThatWillGetNoVolume(t *testing.T) {
 		"no default class": claim("", fast+volume("", "1Gi"), pending+"the cluster has no default StorageClass"),
 		"an empty class":   claim(`storageClassName: "", `, byDefault+volume("", "1Gi"), pending+"an empty storageClassName"),
 		"too small a volume": claim("storageClassName: local, ", local+volume("local", "1Gi"),
-			pending+"storageclass/local provisions nothing"),
+			pending+"storageclass/local creates no volumes"),
 		"a free volume":         claim("storageClassName: local, ", local+volume("local", "2Gi")),
 		"an absent class":       claim("storageClassName: fats, ", fast, "[reference-missing] spec.storageClassName: storageclass/fats does not"),
 		"a class only by name":  claim("storageClassName: manual, ", fast+volume("manual", "2Gi")),

@@ -103,7 +103,7 @@ func (c *brokenContainer) image() {
 	}
 	if _, err := reference.ParseNormalizedNamed(c.Image); err != nil {
 		f := c.add(c.repairable, ".image", "image "+c.Image,
-			fmt.Sprintf("the kubelet cannot read the image %s (%s), so the container cannot start", text.Quote(c.Image),
+			fmt.Sprintf("%s is not a valid image name (%s), so the container cannot start", text.Quote(c.Image),
 				text.Line(text.Cut(err.Error(), 120))),
 			"write [registry/]name[:tag][@digest], with the name in lower case")
 		f.explains = ranks{Pulling: 2, NoSymptom: 3}

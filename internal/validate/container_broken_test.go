@@ -43,7 +43,7 @@ func TestWhatBreaksAContainer(t *testing.T) {
 	}
 	expect(t, map[string]example{
 		// Without a dry run, a webhook may still rewrite the image or add the container.
-		"an image in upper case":  image("Shop/Web:1", field+"image: the kubelet cannot read the image"),
+		"an image in upper case":  image("Shop/Web:1", field+"image: \"Shop/Web:1\" is not a valid image name"),
 		"an image with no tag":    image("web:", field+"image"),
 		"an unfilled variable":    image("web:${TAG}", field+"image"),
 		"an image with a port":    image("localhost:5000/web:1.0_a"),

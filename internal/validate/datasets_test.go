@@ -14,7 +14,7 @@ func heldBy(kind, access string) string {
 func TestDatasetMissing(t *testing.T) {
 	expect(t, map[string]example{"read and written": {
 		object: fixture.Of("Job", "w", "reads: d; writes: dataset/d"), mode: validate.Strict,
-		want: say("![dataset-missing] metadata.annotations[sluice.dev/writes]: dataset/d does not exist, and is waited for; " +
+		want: say("![dataset-missing] metadata.annotations[sluice.dev/writes]: dataset/d does not exist, and nothing starts until it does; " +
 			"create it, or remove the reference"),
 	}})
 }

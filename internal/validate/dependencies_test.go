@@ -46,7 +46,7 @@ func TestCycleThroughAService(t *testing.T) {
 		return strings.Replace(fixture.Of("Deployment", "a", annotations), "name: a,", "name: twin,", 1)
 	}
 	own := fixture.Of("Deployment", "a", "after: svc/s")
-	cycle := say("[dependency-cycle]" + after + "deployment/a -> service/s -> deployment/a is a cycle, as a Service is ready only when")
+	cycle := say("[dependency-cycle]" + after + "deployment/a -> service/s -> deployment/a is a cycle, since a Service is not ready until")
 	expect(t, map[string]example{
 		"its own Service":             {object: own, around: service, want: cycle},
 		"a Service that is ready":     {object: own, around: service + endpoints},
@@ -66,7 +66,7 @@ func TestDependencyMissing(t *testing.T) {
 	w := manifest{Kind: "Pod", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String()
 	expect(t, map[string]example{
 		"absent": {
-			object: w, want: say("[dependency-missing]" + after + "job/m does not exist, and is waited for; create it, or remove the reference"),
+			object: w, want: say("[dependency-missing]" + after + "job/m does not exist, and nothing starts until it is ready; create it, or remove the reference"),
 		},
 		"running":    {object: w, around: fixture.Of("Job", "m", "")},
 		"remembered": {object: w, around: remembered},
@@ -77,7 +77,7 @@ func TestDependencyFailed(t *testing.T) {
 	failed := manifest{Kind: "Job", Name: "m", Status: `conditions: [{type: Failed, status: "True", reason: DeadlineExceeded}]`}.String()
 	expect(t, map[string]example{
 		"failed": {object: fixture.Of("Pod", "w", "after: job/m"), around: failed, want: say(
-			"[dependency-failed]" + after + "job/m has failed (DeadlineExceeded), and is waited for; run it again, or remove the reference")},
+			"[dependency-failed]" + after + "job/m has failed (DeadlineExceeded), and nothing starts until it succeeds; run it again, or remove the reference")},
 		"at another version": {object: fixture.Of("Pod", "w", "after: job/m@2"), around: failed},
 	})
 }
@@ -119,7 +119,7 @@ func TestHoldRisk(t *testing.T) {
 		"a CronJob that forbids": {object: with("CronJob", "concurrencyPolicy: Forbid"), around: done},
 		"a new image": {
 			object: release("Deployment", "v2", "job/m"), old: release("Deployment", "v1", "job/m"), around: done,
-			want: say(onTemplate + "the new image will start at once, since job/m succeeded for the last one; " +
+			want: say(onTemplate + "the new image will start at once, since job/m has already succeeded for the previous image; " +
 				"to wait for its next run, label it app.kubernetes.io/version and write job/m@<version>"),
 		},
 		"a new image after a TTL": {

@@ -43,7 +43,7 @@ func dependencyCycle(in *input) (out []Finding) {
 			f.WayOut = "remove one of its dependencies (to reverse one, remove the old one first)"
 		case likelyCycle != "":
 			f.Severity = Warning
-			f.Cause = likelyCycle + " is a cycle, as a Service is ready only when a Pod that it selects is"
+			f.Cause = likelyCycle + " is a cycle, since a Service is not ready until one of its Pods is"
 			f.WayOut = "remove one of its dependencies"
 		default:
 			continue

@@ -14,7 +14,7 @@ func dependencyFailed(in *input) (out []Finding) {
 			subject := dep.Ref.Object().From(in.Ref.Namespace)
 			out = append(out, Finding{
 				Field: dep.Field, Subject: subject,
-				Cause:  fmt.Sprintf("%s %s, and is waited for", subject, in.reason(dep.Ref, state, "has failed")),
+				Cause:  fmt.Sprintf("%s %s, and nothing starts until it succeeds", subject, in.reason(dep.Ref, state, "has failed")),
 				WayOut: "run it again, or remove the reference",
 			})
 		}

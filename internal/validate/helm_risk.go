@@ -96,8 +96,8 @@ func HookHint(annotations map[string]string, target ref.Ref) string {
 	if annotations[workload.HelmRelease] == "" || target.Kind != ref.Job && target.Kind != ref.Pod {
 		return ""
 	}
-	return " (if it is a Helm hook, the wait never ends: Helm has deleted a pre-install hook by now, and with --wait " +
-		"sends a post-install hook only once these Pods are ready)"
+	return " (if it is a Helm hook, make it an ordinary object: Helm deletes a pre-install hook before these Pods can see it, and " +
+		"with --wait sends a post-install hook only after they are ready)"
 }
 
 // helmTeardown finds what a teardown needs of its Operation's own Helm release. Helm uninstalls the kinds that it knows

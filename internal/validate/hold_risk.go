@@ -45,7 +45,7 @@ func (in *input) timingRisks(t workload.Timing) (out []Finding) {
 			"set activeDeadlineSeconds in the pod spec instead"))
 	}
 	if t.PilesUp != "" {
-		out = append(out, risk(t.PilesUp, t.PilesUp, "each tick adds a Job while earlier ones are held, and they pile up", "set it to Forbid"))
+		out = append(out, risk(t.PilesUp, t.PilesUp, "each scheduled run adds a Job even while earlier ones are held, so they pile up", "set it to Forbid"))
 	}
 	// A long-running workload keeps its locks through a rollout, so only dependencies can hold up its new Pods.
 	if t.StopsAll != "" && len(in.After) > 0 {
@@ -121,7 +121,7 @@ func passesOnLastRelease(in *input) (out []Finding) {
 		}
 		if ready.Dependency(in.snap, dep.Ref, in.successes()).Phase == snapshot.Ready && !in.ranAgain(dep.Ref) {
 			out = append(out, risk(dep.Field, "last release "+dep.Ref.String(),
-				fmt.Sprintf("the new image will start at once, since %s succeeded for the last one", dep.Ref),
+				fmt.Sprintf("the new image will start at once, since %s has already succeeded for the previous image", dep.Ref),
 				fmt.Sprintf("to wait for its next run, label it %s and write %s@<version>", v1alpha1.LabelVersion, dep.Ref)))
 		}
 	}

@@ -73,11 +73,11 @@ func (in *input) annotationProblems(metadata workload.Metadata, key, value strin
 		return unknownRules(field, subject, value, in.rules.Names())
 	case key == v1alpha1.AnnotationSpread || key == v1alpha1.AnnotationSkipTeardown:
 		if value != "true" && value != "false" {
-			return whole(text.Quote(value)+" is not a choice", `write "true" or "false"`)
+			return whole(text.Quote(value)+" is not an allowed value", `write "true" or "false"`)
 		}
 	case key == v1alpha1.AnnotationWhenLocked:
 		if policy := v1alpha1.Policy(value); policy != v1alpha1.PolicyQueue && policy != v1alpha1.PolicyDeny {
-			return whole(text.Quote(value)+" is not a choice", "write Queue or Deny")
+			return whole(text.Quote(value)+" is not an allowed value", "write Queue or Deny")
 		}
 	case onSluiceKind && slices.Contains(workload.HoldAnnotations, key):
 		return whole("this annotation has no effect on Sluice's own kinds", "remove it, and use the spec's field if it has one")
@@ -139,7 +139,7 @@ func editedPastGate(in *input) (out []Finding) {
 	for _, key := range workload.HoldAnnotations {
 		if metadata := in.Metadata[0]; metadata.Annotations[key] != in.old.Metadata[0].Annotations[key] {
 			out = append(out, invalidAt(metadata.AnnotationField(key), key+" edited",
-				"the Pod is past its gate, so this can no longer change", "create a new Pod instead"))
+				"Sluice has already released this Pod, so this can no longer change", "create a new Pod instead"))
 		}
 	}
 	return out

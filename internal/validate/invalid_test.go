@@ -23,7 +23,7 @@ func TestInvalid(t *testing.T) {
 		"a misspelt rule": {
 			object: fixture.Of("Job", "w", "ignore: mount-brokn"), want: say(at + `ignore]: Sluice has no rule "mount-brokn"; write mount-broken`),
 		},
-		"a bad choice": {object: fixture.Of("Job", "w", "spread: no"), want: say(at + `spread]: "no" is not a choice`)},
+		"a bad choice": {object: fixture.Of("Job", "w", "spread: no"), want: say(at + `spread]: "no" is not an allowed value`)},
 		"every bad reference": {
 			object: fixture.Of("Job", "w", "after: a, job/B; reads: job/c"), want: say(at+`after]: "a"`, at+`after]: "job/B"`, at+"reads]"),
 		},
@@ -35,7 +35,7 @@ func TestInvalid(t *testing.T) {
 		"a scheduled Pod":    {object: pod("after: cm/a", "nodeName: n1"), around: around},
 		"edited at the gate": {object: pod("after: cm/b", gate), old: pod("after: cm/a", gate), around: around},
 		"edited past the gate": {
-			object: pod("", ""), old: pod("after: cm/a", ""), around: around, want: say(at + "after]: the Pod is past its gate"),
+			object: pod("", ""), old: pod("after: cm/a", ""), around: around, want: say(at + "after]: Sluice has already released this Pod"),
 		},
 	})
 }

@@ -69,8 +69,8 @@ func expect(t *testing.T, examples map[string]example) {
 					got[i] = e.want[i]
 				}
 			}
-			if diff := cmp.Diff(e.want, got); diff != "" {
-				t.Errorf("(-want +got):\n%s", diff)
+			if !slices.Equal(e.want, got) {
+				t.Errorf("want %q\ngot  %q", e.want, got)
 			}
 		})
 	}

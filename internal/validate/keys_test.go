@@ -27,10 +27,10 @@ func TestASubPathThatBecomesADirectory(t *testing.T) {
 	}
 	expect(t, map[string]example{
 		"an optional volume lacks the key": mounted("configMap: {"+optional+"name: a}", "a.cnof", finding+
-			`: volume "v" has no file "a.cnof", so /f would be an empty directory, which optional does not prevent; add it, or write a.conf`),
+			`: volume "v" has no file "a.cnof", so /f would be an empty directory, even though the volume is optional; add it, or write a.conf`),
 		"an optional volume has the key": mounted("configMap: {"+optional+"name: a}", "a.conf"),
 		"an optional object is absent": mounted("configMap: {"+optional+"name: gone}", "f", finding+": configmap/gone does not exist, "+
-			"so /f would be an empty directory, which optional does not prevent; create it, or mount the volume without subPath"),
+			"so /f would be an empty directory, even though the volume is optional; create it, or mount the volume without subPath"),
 		"an optional item lacks its key":    mounted("configMap: {"+optional+"name: a, "+items+"}", "d/f", finding),
 		"an optional volume, mounted whole": mounted("configMap: {"+optional+"name: a, "+items+"}", ""),
 		"an unread Secret":                  mounted("secret: {"+optional+"secretName: s}", "f"),

@@ -53,7 +53,7 @@ func (m *mount) whyBroken() (cause, wayOut string) {
 	case m.coversSystemPath():
 		return fmt.Sprintf("the runtime does not let %s take the place of %s", m, at) + cannotStart, "mount it at another path"
 	case m.turnsIntoDirectory():
-		return fmt.Sprintf("another mount's mount point takes the place of this file in volume %s, so %s would be a directory",
+		return fmt.Sprintf("another mount lies on top of this file in volume %s, so %s would be a directory",
 			text.Quote(m.Name), at), "remove that mount or this one, or take the file from a second volume"
 	case m.parent == nil || m.hasMountPoint():
 		return "", ""
@@ -61,7 +61,7 @@ func (m *mount) whyBroken() (cause, wayOut string) {
 	p, parentAt := m.parent, text.Safe(m.parent.at)
 	switch {
 	case m.Mount == nil:
-		return fmt.Sprintf("%s at %s leaves the runtime no place for %s", p, parentAt, at) + cannotStart,
+		return fmt.Sprintf("%s at %s keeps the runtime from creating %s", p, parentAt, at) + cannotStart,
 			"mount a directory below it, or single files with subPath"
 	case p.shape() == fileShape:
 		return fmt.Sprintf("%s lies under %s, which is a file", at, parentAt) + cannotStart, "use another path"

@@ -42,7 +42,7 @@ func triggerMissing(kind ref.Kind) check {
 			if _, answer := in.snap.Get(t.Ref); answer == snapshot.Absent {
 				out = append(out, Finding{
 					Severity: Recoverable, Field: t.Field, Subject: "trigger " + t.Ref.String(), Target: t.Ref,
-					Cause: t.Ref.String() + " does not exist, and so cannot fire", WayOut: "create it, or remove the trigger",
+					Cause: t.Ref.String() + " does not exist, so it cannot trigger a run", WayOut: "create it, or remove the trigger",
 				})
 			}
 		}

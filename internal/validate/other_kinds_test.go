@@ -27,7 +27,7 @@ func TestARolloutIsJudgedByTheTemplateThatItRefersTo(t *testing.T) {
 	expect(t, map[string]example{
 		"sound": {object: referring, around: deployment("") + one + podsQuota("5", "0")},
 		"no node and no quota": {object: referring, around: deployment(ssd) + one + podsQuota("1", "0"), want: say(
-			"[pod-refused] spec.workloadRef.template: the API server will refuse some of the Pods: resourcequota/q has 1 of pods left",
+			"[pod-refused] spec.workloadRef.template: the API server will refuse some of the Pods: resourcequota/q has 1 of its pods left",
 			"[unschedulable] spec.workloadRef.template.spec.nodeSelector")},
 		"a fault that the Deployment has by itself": {object: referring, around: deployment("serviceAccountName: absent, " + mounts)},
 		"no Deployment": {object: referring, want: say("[reference-missing] spec.workloadRef.name: deployment/w does not exist")},
@@ -48,8 +48,8 @@ func TestACanaryWithTrafficRoutingKeepsEveryOldPod(t *testing.T) {
 	}
 	expect(t, map[string]example{
 		"without": update(""),
-		"with": update("trafficRouting: {nginx: {}}", "[rollout-stuck] spec.strategy: the rollout cannot finish, since the old Pods stay until "+
-			"a new one is ready, and the hostPort 80 leaves no node for a new Pod beside them; make room"),
+		"with": update("trafficRouting: {nginx: {}}", "[rollout-stuck] spec.strategy: the rollout cannot finish: the old Pods stay until "+
+			"a new one is ready, but the hostPort 80 leaves no node for a new Pod beside them; make room"),
 	})
 }
 
@@ -62,7 +62,7 @@ func TestTheJobsOfAJobSetRunTogether(t *testing.T) {
 	}
 	workers := job("workers", "replicas: 4, ", "parallelism: 4, ")
 	const over = "[pod-refused] spec.replicatedJobs[1].template.spec.template: the API server will refuse some of the Pods: " +
-		"resourcequota/q has 16 of pods left, but it takes 17 more"
+		"resourcequota/q has 16 of its pods left, and 17 replicas would take 17"
 	expect(t, map[string]example{
 		"room for all":         {object: set(workers), around: podsQuota("16", "0")},
 		"one short":            {object: set(workers), around: podsQuota("15", "0"), want: say("[pod-refused]")},

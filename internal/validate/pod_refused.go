@@ -76,7 +76,7 @@ func nameTooLong(in *input, t *workload.Template) []Finding {
 		Severity: severity, Field: "metadata.name", Subject: "name",
 		Cause: fmt.Sprintf("a name of %d characters makes the label %s too long, so the API server will refuse %s", len(in.Ref.Name),
 			appsv1.StatefulSetRevisionLabel, which),
-		WayOut: fmt.Sprintf("use at most %d", len(in.Ref.Name)-excess),
+		WayOut: fmt.Sprintf("use at most %d characters", len(in.Ref.Name)-excess),
 	}}
 }
 
@@ -129,9 +129,9 @@ func invalidDraft(t *workload.Template, r workload.Refusal, what, root string, c
 	}
 	own := workload.InvalidField(r.Draft, cause)
 	if own == "" {
-		wayOut := "if the template does not have this, look at what the cluster's webhooks add to it"
+		wayOut := "if you did not write this, look at what the cluster's webhooks add to Pods"
 		if strings.Contains(cause.Field, ".resources") {
-			wayOut = "a LimitRange of the namespace may have given it that limit, so set your own, or look at what webhooks add"
+			wayOut = "set your own limit, since a LimitRange or a webhook may have set this one"
 		}
 		f.Field = root + "." + workload.FirstList(cause.Field)
 		f.Cause = fmt.Sprintf("the API server will refuse %s: %s: %s", what, text.Safe(cause.Field), text.Cut(cause.Message, 400))
@@ -163,12 +163,12 @@ func (in *input) refusedByPolicy(r workload.Refusal, what string) Finding {
 	switch {
 	case r.FailedWebhook() != "":
 		f.Severity, f.NeverDenies = Warning, true
-		reason, wayOut = r.PublicReason(), "have it started, or its configuration removed"
+		reason, wayOut = r.PublicReason(), "have that webhook started, or its configuration removed"
 	case r.ExceededQuota()+r.QuotaWants() != "" && !in.mayName(ref.To(ref.ResourceQuota, in.Ref.Namespace, "")):
 		reason = text.Cut(r.PublicReason(), 900)
 	case r.NamesRequester:
 		f.Severity, f.NeverDenies = Warning, true
-		wayOut = "change the template to comply, or, if only Sluice's account is refused, have the label " + v1alpha1.LabelDraft + " exempted"
+		wayOut = "change the template to comply (if the policy refuses only Sluice's account, have it exempt the label " + v1alpha1.LabelDraft + ")"
 	}
 	f.Cause, f.WayOut = fmt.Sprintf("the API server will refuse %s: %s", what, reason), wayOut
 	return f

@@ -44,7 +44,7 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		"the baseline level": {object: replicas("1"), around: enforcing("baseline")},
 
 		"quota for some replicas": {object: replicas("3"), around: quota, want: say(
-			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of pods left, but it takes 3")},
+			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of its pods left, and 3 replicas would take 3")},
 		"a scope that counts the Pods": {object: replicas("3"), around: scoped("scopes: [NotTerminating]"), want: say("[pod-refused]")},
 		"a scope that does not":        {object: replicas("3"), around: scoped("scopes: [Terminating]")},
 		"a scope that defaults change": {object: replicas("3"), around: scoped("scopes: [BestEffort]")},
@@ -56,14 +56,14 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		"a later Pod over the whole quota": {object: cron("3Gi"), around: full, want: say("[pod-refused] spec.jobTemplate.spec.template")},
 		"a later Pod within it":            {object: cron("1Gi"), around: full},
 		"a DaemonSet for no node": {
-			object: manifest{Kind: "DaemonSet", Name: "w", PodSpec: "nodeSelector: {gpu: a}"}.String(), around: full + node("a", "", ""),
+			object: manifest{Kind: "DaemonSet", Name: "w", PodSpec: "nodeSelector: {a.io/gpu: a}"}.String(), around: full + node("a", "", ""),
 		},
 
 		"quota for all":       {object: replicas("2"), around: quota},
 		"quota for the added": {object: update("3", ""), old: update("1", ""), around: quota + ownPod("w-0", "", ""), admission: true},
 		"old Pods that never were": {
 			object: update("1", "6"), old: update("1", "8"), around: cpus("0"), admission: true,
-			want: say("[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 4 of cpu left, but it takes 6"),
+			want: say("[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 4 of its cpu left, and 1 replica would take 6"),
 		},
 		"a name that no quota charges": {
 			object: manifest{Kind: "Deployment", Name: "w", Spec: "replicas: 3", Container: "resources: {limits: {example.com/gpu: 1}}"}.String(),
@@ -74,7 +74,7 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 			around: fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {requests.example.com/gpu: 1}}"), want: say("[pod-refused]"),
 		},
 		"no request under a quota that wants one": {object: replicas("1"), around: cpus("0") + limitRange("default: {memory: 1Gi}"), want: say(
-			`[pod-refused] spec.template.spec.containers[0]: the API server will refuse the Pods: resourcequota/q needs cpu`)},
+			`[pod-refused] spec.template.spec.containers[0]: the API server will refuse the Pods: resourcequota/q counts cpu`)},
 		"a request from a LimitRange": {object: replicas("1"), around: cpus("0") + limitRange("max: {cpu: 1}")},
 	})
 }

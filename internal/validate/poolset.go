@@ -139,7 +139,7 @@ func claimsChanged(in *input, old, p pool.Pool) (out []Finding) {
 		}
 		was := old.VolumeClaimTemplates[j]
 		if size, wasSize := claim.Spec.Resources.Requests.Storage(), was.Spec.Resources.Requests.Storage(); !pool.SameButForSize(was, claim) {
-			deny(field, claim.Name, "nothing of a claim template can change but for more storage", wayOut)
+			deny(field, claim.Name, "a claim template cannot change, except to ask for more storage", wayOut)
 		} else if size.Cmp(*wasSize) < 0 && !takesBack(in, old, claim) {
 			deny(field+".spec.resources.requests.storage", claim.Name,
 				fmt.Sprintf("a claim cannot shrink from %s to %s", wasSize, size), fmt.Sprintf("write %s or more", wasSize))

@@ -64,9 +64,8 @@ func overQuota(in *input) (out []Finding) {
 func (in *input) quotaFinding(t *workload.Template, short *scheduling.Shortage, replicas int32) Finding {
 	return Finding{
 		Severity: Recoverable, Field: strings.TrimSuffix(t.Field, ".spec"), Subject: t.Scope + "quota " + short.Quota,
-		Basis: []ref.Ref{ref.To(ref.ResourceQuota, in.Ref.Namespace, short.Quota)},
-		Cause: fmt.Sprintf("the API server will refuse some of the Pods: %s for %s", in.describeShortage(short),
-			text.Count(int(replicas), "replica")),
+		Basis:  []ref.Ref{ref.To(ref.ResourceQuota, in.Ref.Namespace, short.Quota)},
+		Cause:  fmt.Sprintf("the API server will refuse some of the Pods: %s", in.describeShortage(short, text.Count(int(replicas), "replica"))),
 		WayOut: "raise the quota, or ask for less",
 	}
 }
@@ -121,7 +120,7 @@ func amountUnset(in *input, t *workload.Template) []Finding {
 		}
 		f := Finding{
 			Severity: Recoverable, Field: t.Field, Subject: t.Scope + "quota " + quota.Name, Forecast: true,
-			Cause: fmt.Sprintf("the API server will refuse the Pods: resourcequota/%s needs %s, which container %s does not set",
+			Cause: fmt.Sprintf("the API server will refuse the Pods: resourcequota/%s counts %s, so every container must set it, but container %s does not",
 				text.Safe(quota.Name), counted, text.Quote(container)),
 			WayOut: "set it, or give the namespace a LimitRange with a default",
 		}
@@ -153,10 +152,11 @@ func (in *input) wantsNoNode(t *workload.Template) bool {
 	return len(nodes) > 0 && len(fitting) == 0
 }
 
-func (in *input) describeShortage(s *scheduling.Shortage) string {
+// describeShortage says what a quota lacks for some Pods, such as "3 replicas".
+func (in *input) describeShortage(s *scheduling.Shortage, pods string) string {
 	if !in.mayName(ref.To(ref.ResourceQuota, in.Ref.Namespace, s.Quota)) {
-		return "a ResourceQuota has too little room for " + text.Safe(string(s.Resource))
+		return fmt.Sprintf("a ResourceQuota has too little of its %s left for %s", text.Safe(string(s.Resource)), pods)
 	}
-	return fmt.Sprintf("resourcequota/%s has %s of %s left, but %s is needed",
-		text.Safe(s.Quota), text.QuantityLike(s.Left, s.Needed), text.Safe(string(s.Resource)), text.Quantity(s.Needed))
+	return fmt.Sprintf("resourcequota/%s has %s of its %s left, and %s would take %s", text.Safe(s.Quota), text.QuantityLike(s.Left, s.Needed),
+		text.Safe(string(s.Resource)), pods, text.Quantity(s.Needed))
 }

@@ -172,7 +172,7 @@ func subPathMissing(m *mount) []Finding {
 	effect := text.Safe(m.at) + " would be an empty directory"
 	// Whoever wrote optional: true accepts that the file may be absent, so not even strict mode denies it.
 	if c.optional {
-		f.Severity, effect = Warning, effect+", which optional does not prevent"
+		f.Severity, effect = Warning, effect+", even though the volume is optional"
 	}
 	if c.underFile(sub) {
 		effect = "the container cannot start"

@@ -58,7 +58,7 @@ func rolloutStuck(in *input, t *workload.Template) []Finding {
 	}
 	return []Finding{{
 		Field: t.Rollout.Field, Subject: t.Scope + "old pods",
-		Cause:  fmt.Sprintf("the rollout cannot finish, since the old Pods stay until a new one is ready, and %s", need),
+		Cause:  fmt.Sprintf("the rollout cannot finish: the old Pods stay until a new one is ready, but %s", need),
 		WayOut: t.Rollout.WayOut,
 	}}
 }
@@ -194,7 +194,7 @@ func heldQuota(in *input, t *workload.Template) string {
 	quotas, held := in.quotas(t), ""
 	for _, quota := range slices.Backward(quotas) {
 		if short := scheduling.Short(quota, scheduling.PodUsage(t.Pod())); short != nil {
-			held = in.describeShortage(short) + " for a new Pod beside them"
+			held = in.describeShortage(short, "a new Pod")
 		}
 	}
 	// A refused dry run returns no Pod, so the check above misses LimitRange defaults and sidecars. The refusal itself accounts for them.
@@ -234,7 +234,7 @@ func revisionStuck(in *input, t *workload.Template) []Finding {
 			}
 			return []Finding{{
 				Field: t.Rollout.Field, Subject: t.Scope + "revision",
-				Cause:  fmt.Sprintf("pod/%s %s, and the StatefulSet replaces no Pod until it is ready", pod.Name, trouble),
+				Cause:  fmt.Sprintf("pod/%s %s, and the StatefulSet replaces no Pod, not even that one, until it is ready", pod.Name, trouble),
 				WayOut: when + " run kubectl delete pod " + pod.Name,
 			}}
 		}

@@ -99,7 +99,7 @@ func setWhileRunning(key, value string) bool {
 // shouldHaveBackends reports whether a Service that selects nothing is a finding. Meant may be nil.
 func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Object) bool {
 	if in.old == nil {
-		return meant != nil || !in.awaitsOperator()
+		return meant != nil && !isOperator(meant) || !in.awaitsOperator()
 	}
 	before, _ := in.old.Object.(*corev1.Service)
 	if !hasSelector(before) {
@@ -113,10 +113,13 @@ func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Obj
 // That operator is what is broken, if anything is.
 func (in *input) awaitsOperator() bool {
 	const release = "app.kubernetes.io/instance"
-	return in.Labels[release] != "" && slices.ContainsFunc(kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning), func(w *snapshot.Object) bool {
-		return strings.HasSuffix(w.Ref.Name, "operator") && w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
+	workloads := kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
+	return in.Labels[release] != "" && slices.ContainsFunc(workloads, func(w *snapshot.Object) bool {
+		return isOperator(w) && w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
 	})
 }
+
+func isOperator(w *snapshot.Object) bool { return strings.HasSuffix(w.Ref.Name, "operator") }
 
 // selectsNothing describes a selector that matches no Pod. Meant may be nil.
 func (in *input) selectsNothing(selector map[string]string, meant *snapshot.Object) Finding {

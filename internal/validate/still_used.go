@@ -91,7 +91,7 @@ func teardownsSkipped(namespace string, s snapshot.Snapshot, reader Reader) []Fi
 	return []Finding{{Rule: StillUsed, Field: "metadata.name",
 		Cause: fmt.Sprintf("the teardown of %s will be skipped, since no Job can start in namespace %s once it is being deleted",
 			listOrCount(skipped, "Operation", reader), namespace),
-		WayOut: "clean up by hand what it would have removed, and another time delete the Operations first"}}
+		WayOut: "clean up by hand what it would have removed, and next time delete the Operations first"}}
 }
 
 // listOrCount names some objects if the reader may learn all their names, and otherwise counts them.

@@ -27,7 +27,7 @@ func unreadTemplates(in *input) (out []Finding) {
 	for _, t := range in.Templates {
 		if field, problem := t.Mismatch(); field != "" {
 			out = append(out, Finding{
-				Field: field, Subject: t.Scope + "template", Cause: "the Pod is checked only in part until this is corrected: it " + problem,
+				Field: field, Subject: t.Scope + "template", Cause: "this " + problem, WayOut: "the Pod is checked only in part until it is corrected",
 			})
 		}
 	}

@@ -141,7 +141,7 @@ func claimForOnePod(in *input, t *workload.Template) []Finding {
 			return []Finding{f}
 		}
 		if user := in.otherUser(t, claim.Name); user != nil {
-			f.Cause += "and " + in.name(ref.To(ref.Pod, user.Namespace, user.Name)) + " uses it and does not end by itself"
+			f.Cause += "and " + in.name(ref.To(ref.Pod, user.Namespace, user.Name)) + " is using it and will not end by itself"
 			f.WayOut = "stop its workload first, or use another claim"
 			return []Finding{f}
 		}

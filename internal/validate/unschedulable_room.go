@@ -35,9 +35,9 @@ func tooFewPlaces(in *input, t *workload.Template, nodes []*corev1.Node, exclusi
 		switch {
 		case inTheWay == nil:
 		case inTheWay.Namespace == in.Ref.Namespace:
-			message += ", as " + in.name(ref.To(ref.Pod, inTheWay.Namespace, inTheWay.Name)) + " is in the way"
+			message += ", since " + in.name(ref.To(ref.Pod, inTheWay.Namespace, inTheWay.Name)) + " is in the way"
 		default:
-			message += ", as a Pod of another namespace is in the way"
+			message += ", since a Pod of another namespace is in the way"
 		}
 		wayOut := "make the term preferred"
 		if e.Port.HostPort != 0 {

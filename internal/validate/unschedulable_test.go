@@ -60,16 +60,16 @@ func TestNoNodeFits(t *testing.T) {
 		return example{object: m.String(), around: nodes, mode: validate.Strict, want: want}
 	}
 	expect(t, map[string]example{
-		"a selector":        on(one, manifest{PodSpec: ssd}, field+"nodeSelector: no node now has the labels disk=ssd;"),
+		"a selector":        on(one, manifest{PodSpec: ssd}, field+"nodeSelector: no node has the labels disk=ssd;"),
 		"a selected node":   on(two, manifest{PodSpec: ssd}),
-		"an affinity":       on(one, manifest{PodSpec: inZoneB}, field+"affinity.nodeAffinity: no node now matches"),
+		"an affinity":       on(one, manifest{PodSpec: inZoneB}, field+"affinity.nodeAffinity: no node matches"),
 		"an affine node":    on(two, manifest{PodSpec: inZoneB}),
 		"a node's name":     on(one, manifest{PodSpec: "nodeName: b"}, field+"nodeName"),
 		"a tainted node":    on(node("a", "", taint), manifest{}, field+"tolerations"),
 		"a tolerated taint": on(node("a", "", taint), manifest{PodSpec: "tolerations: [{key: gpu, operator: Exists}]"}),
 		"a soft taint":      on(node("a", "", "taints: [{key: gpu, effect: PreferNoSchedule}]"), manifest{}),
 		"selected but tainted": on(one+node("b", "disk: ssd", taint), manifest{PodSpec: ssd},
-			field+"tolerations: no node now suits the Pods without a taint that they do not tolerate, such as gpu:NoSchedule on b"),
+			field+"tolerations: every node that the Pods may use has a taint that they do not tolerate, such as gpu:NoSchedule on b"),
 		"a request":          on(two, manifest{Container: "resources: {requests: {cpu: 100}}"}, field+"containers[0].resources"),
 		"a limit alone":      on(two, manifest{Container: "resources: {limits: {memory: 1Ti}}"}, field+"containers[0].resources"),
 		"an absent resource": on(two, manifest{Container: "resources: {limits: {example.com/gpu: 1}}"}, field+"containers[0].resources"),
@@ -85,7 +85,7 @@ func TestNoNodeFits(t *testing.T) {
 
 		"a DaemonSet with a slip of case": on(two, manifest{Kind: "DaemonSet", PodSpec: "nodeSelector: {disk: SSD}"}, field+"nodeSelector"),
 		"a claim that a server has": on(one+single+user("Always"), manifest{Kind: "Job", PodSpec: mounts},
-			field+"volumes[0].persistentVolumeClaim.claimName: persistentvolumeclaim/data is ReadWriteOncePod, and pod/user uses it"),
+			field+"volumes[0].persistentVolumeClaim.claimName: persistentvolumeclaim/data is ReadWriteOncePod, and pod/user is using it"),
 		"a claim that a Job has": on(one+single+user("Never"), manifest{Kind: "Job", PodSpec: mounts}),
 
 		"a toleration that the cluster adds for a device": on(strings.Replace(node("a", "",
@@ -98,17 +98,19 @@ func TestNoNodeFits(t *testing.T) {
 		"an autoscaler's pool":  on(node("a", "", taint)+fixture.Object("karpenter.sh/v1", "NodePool", "p", ""), manifest{}),
 		"an autoscaler's status": on(one+fixture.Object("v1", "ConfigMap", "cluster-autoscaler-status, namespace: kube-system", ""),
 			manifest{Spec: "replicas: 2", PodSpec: apart}),
-		"an autoscaler and a node's name": on(node("a", "karpenter.sh/nodepool: p", ""), manifest{PodSpec: "nodeName: b"}, field+"nodeName"),
-		"no nodes at all":                 on("", manifest{Spec: "replicas: 3", PodSpec: ssd, Container: hostPort}),
-		"no replicas":                     on(one, manifest{Spec: "replicas: 0", PodSpec: ssd}),
-		"a DaemonSet for none":            on(one, manifest{Kind: "DaemonSet", PodSpec: ssd}),
-		"another scheduler":               on(one, manifest{PodSpec: ssd + ", schedulerName: batch"}),
-		"another operator's gate":         on(one, manifest{PodSpec: ssd + ", schedulingGates: [{name: example.com/queue}]"}),
+		"an autoscaler and a node's name":             on(node("a", "karpenter.sh/nodepool: p", ""), manifest{PodSpec: "nodeName: b"}, field+"nodeName"),
+		"no nodes at all":                             on("", manifest{Spec: "replicas: 3", PodSpec: ssd, Container: hostPort}),
+		"no replicas":                                 on(one, manifest{Spec: "replicas: 0", PodSpec: ssd}),
+		"a DaemonSet for a label that nobody has set": on(one, manifest{Kind: "DaemonSet", PodSpec: ssd}, field+"nodeSelector"),
+		"a DaemonSet for Windows":                     on(one, manifest{Kind: "DaemonSet", PodSpec: "nodeSelector: {kubernetes.io/os: windows}"}),
+		"a DaemonSet for nodes that may come":         on(node("a", "karpenter.sh/nodepool: p", ""), manifest{Kind: "DaemonSet", PodSpec: ssd}),
+		"another scheduler":                           on(one, manifest{PodSpec: ssd + ", schedulerName: batch"}),
+		"another operator's gate":                     on(one, manifest{PodSpec: ssd + ", schedulingGates: [{name: example.com/queue}]"}),
 	})
 }
 
 func TestARolloutThatCannotFinish(t *testing.T) {
-	const stuck = "[rollout-stuck] spec.strategy: the rollout cannot finish, since the old Pods stay until a new one is ready, and "
+	const stuck = "[rollout-stuck] spec.strategy: the rollout cannot finish: the old Pods stay until a new one is ready, but "
 	one, two := node("a", "", ""), node("a", "", "")+node("b", "", "")
 	bound := func(mode string) string {
 		return fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: ["+mode+"]}\nstatus: {phase: Bound}")
@@ -144,7 +146,7 @@ func TestARolloutThatCannotFinish(t *testing.T) {
 		"a host port":              update(one, manifest{Container: hostPort}, stuck+"the hostPort 80"),
 		"a port and a spare node":  update(two, manifest{Container: hostPort}),
 		"a replica on every node":  update(two, manifest{Spec: "replicas: 2", PodSpec: apart}, stuck+"the required podAntiAffinity"),
-		"most of the only node":    update(one, manifest{Container: "resources: {requests: {cpu: 3}}"}, stuck+"no node now has enough cpu"),
+		"most of the only node":    update(one, manifest{Container: "resources: {requests: {cpu: 3}}"}, stuck+"no node has enough cpu"),
 		"old Pods that stop first": update(one, manifest{Spec: "strategy: {type: Recreate}", Container: hostPort}),
 		"one that may be missing":  update(one, manifest{Spec: "strategy: {rollingUpdate: {maxUnavailable: 1}}", Container: hostPort}),
 		"a disk": update(two+volume("ReadWriteOnce", "csi: {driver: d}")+driver("true"), manifest{PodSpec: mounts},
@@ -157,7 +159,7 @@ func TestARolloutThatCannotFinish(t *testing.T) {
 		"no new template":                unchanged,
 		"a full quota": update(one+fixture.Object("v1", "ResourceQuota", "q",
 			"spec: {hard: {pods: 1}}\nstatus: {hard: {pods: 1}, used: {pods: 1}}"),
-			manifest{}, stuck+"resourcequota/q has 0 of pods left"),
+			manifest{}, stuck+"resourcequota/q has 0 of its pods left"),
 	})
 }
 
@@ -175,7 +177,7 @@ func TestRoomIsSoughtOnEveryNodeBeforeAWarning(t *testing.T) {
 		"the closest is the last": {
 			object: manifest{Kind: "Deployment", Name: "w", PodSpec: "nodeSelector: {zone: b}"}.String(),
 			around: nodes.String() + node("b", "zone: b", "unschedulable: true"),
-			want:   say("[unschedulable] spec.template.spec: no node now suits the Pods and is not cordoned; run kubectl uncordon b"),
+			want:   say("[unschedulable] spec.template.spec: every node that the Pods may use is cordoned; run kubectl uncordon b"),
 		},
 		"one zone":     {object: inZones.String(), around: nodes.String(), want: say("[unschedulable]")},
 		"a second":     {object: inZones.String(), around: nodes.String() + second},
@@ -192,7 +194,7 @@ func TestABrokenPodThatAnUpdateDoesNotReplace(t *testing.T) {
 		return example{object: m.String(), old: old, around: crashing, admission: true, want: want}
 	}
 	const stuck = "[rollout-stuck] spec.template: pod/w-0 " +
-		"crash-loops in container app, and the StatefulSet replaces no Pod until it is ready; "
+		"crash-loops in container app, and the StatefulSet replaces no Pod, not even that one, until it is ready; "
 	expect(t, map[string]example{
 		"a rolling update":        update("", stuck+"once this is applied, run kubectl delete pod w-0"),
 		"Recreate":                update("updateStrategy: {type: Recreate}"),

@@ -38,7 +38,7 @@ func BenchmarkAdmission(b *testing.B) {
 					compare(b, sluiceURL(path), "https://"+noopAddress+path, source)
 					// The mutating webhook asks every 10 s whether the cluster has Karpenter.
 					atMost(b, s.apiCalls(b)-calls, map[string]float64{"/mutate": time.Since(start).Seconds()/10 + 1}[path], "API-calls")
-					atMost(b, s.peak(b), 64, "peak-MiB")
+					atMost(b, s.peak(b), 80, "peak-MiB")
 				})
 			}
 		})

@@ -127,7 +127,7 @@ func podOf(set *appsv1.ReplicaSet, i int) *corev1.Pod {
 // createRunningPod creates a Pod of a ReplicaSet, and gives it the status that a kubelet would.
 func createRunningPod(ctx context.Context, c client.Client, set *appsv1.ReplicaSet, i int) error {
 	pod, now := podOf(set, i), metav1.Now()
-	pod.Spec.NodeName = fmt.Sprint("node-", i%100)
+	pod.Spec.NodeName = fmt.Sprint("node-", i/30)
 	if err := c.Create(ctx, pod); err != nil {
 		return err
 	}
@@ -161,13 +161,16 @@ func node(i int) *corev1.Node {
 		Spec: corev1.NodeSpec{ProviderID: "example://" + zone + "/" + name},
 		Status: corev1.NodeStatus{
 			Capacity: size, Allocatable: size, Addresses: []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: name}},
-			NodeInfo:   corev1.NodeSystemInfo{ContainerRuntimeVersion: "containerd://2.1.4", KubeletVersion: "v1.34.1"},
+			NodeInfo: corev1.NodeSystemInfo{
+				ContainerRuntimeVersion: "containerd://2.1.4", KubeletVersion: "v1.34.1", OperatingSystem: "linux", Architecture: "amd64",
+			},
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
 		},
 	}
-	for image := range 20 {
+	for image := range 50 { // That is the most that a kubelet reports.
 		n.Status.Images = append(n.Status.Images, corev1.ContainerImage{
-			Names: []string{fmt.Sprintf("registry.example.com/team/app-%d@sha256:%064x", image, image)}, SizeBytes: 1 << 27,
+			Names:     []string{fmt.Sprintf("images.example.com/team/app-%d@sha256:%064x", image, image), fmt.Sprintf("images.example.com/team/app-%d:1.42.0", image)},
+			SizeBytes: 1 << 27,
 		})
 	}
 	return n

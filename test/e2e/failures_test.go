@@ -101,7 +101,7 @@ func (f failure) run(t *testing.T, plugin string) {
 	var object metav1.PartialObjectMetadata
 	harness.Must(t, json.Unmarshal(f.Apply, &object))
 	out := apply(f.Apply)
-	// Helm sends a Service before its workload, so a new one that selects nothing is left to why.
+	// Helm sends a Service before its workload, so a new one that selects nothing, and is no sure slip, is left to why.
 	if object.Kind != "Service" || f.Names != "selector" {
 		f.expectFinding(t, out)
 	}
@@ -163,6 +163,9 @@ func isSettled(pod *corev1.Pod) bool {
 	status, isReady := pod.Status.ContainerStatuses[0], ready.Pod(pod).Phase == snapshot.Ready
 	if running := status.State.Running; running != nil {
 		return isReady && time.Since(running.StartedAt.Time) > 4*time.Second
+	}
+	if waiting := status.State.Waiting; waiting != nil && waiting.Reason == "ImagePullBackOff" {
+		return true
 	}
 	return !isReady && status.RestartCount >= 2
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,15 +31,24 @@ type warningRecorder struct{}
 
 func (warningRecorder) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
 	if result, ok := ctx.Value(resultKey{}).(*Result); ok {
-		result.Warnings = append(result.Warnings, text)
+		result.Warnings = append(result.Warnings, Unnamed(text))
 	}
 }
 
 func (ns *Namespace) record(write func(context.Context) error) Result {
 	var result Result
 	result.Err = write(context.WithValue(ns.t.Context(), resultKey{}, &result))
+	if refusal, ok := errors.AsType[*apierrors.StatusError](result.Err); ok {
+		refusal.ErrStatus.Message = Unnamed(refusal.ErrStatus.Message)
+	}
 	return result
 }
+
+var objectInFinding = regexp.MustCompile(`(\[[a-z-]+\] \S+: )in [a-z]+/\S+, `)
+
+// Unnamed takes the object's name out of the webhook's findings, which then read as they do in check and in Events. A Result has
+// them in that form; kubectl shows the name.
+func Unnamed(findings string) string { return objectInFinding.ReplaceAllString(findings, "$1") }
 
 const strict = client.FieldValidation(metav1.FieldValidationStrict)
 

@@ -115,9 +115,9 @@ func TestTheGateHasNoCRDFailsOpenAndChangesNoWorkload(t *testing.T) {
 			t.Errorf("%s fails closed", hook.Name)
 		}
 	}
-	// The policy sluice-dry-run-only confines the last two.
-	allowed := regexp.MustCompile(
-		`^(get|list|watch) | (events|policyreports|reports|leases)$|^create (subjectaccessreviews|tokenreviews|pods|persistentvolumeclaims)$`)
+	// Two policies confine the last three to dry runs.
+	allowed := regexp.MustCompile(`^(get|list|watch) | (events|policyreports|reports|leases)$|` +
+		`^create (subjectaccessreviews|tokenreviews|pods|persistentvolumeclaims|secrets)$`)
 	for right := range rightsOf(t, objects) {
 		if !allowed.MatchString(right) {
 			t.Errorf("it may %s", right)
@@ -129,5 +129,30 @@ func TestTheGateHasNoCRDFailsOpenAndChangesNoWorkload(t *testing.T) {
 func TestThePluginCanBeInstalledWithoutACheckout(t *testing.T) {
 	if directive := regexp.MustCompile(`(?m)^(replace|exclude)\b`).Find(read(t, "go.mod")); directive != nil {
 		t.Errorf("go.mod has a %s directive", directive)
+	}
+}
+
+func TestTheRightToCreateNeitherPrecedesNorOutlastsItsPolicies(t *testing.T) {
+	want := []string{
+		"ClusterRole", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		"ValidatingAdmissionPolicyBinding", "ClusterRoleBinding",
+	}
+	for name, objects := range map[string][]object{
+		"the chart": chart(t, "sluice", "a", ""), "gate": kustomized(t, "gate"), "gate-spread": kustomized(t, "gate-spread"),
+		"default": kustomized(t, "default"), "full": kustomized(t, "full"),
+	} {
+		var kinds []string
+		for _, o := range objects {
+			if strings.Contains(o.GetName(), "dry-run") {
+				kinds = append(kinds, o.GetKind())
+			}
+		}
+		if slices.Sort(kinds[1 : len(kinds)-1]); !slices.Equal(kinds, want) {
+			t.Errorf("%s has the order %v", name, kinds)
+		}
+		others := slices.DeleteFunc(objects, func(o object) bool { return o.GetName() == "sluice-dry-run" })
+		if rightsOf(t, others).HasAny("create pods", "create secrets", "create persistentvolumeclaims", "get secrets", "list secrets", "watch secrets") {
+			t.Errorf("in %s, another role may create or read what only a dry run may touch", name)
+		}
 	}
 }

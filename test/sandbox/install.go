@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -31,6 +32,13 @@ func Render(components ...string) ([]*unstructured.Unstructured, error) {
 // RenderBase is Render for another folder of config/.
 func RenderBase(base string, components ...string) ([]*unstructured.Unstructured, error) {
 	overlay := types.Kustomization{Resources: []string{path.Join("config", base)}}
+	// Kustomize takes the order from the outermost kustomization alone.
+	var own types.Kustomization
+	text, err := os.ReadFile(Path("config", base, "kustomization.yaml"))
+	if err = cmp.Or(err, yaml.Unmarshal(text, &own)); err != nil {
+		return nil, err
+	}
+	overlay.SortOptions = own.SortOptions
 	for _, name := range components {
 		overlay.Components = append(overlay.Components, path.Join("config/components", name))
 	}
@@ -70,7 +78,7 @@ func render(overlay types.Kustomization) ([]*unstructured.Unstructured, error) {
 	}
 
 	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionLegacy // as kubectl does: the namespace first, the webhooks last
+	options.Reorder = krusty.ReorderOptionUnspecified // as kubectl has it
 	built, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), dir)
 	if err != nil {
 		return nil, fmt.Errorf("render %v: %w", slices.Concat(overlay.Resources, overlay.Components), err)

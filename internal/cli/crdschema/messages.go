@@ -109,7 +109,7 @@ func (p place) describe(err *field.Error) (cause, wayOut string) {
 	case err.Type == field.ErrorTypeDuplicate:
 		return text.Quote(fmt.Sprint(p.value)) + " is in the list twice", "rename or remove one"
 	case err.Type == field.ErrorTypeNotSupported:
-		return text.Quote(fmt.Sprint(p.value)) + " is not a choice", "write " + anyOf(p.choices())
+		return text.Quote(fmt.Sprint(p.value)) + " is not an allowed value", "write " + anyOf(p.choices())
 	case err.Type == field.ErrorTypeTooLong && limits.MaxLength != nil:
 		return fmt.Sprintf("the value has more than %d characters", *limits.MaxLength), "shorten it"
 	case err.Type == field.ErrorTypeTooMany && limits.MaxItems != nil:

@@ -23,8 +23,11 @@ func (c checked) subject(path, message string, cause field.ErrorType) string {
 		return text.Cut(name, 253)
 	}
 	check := inCheck.FindStringSubmatch(path)
-	if p := c.at(path); cause == field.ErrorTypeNotSupported && (c.kind == "StatusCheck" || check != nil && check[2] != "onFailure") {
-		message = text.Quote(fmt.Sprint(p.value)) + " is not supported; use one of " + strings.Join(p.choices(), ", ")
+	if p := c.at(path); cause == field.ErrorTypeNotSupported {
+		message = text.Quote(fmt.Sprint(p.value)) + " is not a choice; write " + anyOf(p.choices())
+		if c.kind == "StatusCheck" || check != nil && check[2] != "onFailure" {
+			message = text.Quote(fmt.Sprint(p.value)) + " is not supported; use one of " + strings.Join(p.choices(), ", ")
+		}
 	}
 	switch pool := inPool.FindStringSubmatch(path); {
 	case check != nil && check[2] == "name" && cause == field.ErrorTypeDuplicate:

@@ -56,8 +56,8 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 			listed[kind] = k.Cached()
 		case !apierrors.IsForbidden(err):
 			return nil, fmt.Errorf("list %s: %w", kind, err)
-		case !k.ID.BuiltIn() || k.ID.Group == v1alpha1.Group:
-			// The role view has no right to a custom kind, unless that kind's own install gives it one.
+		case !k.ID.BuiltIn() || k.ID.Group == v1alpha1.Group || k.ID == ref.HorizontalPodAutoscaler:
+			// The role view has no right to a custom kind, unless that kind's own install gives it one. No workload needs an autoscaler.
 			inv.Forbidden = append(inv.Forbidden, kind)
 		case k.Judged():
 			inv.Errors = append(inv.Errors, fmt.Errorf("list %s: %w", kind, err))

@@ -23,7 +23,7 @@ func (t *Threshold) Set(written string) error {
 		*t = threshold
 		return nil
 	}
-	return fmt.Errorf("%s is not a choice; use error, missing-key or warning", text.Quote(written))
+	return fmt.Errorf("%s is not an allowed value; use error, missing-key or warning", text.Quote(written))
 }
 
 // String implements pflag.Value.

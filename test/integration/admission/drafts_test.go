@@ -88,5 +88,5 @@ func TestAnUpdateIsDeniedOnlyForWhatTheOldObjectWouldNotHaveBeen(t *testing.T) {
 	stored := manifest{Kind: "Deployment", Name: "stored", Image: "Web", Annotations: "ignore: container-broken"}
 	admitted(t, ns.Apply(stored.String()))
 	stored.Annotations, stored.Container = "", "env: [{name: A, value: b}]"
-	admitted(t, ns.Apply(stored.String()), "the kubelet cannot read the image")
+	admitted(t, ns.Apply(stored.String()), "is not a valid image name")
 }

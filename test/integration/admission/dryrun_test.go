@@ -74,7 +74,7 @@ func TestTheDefaultsOfALimitRangeCount(t *testing.T) {
 	}
 	ns.MustApply(fixture.Object("v1", "LimitRange", "l", "spec: {limits: [{type: Container, default: {cpu: 200m}, max: {cpu: 1}}]}"))
 	// The Pod is invalid, but through no fault of the template, so this is no denial.
-	eventually(t, ns, requesting("requests: {cpu: 500m}"), "a LimitRange of the namespace may have given it that limit")
+	eventually(t, ns, requesting("requests: {cpu: 500m}"), "a LimitRange or a webhook may have set this one")
 	eventually(t, ns, requesting("limits: {cpu: 2}"), "maximum cpu usage per Container is 1")
 
 	ns.MustApply(fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {limits.cpu: 1}}"))
@@ -82,7 +82,7 @@ func TestTheDefaultsOfALimitRangeCount(t *testing.T) {
 	ns.UpdateStatus("q", &quota, func() {
 		quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{corev1.ResourceLimitsCPU: {}}}
 	})
-	eventually(t, ns, manifest{Kind: "Deployment", Name: "web", Spec: "replicas: 6"}.String(), "resourcequota/q has 1 of limits.cpu left")
+	eventually(t, ns, manifest{Kind: "Deployment", Name: "web", Spec: "replicas: 6"}.String(), "resourcequota/q has 1 of its limits.cpu left")
 	admitted(t, ns.Apply(manifest{Kind: "Deployment", Name: "web", Spec: "replicas: 5"}.String()))
 }
 
@@ -139,6 +139,6 @@ func TestALimitRangesMistakeDeniesNoWorkload(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	ns.MustApply(fixture.Object("v1", "LimitRange", "team", "spec: {limits: [{type: Container, default: {memory: 512m}}]}"))
-	eventually(t, ns, fixture.Of("Deployment", "web", ""), "with what a webhook or a LimitRange adds to the Pods, no runtime can start")
+	eventually(t, ns, fixture.Of("Deployment", "web", ""), "once a webhook or a LimitRange has changed the Pods, no runtime can start")
 	admitted(t, ns.Apply(fixture.Of("Deployment", "web", "")), "[container-broken]")
 }

@@ -22,7 +22,7 @@ func TestNodesComeAndGo(t *testing.T) {
 	}
 
 	// A pool that has scaled to zero gets its node only once the Pod exists, so even strict must admit this.
-	admitted(t, ns.Apply(manifest{Kind: "Job", Name: "first", PodSpec: trainer.PodSpec}.String()), "no node now has the labels pool=gpu")
+	admitted(t, ns.Apply(manifest{Kind: "Job", Name: "first", PodSpec: trainer.PodSpec}.String()), "no node has the labels pool=gpu")
 
 	ns.Delete(node.Name, &corev1.Node{})
 	t.Cleanup(func() {

@@ -107,7 +107,7 @@ func TestASidecarsFaultIsNotBlamedOnTheUsersContainer(t *testing.T) {
 	cpu := func(amount string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
 	}
-	const added = " spec.template.spec: with what a webhook or a LimitRange adds to the Pods, "
+	const added = " spec.template.spec: once a webhook or a LimitRange has changed the Pods, "
 	for name, c := range map[string]struct {
 		proxy corev1.Container
 		want  string
@@ -121,7 +121,7 @@ func TestASidecarsFaultIsNotBlamedOnTheUsersContainer(t *testing.T) {
 			"[pod-refused] spec.template.spec.containers: the API server will refuse the Pods",
 		},
 		"no image":    {corev1.Container{}, "[pod-refused] spec.template.spec.containers: the API server will refuse the Pods"},
-		"a bad image": {corev1.Container{Image: "Proxy"}, "[container-broken]" + added + `the kubelet cannot read the image "Proxy"`},
+		"a bad image": {corev1.Container{Image: "Proxy"}, "[container-broken]" + added + `"Proxy" is not a valid image name`},
 		"an absent ConfigMap": {
 			corev1.Container{Image: "proxy", EnvFrom: []corev1.EnvFromSource{{
 				ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "mesh"}},

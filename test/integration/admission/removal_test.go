@@ -90,3 +90,35 @@ func TestDeletingANamespaceNamesTheTeardownsThatWillBeSkipped(t *testing.T) {
 		return nil
 	})
 }
+
+func TestDeletingAWholeManifestGivesOneLineForEachWorkload(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	const needs = "envFrom: [{configMapRef: {name: a}}, {configMapRef: {name: b}}, {secretRef: {name: c}}]"
+	all := fixture.Object("v1", "ServiceAccount", "robot", "") + fixture.ConfigMap("a") + fixture.ConfigMap("b") +
+		fixture.Object("v1", "Secret", "c", "") +
+		manifest{Kind: "Deployment", Name: "web", PodSpec: "serviceAccountName: robot", Container: needs}.String() +
+		manifest{Kind: "StatefulSet", Name: "db", Container: needs}.String()
+	ns.MustApply(all)
+	out := ns.KubectlWithInput(all, "delete", "--filename=-")
+	admitted(t, harness.Result{Err: out.Err, Warnings: slices.Collect(strings.Lines(out.Stderr))},
+		"serviceaccount/robot is still needed by deployment/web,", "configmap/a is still needed by statefulset/db,")
+}
+
+func TestPruningTheLastHashOfAGeneratedConfigMap(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	const old, current = "conf-7g2h9k4tbm", "conf-5d8f7c9b64"
+	uses := func(name string) string { return "envFrom: [{configMapRef: {name: " + name + "}}]" }
+	web := ns.MustApply(fixture.ConfigMap(old) + fixture.ConfigMap(current) +
+		manifest{Kind: "Deployment", Name: "web", Container: uses(current)}.String()).Objects[2]
+	ns.MustApply(manifest{
+		Kind: "ReplicaSet", Name: "web-1", Container: uses(old),
+		Metadata: fmt.Sprintf("ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]", web.GetUID()),
+	}.String())
+	for name, warns := range map[string]bool{old: false, current: true} {
+		if out := ns.Kubectl("delete", "configmap/"+name, "--dry-run=server"); strings.Contains(out.Stderr, "still needed") != warns {
+			t.Errorf("deleting %s gives %q", name, out.Stderr)
+		}
+	}
+}

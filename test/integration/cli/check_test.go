@@ -55,6 +55,10 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 		service("StatefulSet", strings.Repeat("a", 60), "", plainPod),
 		service("Deployment", "tiny", "", "containers: [{name: c, image: i, resources: {limits: {memory: 512}}}]"),
 		dataset("twin", "claimName: data"),
+		"{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: lost}, " +
+			"spec: {defaultBackend: {service: {name: nowhere, port: {number: 80}}}}}",
+		"{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: lost}, " +
+			"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: nowhere}}}",
 		operation("plain", ""),
 		strings.Replace(operation("hook", ""), "name: hook", "name: hook, annotations: {helm.sh/hook: pre-install}", 1),
 		"{apiVersion: sluice.dev/v1alpha1, kind: PoolSet, metadata: {name: db}, spec: {pools: [{name: a, restartOnConfigChange: true, " +
@@ -95,10 +99,10 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 			}
 		}
 	}
-	// These need a status, nodes, a stored object, another operator or a fault.
+	// These need a status, nodes, a registry, a stored object, another operator or a fault.
 	others := []string{
 		validate.DependencyFailed, validate.Unschedulable, validate.ClaimUnbindable, validate.RolloutStuck, validate.ServiceUnmatched,
-		validate.StillUsed, validate.SpecBroken, validate.Unchecked,
+		validate.StillUsed, validate.SpecBroken, validate.Unchecked, validate.ImageUnusable,
 	}
 	for _, rule := range validate.Rules.Names() {
 		if !rules[rule] && !slices.Contains(others, rule) {
@@ -134,7 +138,7 @@ func TestLiveCheckShowsWhatEnforcingWouldRefuseAndEachFaultOnce(t *testing.T) {
 		t.Errorf("exit code %d, %s (-want +got):\n%s", got.Code, got.Stderr, diff)
 	}
 	if got := sluice(t, ns, "check", "--live", "--mode=warn"); got.Code != 0 ||
-		!strings.HasSuffix(got.Stdout, "5 objects checked, 0 denied: 0 errors, 4 warnings\n") {
+		!strings.HasSuffix(got.Stdout, "5 objects checked, 0 denied: 0 errors, 4 warnings; not checked: images of docker.io, without --images\n") {
 		t.Errorf("with --mode: %+v", got)
 	}
 }
@@ -231,14 +235,15 @@ func TestTheLastLineSaysWhatWasNotChecked(t *testing.T) {
 		}
 		return fmt.Sprintf("%+v", r)
 	}
-	const unread = "nodes, operations, poolsets, priorityclasses"
+	const unread = "horizontalpodautoscalers, ingresses.networking.k8s.io, nodes, operations, poolsets, priorityclasses"
+	const images = "images of docker.io, without --images"
 	for _, c := range []struct{ got, want string }{
 		{lastLine(sluice(t, ns, "check", "--live", "--as", user)), "1 object checked, 0 denied: 0 errors, 0 warnings; not checked: datasets, " +
-			unread + " and statuschecks, which you may not read; secrets, without --secrets"},
+			unread + " and statuschecks, which you may not read; " + images + "; secrets, without --secrets"},
 		{lastLine(sluice(t, ns, "why", "daemonset/web", "--as", user)),
 			"Not checked: nodes and priorityclasses, which you may not read; secrets, without --secrets."},
 		{lastLine(sluice(t, ns, "why")), "Not checked: secrets, without --secrets."},
-		{lastLine(sluice(t, ns, "check", "--live", "--secrets")), "1 object checked, 0 denied: 0 errors, 2 warnings"},
+		{lastLine(sluice(t, ns, "check", "--live", "--secrets")), "1 object checked, 0 denied: 0 errors, 2 warnings; not checked: " + images},
 	} {
 		if c.got != c.want {
 			t.Errorf("got  %s\nwant %s", c.got, c.want)

@@ -162,7 +162,7 @@ func TestANewQuotaThatWantsRequestsIsFoundWhileThePodsStillRun(t *testing.T) {
 		}
 		return nil
 	})
-	agree(t, ns, "Deployment/plain [pod-refused] spec.template.spec.containers[0]: the API server will refuse the Pods: resourcequota/q needs")
+	agree(t, ns, "Deployment/plain [pod-refused] spec.template.spec.containers[0]: the API server will refuse the Pods: resourcequota/q")
 
 	ns.MustApply(fixture.Object("v1", "LimitRange", "l", "spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}"))
 	agree(t, ns)
@@ -193,7 +193,7 @@ func TestAPodOfTheCurrentRevisionIsJudgedInPlaceOfTheTemplate(t *testing.T) {
 	ns.Patch(ns.Name, &corev1.Namespace{}, "metadata: {labels: {sluice.dev/mode: enforce, pod-security.kubernetes.io/enforce: baseline}}")
 
 	agree(t, ns, "Deployment/edited [reference-missing] spec.template.spec.containers[0].envFrom[0]",
-		"Deployment/injected [reference-missing] spec.template.spec: with what a webhook or a LimitRange adds to the Pods, configmap/mesh",
+		"Deployment/injected [reference-missing] spec.template.spec: once a webhook or a LimitRange has changed the Pods, configmap/mesh",
 		"Deployment/pending [unschedulable] spec.template.spec.nodeSelector")
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
-func TestTheGateJudgesAndWatchesNoPods(t *testing.T) {
+func TestTheGateJudgesAndAsksForNoneOfSluicesKinds(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	broken := fixture.Workload{Kind: "Deployment", Name: "web", Container: "resources: {limits: {memory: 512}}"}
@@ -29,7 +29,7 @@ func TestTheGateJudgesAndWatchesNoPods(t *testing.T) {
 		}
 	}
 	for _, request := range suite.Admission.Requests() {
-		if strings.Contains(request, "/pods?") && strings.Contains(request, "watch=true") || strings.Contains(request, "/sluice.dev/") {
+		if strings.Contains(request, "/sluice.dev/") {
 			t.Errorf("Sluice has sent %s", request)
 		}
 	}

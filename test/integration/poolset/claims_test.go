@@ -136,5 +136,5 @@ func TestClaimTemplatesCanChangeUntilThePoolStarts(t *testing.T) {
 	if class := *statefulSet(t, ns, "db-fe").Spec.VolumeClaimTemplates[0].Spec.StorageClassName; class != ns.Name {
 		t.Errorf("got the class %s, want %s", class, ns.Name)
 	}
-	wantDenied(t, ns.Apply(waiting("1Gi", "other")), "nothing of a claim template can change")
+	wantDenied(t, ns.Apply(waiting("1Gi", "other")), "a claim template cannot change")
 }

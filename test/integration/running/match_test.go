@@ -109,8 +109,13 @@ func TestWhichCreatesReachSluice(t *testing.T) {
 		"a Deployment's ReplicaSet":   {with(app("ReplicaSet", after, after), owner("true")), skip, skip},
 
 		"Service with a named port": {service("http"), skip, open},
-		"Service with a number":     {service("80"), skip, skip},
-		"ConfigMap":                 {keys("ConfigMap"), skip, skip},
+		"Service with a number":     {service("80"), skip, open},
+		"Ingress":                   {fixture.Object("networking.k8s.io/v1", "Ingress", "x", "spec: {rules: [{host: a.example}]}"), skip, open},
+		"HorizontalPodAutoscaler": {
+			fixture.Object("autoscaling/v1", "HorizontalPodAutoscaler", "x",
+				"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: x}}"), skip, open,
+		},
+		"ConfigMap": {keys("ConfigMap"), skip, skip},
 		"claim": {
 			fixture.Object("v1", "PersistentVolumeClaim", "x", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}"),
 			skip, open,

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sluice-gate/sluice/internal/cli"
+	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
@@ -39,7 +40,8 @@ func TestCheckAgreesWithTheWebhook(t *testing.T) {
 	t.Parallel()
 	install(t, "Dataset", "DataMigrate")
 	ns := suite.Namespace(t, "warn")
-	manifests := object("Dataset", "raw", "status: {operationRef: {DataBackup: save}}") +
+	manifests := fixture.Object("v1", "Secret", "a", "") + fixture.Object("v1", "Secret", "b", "") +
+		object("Dataset", "raw", "status: {operationRef: {DataBackup: save}}") +
 		object("DataMigrate", "move", "spec: {to: {dataset: {name: raw}}, from: {dataset: {name: none}}}")
 	for prefix, fault := range faults {
 		install(t, prefix)

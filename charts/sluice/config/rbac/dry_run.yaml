@@ -43,7 +43,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: sluice-dry-run-only-secrets
+  name: sluice-secret-dry-run
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -63,9 +63,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: sluice-dry-run-only-secrets
+  name: sluice-secret-dry-run
 spec:
-  policyName: sluice-dry-run-only-secrets
+  policyName: sluice-secret-dry-run
   validationActions: [Deny]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
