@@ -67,7 +67,8 @@ func reasonOf(rule string) (reason string) {
 // readEvents reads what earlier audits have published. A new leader takes over their findings.
 func (a *Auditor) readEvents(ctx context.Context, namespace string) error {
 	events, standing := map[string]published{}, findings{}
-	err := a.Pages.In(namespace).Each(ctx, corev1.SchemeGroupVersion.WithKind("Event"), metav1.ListOptions{LabelSelector: labelRule}, func(raw []byte) {
+	labelled := metav1.ListOptions{LabelSelector: labelRule}
+	err := a.Pages.In(namespace).Each(ctx, corev1.SchemeGroupVersion.WithKind("Event"), labelled, func(raw []byte) {
 		var e corev1.Event
 		// Whoever can write an Event can give it the label, so it is not trusted to name a rule.
 		if rawjson.Unmarshal(raw, &e) != nil || validate.Rules.Index(e.Labels[labelRule]) < 0 {

@@ -24,7 +24,8 @@ import (
 func (a *Auditor) judgeAll(ctx context.Context, namespace string) (s outcome, failures error) {
 	s = outcome{namespace: namespace, found: findings{}, failedKinds: sets.New[ref.Kind](), failedObjects: sets.New[types.UID]()}
 	for _, k := range kinds.Known() {
-		if !k.Judged() || !a.Cluster.Installed(k.ID) || a.notServed.Has(k.ID) || namespace != a.Pages.Namespace && a.Cluster.HasNone(k.ID, namespace) {
+		if !k.Judged() || !a.Cluster.Installed(k.ID) || a.notServed.Has(k.ID) ||
+			namespace != a.Pages.Namespace && a.Cluster.HasNone(k.ID, namespace) {
 			continue
 		}
 		switch err := a.judgeKind(ctx, k, &s); {

@@ -30,7 +30,8 @@ func TestCheckAnnotatesAPullRequest(t *testing.T) {
 	writeFiles(t, map[string]string{"deploy/a,b%0A.yaml": clash, "deploy/z.yaml": "\nkind: a: b"})
 	want := "::error file=deploy/a%2Cb%250A.yaml,line=15,title=sluice mount-repeated::deployment/web: " + clashField + ": " + clashMessage +
 		"\n::warning file=deploy/a%2Cb%250A.yaml,line=6,title=sluice dependency-missing::deployment/web: " +
-		"metadata.annotations[sluice.dev/after]: job/migrate does not exist, and nothing starts until it is ready; create it, or remove the reference\n" +
+		"metadata.annotations[sluice.dev/after]: job/migrate does not exist, and nothing starts until it is ready; create it, or remove the " +
+		"reference\n" +
 		"::error file=deploy/z.yaml,line=2,title=sluice::deploy/z.yaml:2: not valid YAML: mapping values are not allowed in this context\n" +
 		"1 object checked, 1 denied: 1 error, 1 warning; some input could not be read\n"
 	if diff := cmp.Diff(want, sluice(t, "", "check", "-f", "./deploy", "-o", "github").Stdout); diff != "" {

@@ -20,12 +20,14 @@ func TestSluicesKindsAreValidatedAgainstTheirCRDs(t *testing.T) {
 	pools := func(all ...string) string { return object("PoolSet", "pools: ["+strings.Join(all, ", ")+"]") }
 	probe := "{name: a, spec: {" + http + "}}}"
 	for input, want := range map[string]string{
-		operation("retries: 1"):                                      "",
-		operation("wirtes: [a]"):                                     "spec.wirtes: Operation has no such field; rename it to writes",
-		operation("color: red"):                                      "spec.color: Operation has no such field; remove it",
-		operation("runPolicy: Weekly, schedule: '@weekly'"):          `spec.runPolicy: "Weekly" is not an allowed value; write Once, Cron or OnEvent`,
-		operation("retries: -1"):                                     "spec.retries: -1 is too small; use 0 or more, or leave it out",
-		operation("placement: {from: op/db, policy: Force}"):         `spec.placement.policy: "Force" is not an allowed value; write Prefer or Require`,
+		operation("retries: 1"):  "",
+		operation("wirtes: [a]"): "spec.wirtes: Operation has no such field; rename it to writes",
+		operation("color: red"):  "spec.color: Operation has no such field; remove it",
+		operation("runPolicy: Weekly, schedule: '@weekly'"): `spec.runPolicy: "Weekly" is not an allowed value; write Once, Cron ` +
+			`or OnEvent`,
+		operation("retries: -1"): "spec.retries: -1 is too small; use 0 or more, or leave it out",
+		operation("placement: {from: op/db, policy: Force}"): `spec.placement.policy: "Force" is not an allowed value; write Prefer ` +
+			`or Require`,
 		operation("placement: {from: op/db, polcy: Prefer}"):         "spec.placement.polcy: Operation has no such field; rename it to policy",
 		operation("checks: [" + probe + ", " + probe + "]"):          `spec.checks[1].name: "a" is in the list twice; rename or remove one`,
 		operation("checks: [{onFailure: Ignore, " + probe[1:] + "]"): `spec.checks[0].onFailure: "Ignore" is not an allowed value`,

@@ -71,7 +71,9 @@ func trimTemplate(t corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 	}
 	return corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: t.Labels, Annotations: ownAnnotations(t.Annotations)},
-		Spec:       corev1.PodSpec{InitContainers: sidecars, Containers: portsOnly(workload.Ports(&corev1.PodSpec{Containers: t.Spec.Containers}))},
+		Spec: corev1.PodSpec{
+			InitContainers: sidecars, Containers: portsOnly(workload.Ports(&corev1.PodSpec{Containers: t.Spec.Containers})),
+		},
 	}
 }
 

@@ -149,7 +149,8 @@ func (s *Snapshot) answer(r ref.Ref, raw metav1.Object, err error, fresh bool) a
 	switch {
 	case errors.As(err, &cause):
 		return answer{Answer: snapshot.Absent, why: string(cause), fresh: true}
-	case apierrors.IsForbidden(err) && s.AsUser && (kinds.Of(r.Kind).Preexisting || r.Kind == ref.Clearance || r.Kind.Group == ref.ResourceClaim.Group):
+	case apierrors.IsForbidden(err) && s.AsUser &&
+		(kinds.Of(r.Kind).Preexisting || r.Kind == ref.Clearance || r.Kind.Group == ref.ResourceClaim.Group):
 		s.passOver(r.Kind) // Few users may read nodes, classes and claims for devices, and none has to read a Clearance.
 		return answer{fresh: true}
 	case apierrors.IsForbidden(err) && !kinds.Of(r.Kind).Cached() && !s.AsUser:

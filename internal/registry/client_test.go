@@ -163,7 +163,8 @@ func TestOnlyKnownHostsAreAsked(t *testing.T) {
 			t.Errorf("%s is asked for", local)
 		}
 	}
-	for _, wrong := range []string{"", "https://a.example", "a.example/team", "registry", "a.example=", "a.example=https://b.example", "a.example=b.example/UP"} {
+	for _, wrong := range []string{"", "https://a.example", "a.example/team", "registry", "a.example=", "a.example=https://b.example",
+		"a.example=b.example/UP"} {
 		if (&registry.Options{}).AddHost(wrong) == nil {
 			t.Errorf("--registry=%s is taken", wrong)
 		}

@@ -155,7 +155,8 @@ func describe(ctx context.Context, puller *remote.Puller, repository name.Reposi
 		found.Platforms = []snapshot.Platform{platform}
 	}
 	if config.OS == "linux" {
-		found.Config = &snapshot.ImageConfig{User: userOf(config.Config.User), HasCommand: len(config.Config.Entrypoint)+len(config.Config.Cmd) > 0}
+		run := config.Config
+		found.Config = &snapshot.ImageConfig{User: userOf(run.User), HasCommand: len(run.Entrypoint)+len(run.Cmd) > 0}
 	}
 	return found
 }

@@ -55,7 +55,7 @@ func canMeet(offered []corev1.NodeSelectorRequirement, wanted corev1.NodeSelecto
 	if len(onKey) == 0 {
 		return wellKnown(wanted.Key) || wanted.Operator == corev1.NodeSelectorOpNotIn || wanted.Operator == corev1.NodeSelectorOpDoesNotExist
 	}
-	all := append(onKey, wanted)
+	all := slices.Concat(onKey, []corev1.NodeSelectorRequirement{wanted})
 	i := slices.IndexFunc(all, func(r corev1.NodeSelectorRequirement) bool { return r.Operator == corev1.NodeSelectorOpIn })
 	return i < 0 || slices.ContainsFunc(all[i].Values, func(value string) bool {
 		return !slices.ContainsFunc(all, func(r corev1.NodeSelectorRequirement) bool {
@@ -69,7 +69,10 @@ func canMeet(offered []corev1.NodeSelectorRequirement, wanted corev1.NodeSelecto
 // set labels in their own domains.
 func wellKnown(key string) bool {
 	domain, _, prefixed := strings.Cut(key, "/")
-	return prefixed && domain != "node-role.kubernetes.io" && (strings.HasPrefix(domain, "karpenter.") || strings.HasPrefix(domain, "topology.") ||
-		slices.ContainsFunc([]string{"kubernetes.io", "k8s.io", "k8s.aws", "amazonaws.com", "azure.com", "google.com", "gke.io", "nvidia.com"},
-			func(owner string) bool { return strings.HasSuffix("."+domain, "."+owner) }))
+	if !prefixed || domain == "node-role.kubernetes.io" {
+		return false
+	}
+	owners := []string{"kubernetes.io", "k8s.io", "k8s.aws", "amazonaws.com", "azure.com", "google.com", "gke.io", "nvidia.com"}
+	return strings.HasPrefix(domain, "karpenter.") || strings.HasPrefix(domain, "topology.") ||
+		slices.ContainsFunc(owners, func(owner string) bool { return strings.HasSuffix("."+domain, "."+owner) })
 }

@@ -47,7 +47,8 @@ func (in *input) scaleKindWrong(written autoscalingv2.CrossVersionObjectReferenc
 	gk := schema.FromAPIVersionAndKind(written.APIVersion, written.Kind).GroupKind()
 	f := Finding{
 		Field: "spec.scaleTargetRef.kind", Subject: "kind", WayOut: "correct the kind and its apiVersion, or install its CRD",
-		Cause: fmt.Sprintf("the cluster has no kind %s in the apiVersion %s, so nothing is scaled", text.Quote(gk.Kind), text.Quote(written.APIVersion)),
+		Cause: fmt.Sprintf("the cluster has no kind %s in the apiVersion %s, so nothing is scaled", text.Quote(gk.Kind),
+			text.Quote(written.APIVersion)),
 	}
 	var names []string
 	for _, kind := range kinds.Scalable {
@@ -188,7 +189,8 @@ func (in *input) withoutRequest(t *workload.Template, u utilization) string {
 	if container == "" || t.Admitted() != nil {
 		return container
 	}
-	if ranges, _ := in.snap.All(ref.LimitRange, in.Ref.Namespace); len(ranges) > 0 || containerNamed(t.Written(), container) == nil && in.Origin != Manifest {
+	ranges, _ := in.snap.All(ref.LimitRange, in.Ref.Namespace)
+	if len(ranges) > 0 || containerNamed(t.Written(), container) == nil && in.Origin != Manifest {
 		return ""
 	}
 	return container
@@ -207,7 +209,8 @@ func describeNoRequest(t *workload.Template, u utilization, container, owner str
 		return fmt.Sprintf("%s, which a webhook adds to %s, requests no %s", which, owner, resource),
 			"have that webhook set a request, or scale by a ContainerResource metric for your own container"
 	}
-	return fmt.Sprintf("%s of %s requests no %s", which, owner, resource), "set resources.requests." + resource + ", or scale by an averageValue"
+	return fmt.Sprintf("%s of %s requests no %s", which, owner, resource),
+		"set resources.requests." + resource + ", or scale by an averageValue"
 }
 
 // autoscalerLeftBehind finds Pods that lack a request which their autoscaler needs. It runs only at admission. Elsewhere, the

@@ -32,8 +32,9 @@ func TestAnAutoscalerWithNoTarget(t *testing.T) {
 		"another kind of that name": of("apps/v1", "StatefulSet", "shop-web", "",
 			field+"kind: statefulset/shop-web does not exist, so nothing is scaled; if you mean deployment/shop-web, write kind: Deployment"),
 		"a misspelt kind": of("apps/v1", "Deployments", "shop-web", "", field+`kind: the cluster has no kind "Deployments"`),
-		"a group that is gone": of("extensions/v1beta1", "Deployment", "shop-web", "", field+`apiVersion: the cluster has no kind "Deployment" in the `+
-			`apiVersion "extensions/v1beta1", so nothing is scaled; write apiVersion: apps/v1 and kind: Deployment`),
+		"a group that is gone": of("extensions/v1beta1", "Deployment", "shop-web", "",
+			field+`apiVersion: the cluster has no kind "Deployment" in the `+
+				`apiVersion "extensions/v1beta1", so nothing is scaled; write apiVersion: apps/v1 and kind: Deployment`),
 		"a DaemonSet":     of("apps/v1", "DaemonSet", "agent", "", field+"kind: a DaemonSet has no replicas"),
 		"an unknown kind": of("example.com/v1", "Worker", "w", ""),
 		"a second one": of("apps/v1", "Deployment", "shop-web", autoscaler("first", "apps/v1", "Deployment", "shop-web", ""),
@@ -71,6 +72,7 @@ func TestAUtilizationWithNoRequest(t *testing.T) {
 		"an absent container's": by(only("main"), web(requestsCPU, ""), finding+`statefulset/web has no container "main"`),
 		"a LimitRange":          by(cpu, web("", "")+fixture.Object("v1", "LimitRange", "l", "")),
 		"a workload after it": {object: web("", ""), around: autoscaler("a", "apps/v1", "StatefulSet", "web", cpu), admission: true, want: say(
-			`[autoscaler-broken] spec.template.spec.containers[0].resources: container "app" of each Pod requests no cpu, so horizontalpodautoscaler/a`)},
+			`[autoscaler-broken] spec.template.spec.containers[0].resources: container "app" of each Pod requests no cpu, so ` +
+				`horizontalpodautoscaler/a`)},
 	})
 }

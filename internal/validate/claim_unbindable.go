@@ -177,7 +177,8 @@ func claimUnbindable(in *input) (out []Finding) {
 			if u.basis == nil || in.mayGet(ref.To(ref.Volume, "", u.Spec.VolumeName)) {
 				volume = "persistentvolume/" + text.Safe(u.Spec.VolumeName)
 			}
-			cause, wayOut = volume+" is absent or taken, or differs in class, size or access mode", "create a volume that matches, or remove volumeName"
+			cause = volume + " is absent or taken, or differs in class, size or access mode"
+			wayOut = "create a volume that matches, or remove volumeName"
 		case b.class != "":
 			cause, wayOut = fmt.Sprintf("storageclass/%s creates no volumes, and %s", text.Safe(b.class), matches),
 				"create a PersistentVolume of that class, size and access mode"

@@ -12,7 +12,8 @@ func datasetMissing(in *input) (out []Finding) {
 	for _, dep := range slices.Concat(all.Writes, all.Reads, in.Uses) {
 		if _, answer := in.snap.Get(dep.Ref); answer == snapshot.Absent {
 			subject := dep.Ref.From(in.Ref.Namespace)
-			f, effect := Finding{Severity: Recoverable, Field: dep.Field, Subject: subject, Missing: subject, Target: dep.Ref}, "and nothing starts until it does"
+			f := Finding{Severity: Recoverable, Field: dep.Field, Subject: subject, Missing: subject, Target: dep.Ref}
+			effect := "and nothing starts until it does"
 			if in.Access(dep.Ref.Name) == "" && all.Access(dep.Ref.Name) != "" {
 				f.Missing, effect = "", "so the teardown would run without a lock"
 			}

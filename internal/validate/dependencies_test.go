@@ -66,7 +66,8 @@ func TestDependencyMissing(t *testing.T) {
 	w := manifest{Kind: "Pod", Name: "w", Metadata: stored, Annotations: "after: job/m"}.String()
 	expect(t, map[string]example{
 		"absent": {
-			object: w, want: say("[dependency-missing]" + after + "job/m does not exist, and nothing starts until it is ready; create it, or remove the reference"),
+			object: w, want: say("[dependency-missing]" + after +
+				"job/m does not exist, and nothing starts until it is ready; create it, or remove the reference"),
 		},
 		"running":    {object: w, around: fixture.Of("Job", "m", "")},
 		"remembered": {object: w, around: remembered},
@@ -77,7 +78,8 @@ func TestDependencyFailed(t *testing.T) {
 	failed := manifest{Kind: "Job", Name: "m", Status: `conditions: [{type: Failed, status: "True", reason: DeadlineExceeded}]`}.String()
 	expect(t, map[string]example{
 		"failed": {object: fixture.Of("Pod", "w", "after: job/m"), around: failed, want: say(
-			"[dependency-failed]" + after + "job/m has failed (DeadlineExceeded), and nothing starts until it succeeds; run it again, or remove the reference")},
+			"[dependency-failed]" + after + "job/m has failed (DeadlineExceeded), and nothing starts until it succeeds; run it again, or " +
+				"remove the reference")},
 		"at another version": {object: fixture.Of("Pod", "w", "after: job/m@2"), around: failed},
 	})
 }

@@ -23,7 +23,8 @@ func dependencyMissing(in *input) (out []Finding) {
 		why := in.snap.Why(dep.Ref)
 		f := Finding{
 			Severity: Recoverable, Field: dep.Field, Subject: subject, Target: dep.Ref.Object(),
-			Cause: fmt.Sprintf("%s %s, and nothing starts until it is ready", subject, cmp.Or(why, "does not exist")), WayOut: "create it, or remove the reference",
+			Cause:     fmt.Sprintf("%s %s, and nothing starts until it is ready", subject, cmp.Or(why, "does not exist")),
+			WayOut:    "create it, or remove the reference",
 			Premature: why == "" && in.helmSendsLater(dep.Ref.Kind),
 		}
 		if hint := HookHint(in.Metadata[0].Annotations, dep.Ref); hint != "" {

@@ -45,7 +45,8 @@ func (in *input) timingRisks(t workload.Timing) (out []Finding) {
 			"set activeDeadlineSeconds in the pod spec instead"))
 	}
 	if t.PilesUp != "" {
-		out = append(out, risk(t.PilesUp, t.PilesUp, "each scheduled run adds a Job even while earlier ones are held, so they pile up", "set it to Forbid"))
+		out = append(out, risk(t.PilesUp, t.PilesUp, "each scheduled run adds a Job even while earlier ones are held, so they pile up",
+			"set it to Forbid"))
 	}
 	// A long-running workload keeps its locks through a rollout, so only dependencies can hold up its new Pods.
 	if t.StopsAll != "" && len(in.After) > 0 {

@@ -253,9 +253,13 @@ func (in *input) wrongPlatform(t *workload.Template, image string, built []snaps
 	cause := fmt.Sprintf("the image %s is built for %s, but ", image, text.List(sets.List(has), 6))
 	right := in.fittingAmong(t, math.MaxInt, runs)
 	if len(right) == 0 {
-		return Finding{Cause: cause + "the nodes that the Pods may use run " + other, WayOut: "build it for their platform too, or use another tag"}
+		return Finding{
+			Cause: cause + "the nodes that the Pods may use run " + other, WayOut: "build it for their platform too, or use another tag",
+		}
 	}
-	best := platformOf(slices.MinFunc(right, func(a, b *corev1.Node) int { return cmp.Compare(platformOf(a).String(), platformOf(b).String()) }))
+	best := platformOf(slices.MinFunc(right, func(a, b *corev1.Node) int {
+		return cmp.Compare(platformOf(a).String(), platformOf(b).String())
+	}))
 	var selector []string
 	if slices.ContainsFunc(wrong, func(node *corev1.Node) bool { return platformOf(node).OS != best.OS }) {
 		selector = append(selector, corev1.LabelOSStable+": "+best.OS)

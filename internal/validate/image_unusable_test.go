@@ -51,7 +51,8 @@ func TestWhatAnImageLacks(t *testing.T) {
 		around, want string
 	}{
 		"a tag": {absent, manifest{}, amd,
-			`image: registry.example.com/web has no tag "1.0", so the image cannot be pulled; push that tag, or correct it (the nearest tag is 1.1)`},
+			`image: registry.example.com/web has no tag "1.0", so the image cannot be pulled; push that tag, or correct it (the nearest tag is ` +
+				`1.1)`},
 		"a tag that a node has":       {absent, manifest{}, pulled, ""},
 		"but no node that it may use": {absent, manifest{PodSpec: "nodeSelector: {kubernetes.io/arch: arm64}"}, pulled + arm, "image: "},
 		"a login": {snapshot.Image{State: snapshot.ImageRefused}, manifest{PodSpec: "imagePullSecrets: [{name: s}]"}, amd,
@@ -64,13 +65,17 @@ func TestWhatAnImageLacks(t *testing.T) {
 		"Windows":                 {built("amd64"), manifest{}, amd + nodeOf("w", "windows", "amd64", ""), platform + "amd64, but some"},
 		"no platform of an index": {built("amd64", "arm64"), manifest{}, amd + arm, ""},
 		"32 bits":                 {built("386", "arm"), manifest{}, amd + arm, ""},
-		"a user":                  {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot}, amd, "securityContext.runAsUser: the image " + webImage + " runs as root"},
-		"a number for its user":   {with(snapshot.NamedUser, true), manifest{Container: nonRoot}, amd, "securityContext.runAsUser: the image " + webImage + " gives its user by name"},
-		"a user that is set":      {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot, Container: "securityContext: {runAsUser: 1}"}, amd, ""},
-		"no need of a user":       {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot, Container: "securityContext: {runAsNonRoot: false}"}, amd, ""},
-		"its own user":            {with(snapshot.NonRootUser, true), manifest{PodSpec: nonRoot}, amd, ""},
-		"a command":               {with(snapshot.RootUser, false), manifest{}, amd, `command: neither container "app" nor its image`},
-		"but for the args":        {with(snapshot.RootUser, false), manifest{Container: "args: [sh]"}, amd, ""},
+		"a user": {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot}, amd, "securityContext.runAsUser: the image " +
+			webImage + " runs as root"},
+		"a number for its user": {with(snapshot.NamedUser, true), manifest{Container: nonRoot}, amd, "securityContext.runAsUser: the image " +
+			webImage + " gives its user by name"},
+		"a user that is set": {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot, Container: "securityContext: {runAsUser: 1}"}, amd,
+			""},
+		"no need of a user": {with(snapshot.RootUser, true), manifest{PodSpec: nonRoot,
+			Container: "securityContext: {runAsNonRoot: false}"}, amd, ""},
+		"its own user":     {with(snapshot.NonRootUser, true), manifest{PodSpec: nonRoot}, amd, ""},
+		"a command":        {with(snapshot.RootUser, false), manifest{}, amd, `command: neither container "app" nor its image`},
+		"but for the args": {with(snapshot.RootUser, false), manifest{Container: "args: [sh]"}, amd, ""},
 	} {
 		c.m.Kind, c.m.Name, c.m.Image = "Deployment", "w", webImage
 		got, _ := judgeWith(t, c.image, c.m.String(), "", c.around)
@@ -97,7 +102,8 @@ func TestWhichImagesAreAskedFor(t *testing.T) {
 		"the policy Never":      {strings.Replace(web(webImage, ""), "IfNotPresent", "Never", 1), "", "", false},
 		"a short name on CRI-O": {web("nginx", ""), "", crio, false},
 		"a whole name on CRI-O": {web(webImage, ""), "", crio, true},
-		"a waiver":              {manifest{Kind: "Job", Name: "w", Image: webImage, Annotations: "ignore: image-unusable"}.String(), "", "", false},
+		"a waiver": {manifest{Kind: "Job", Name: "w", Image: webImage, Annotations: "ignore: image-unusable"}.String(), "", "",
+			false},
 	} {
 		if got, asked := judgeWith(t, snapshot.Image{}, c.object, c.old, c.around); asked != c.want || !slices.Equal(got, nil) {
 			t.Errorf("%s: asked is %t, with the findings %q", name, asked, got)

@@ -168,7 +168,8 @@ func (in *input) refusedByPolicy(r workload.Refusal, what string) Finding {
 		reason = text.Cut(r.PublicReason(), 900)
 	case r.NamesRequester:
 		f.Severity, f.NeverDenies = Warning, true
-		wayOut = "change the template to comply (if the policy refuses only Sluice's account, have it exempt the label " + v1alpha1.LabelDraft + ")"
+		wayOut = "change the template to comply " +
+			"(if the policy refuses only Sluice's account, have it exempt the label " + v1alpha1.LabelDraft + ")"
 	}
 	f.Cause, f.WayOut = fmt.Sprintf("the API server will refuse %s: %s", what, reason), wayOut
 	return f

@@ -44,7 +44,8 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		"the baseline level": {object: replicas("1"), around: enforcing("baseline")},
 
 		"quota for some replicas": {object: replicas("3"), around: quota, want: say(
-			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of its pods left, and 3 replicas would take 3")},
+			"[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 2 of its pods left, and 3 replicas " +
+				"would take 3")},
 		"a scope that counts the Pods": {object: replicas("3"), around: scoped("scopes: [NotTerminating]"), want: say("[pod-refused]")},
 		"a scope that does not":        {object: replicas("3"), around: scoped("scopes: [Terminating]")},
 		"a scope that defaults change": {object: replicas("3"), around: scoped("scopes: [BestEffort]")},
@@ -63,7 +64,8 @@ func TestPodsThatAreRefusedWithNoAPIServerToAsk(t *testing.T) {
 		"quota for the added": {object: update("3", ""), old: update("1", ""), around: quota + ownPod("w-0", "", ""), admission: true},
 		"old Pods that never were": {
 			object: update("1", "6"), old: update("1", "8"), around: cpus("0"), admission: true,
-			want: say("[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 4 of its cpu left, and 1 replica would take 6"),
+			want: say("[pod-refused] spec.template: the API server will refuse some of the Pods: resourcequota/q has 4 of its cpu left, and 1 " +
+				"replica would take 6"),
 		},
 		"a name that no quota charges": {
 			object: manifest{Kind: "Deployment", Name: "w", Spec: "replicas: 3", Container: "resources: {limits: {example.com/gpu: 1}}"}.String(),

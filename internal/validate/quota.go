@@ -120,8 +120,8 @@ func amountUnset(in *input, t *workload.Template) []Finding {
 		}
 		f := Finding{
 			Severity: Recoverable, Field: t.Field, Subject: t.Scope + "quota " + quota.Name, Forecast: true,
-			Cause: fmt.Sprintf("the API server will refuse the Pods: resourcequota/%s counts %s, so every container must set it, but container %s does not",
-				text.Safe(quota.Name), counted, text.Quote(container)),
+			Cause: fmt.Sprintf("the API server will refuse the Pods: resourcequota/%s counts %s, so every container must set it, "+
+				"but container %s does not", text.Safe(quota.Name), counted, text.Quote(container)),
 			WayOut: "set it, or give the namespace a LimitRange with a default",
 		}
 		for c := range t.AllContainers() {

@@ -37,13 +37,15 @@ func parentsBroken(in *input) (out []Finding) {
 			name += " in namespace " + text.Safe(r.Namespace)
 		}
 		f := Finding{
-			Field: workload.Index("spec.parentRefs", i), Subject: fmt.Sprint(name, " ", ptr.Deref(parent.SectionName, ""), ptr.Deref(parent.Port, 0)),
+			Field:     workload.Index("spec.parentRefs", i),
+			Subject:   fmt.Sprint(name, " ", ptr.Deref(parent.SectionName, ""), ptr.Deref(parent.Port, 0)),
 			Premature: in.DryRun && in.fromFlux(),
 		}
 		var spec gatewayv1.GatewaySpec
 		switch gateway, answer := snapshot.Typed[*unstructured.Unstructured](in.snap, r); {
 		case answer == snapshot.Absent:
-			f.Field, f.Cause, f.WayOut = f.Field+".name", name+" does not exist, so this route gets no requests from it", "create it, or correct the name"
+			f.Field += ".name"
+			f.Cause, f.WayOut = name+" does not exist, so this route gets no requests from it", "create it, or correct the name"
 			if parent.Namespace == nil {
 				f.WayOut = "create it, correct the name, or give its namespace"
 			}
@@ -61,7 +63,9 @@ func parentsBroken(in *input) (out []Finding) {
 }
 
 // whyNotTaken narrows a Gateway's listeners down as its controller does. The cause is "" if one of them takes the route.
-func (in *input) whyNotTaken(gateway, namespace string, parent gatewayv1.ParentReference, listeners []gatewayv1.Listener) (cause, wayOut string) {
+func (in *input) whyNotTaken(
+	gateway, namespace string, parent gatewayv1.ParentReference, listeners []gatewayv1.Listener,
+) (cause, wayOut string) {
 	var names []string
 	for _, l := range listeners {
 		names = append(names, text.Safe(string(l.Name)))
@@ -108,7 +112,7 @@ func takesKind(l gatewayv1.Listener, kind string) bool {
 	if l.AllowedRoutes != nil && len(l.AllowedRoutes.Kinds) > 0 {
 		return slices.ContainsFunc(l.AllowedRoutes.Kinds, func(k gatewayv1.RouteGroupKind) bool { return string(k.Kind) == kind })
 	}
-	return !slices.Contains([]gatewayv1.ProtocolType{gatewayv1.TCPProtocolType, gatewayv1.UDPProtocolType, gatewayv1.TLSProtocolType}, l.Protocol)
+	return l.Protocol != gatewayv1.TCPProtocolType && l.Protocol != gatewayv1.UDPProtocolType && l.Protocol != gatewayv1.TLSProtocolType
 }
 
 func (in *input) takesNamespace(l gatewayv1.Listener, ofGateway string) bool {
@@ -119,7 +123,8 @@ func (in *input) takesNamespace(l gatewayv1.Listener, ofGateway string) bool {
 	case gatewayv1.NamespacesFromSelector:
 		own, _ := in.snap.Get(ref.To(ref.Namespace, "", in.Ref.Namespace))
 		selector, err := metav1.LabelSelectorAsSelector(allowed.Selector)
-		return own == nil || err != nil || selector.Matches(labels.Merge(own.Raw.GetLabels(), labels.Set{corev1.LabelMetadataName: in.Ref.Namespace}))
+		return own == nil || err != nil ||
+			selector.Matches(labels.Merge(own.Raw.GetLabels(), labels.Set{corev1.LabelMetadataName: in.Ref.Namespace}))
 	}
 	return true
 }

@@ -165,7 +165,8 @@ var Rules = RuleList{
 		explains:  ranks{NoSymptom: 1},
 	},
 	{
-		Name: RouteBroken, Severity: Warning, Summary: "An Ingress or a route whose Service, port, class, Gateway or listener is absent or refuses it",
+		Name: RouteBroken, Severity: Warning,
+		Summary:   "An Ingress or a route whose Service, port, class, Gateway or listener is absent or refuses it",
 		checks:    []check{backendsBroken, ingressClassMissing, parentsBroken, routesLeftBehind},
 		Confirmed: true,
 		explains:  ranks{NoSymptom: 1},

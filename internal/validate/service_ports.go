@@ -53,8 +53,8 @@ func (in *input) reaches(p servicePort, b backend) bool {
 		return false
 	}
 	// Before 1.33, Kubernetes looks for a port's name in no sidecar.
-	return p.numbered() || slices.ContainsFunc(b.spec.Containers, func(c corev1.Container) bool { return slices.ContainsFunc(c.Ports, p.leadsTo) }) ||
-		!in.snap.OlderThan(33)
+	hasPort := func(c corev1.Container) bool { return slices.ContainsFunc(c.Ports, p.leadsTo) }
+	return p.numbered() || slices.ContainsFunc(b.spec.Containers, hasPort) || !in.snap.OlderThan(33)
 }
 
 // deadPorts returns each port of a Service whose name no backend has. A Pod may listen on a number that it does not declare, so a
@@ -84,7 +84,9 @@ func (in *input) mayListenUndeclared(b backend, service *corev1.Service) bool {
 		return mentionsPort(&corev1.Pod{Spec: *b.spec}, service)
 	}
 	w := in.snap.View(b.ref)
-	return w == nil || slices.ContainsFunc(w.Templates, func(t *workload.Template) bool { return t.Written() == nil || mentionsPort(t.Written(), service) })
+	return w == nil || slices.ContainsFunc(w.Templates, func(t *workload.Template) bool {
+		return t.Written() == nil || mentionsPort(t.Written(), service)
+	})
 }
 
 // numbers finds what may be a port. One that follows a host's name, as in http://db:5432, is another Pod's.
@@ -110,7 +112,8 @@ func mentionsPort(pod *corev1.Pod, service *corev1.Service) bool {
 			mentioned.Insert(match[1])
 		}
 	}
-	return slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return mentioned.Has(servicePort{ServicePort: p}.target()) })
+	return slices.ContainsFunc(service.Spec.Ports,
+		func(p corev1.ServicePort) bool { return mentioned.Has(servicePort{ServicePort: p}.target()) })
 }
 
 func portNumbers(ports []corev1.ContainerPort) string {
@@ -131,7 +134,8 @@ func (in *input) describeDeadPort(p servicePort, b backend) Finding {
 	}
 	names := portNames(slices.Values(declared))
 	f := Finding{
-		Cause: fmt.Sprintf("%s has no %s, so port %d reaches no Pod", in.name(b.ref), p.describeName(), p.Port), WayOut: namePort(p.target(), names),
+		Cause:  fmt.Sprintf("%s has no %s, so port %d reaches no Pod", in.name(b.ref), p.describeName(), p.Port),
+		WayOut: namePort(p.target(), names),
 	}
 	switch {
 	case p.numbered():

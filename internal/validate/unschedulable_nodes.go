@@ -109,7 +109,8 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 	wanted := requests[m.Resource]
 	requested := eachRequests(wanted, m.Resource)
 	if m.Has.IsZero() {
-		return finding(largestRequest(t, m.Resource), requested+", but no node that it may use has any", "remove the request, or add a node that has it")
+		return finding(largestRequest(t, m.Resource), requested+", but no node that it may use has any",
+			"remove the request, or add a node that has it")
 	}
 	return finding(largestRequest(t, m.Resource),
 		requested+ifMay(ref.Node, m.Node.Name, ", but the largest node that it may use has "+text.QuantityLike(m.Has, wanted),

@@ -125,8 +125,10 @@ func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitti
 	case t.Replicas > 1:
 		left = fmt.Sprintf("no room for all %d Pods", t.Replicas)
 	}
-	if f.Cause = eachRequests(placer.Requests[scarce], scarce) + ", but the nodes that it may use have " + left; scarce == corev1.ResourcePods {
-		f.Cause, f.WayOut = "each node runs a limited number of Pods, and those that this workload may use have "+left, "free some room, or add a node"
+	f.Cause = eachRequests(placer.Requests[scarce], scarce) + ", but the nodes that it may use have " + left
+	if scarce == corev1.ResourcePods {
+		f.Cause = "each node runs a limited number of Pods, and those that this workload may use have " + left
+		f.WayOut = "free some room, or add a node"
 	}
 	if f.Cause += " beside what they already run"; t.Replicas > 1 {
 		f.WayOut = "lower the replicas, " + f.WayOut

@@ -38,8 +38,9 @@ func TestNodesThatAreFull(t *testing.T) {
 	expect(t, map[string]example{
 		"a neighbour": placing(busy("", ""), three,
 			full+"3Gi of memory, but the nodes that it may use have room for 2 of the 3 Pods beside what they already run;"),
-		"none":                     placing(two, three),
-		"more replicas than CPUs":  placing(two, manifest{Spec: "replicas: 9", Container: "resources: {requests: {cpu: 900m}}"}, full+"900m of cpu"),
+		"none": placing(two, three),
+		"more replicas than CPUs": placing(two, manifest{Spec: "replicas: 9", Container: "resources: {requests: {cpu: 900m}}"},
+			full+"900m of cpu"),
 		"a lower priority":         placing(busy("", ", priority: -1"), three),
 		"which may not be evicted": placing(busy("", ""), first, full),
 		"a class of unknown value": placing(busy("", ""), manifest{Spec: "replicas: 3", Container: asks("3Gi"), PodSpec: "priorityClassName: p"}),
@@ -49,7 +50,8 @@ func TestNodesThatAreFull(t *testing.T) {
 		"an autoscaler":            placing(busy("", "")+node("c", "eks.amazonaws.com/compute-type: fargate", "unschedulable: true"), three),
 		"a CronJob":                placing(node("a", "", "")+neighbour("a", "6Gi", "", ""), manifest{Kind: "CronJob", Container: asks("3Gi")}),
 		"room on the last of many": placing(many.String()+node("z", "", ""), manifest{Container: asks("3Gi")}),
-		"room on none of many":     placing(many.String(), manifest{Container: asks("3Gi")}, full+"3Gi of memory, but the nodes that it may use have no"),
+		"room on none of many": placing(many.String(), manifest{Container: asks("3Gi")},
+			full+"3Gi of memory, but the nodes that it may use have no"),
 		"too many Pods": placing(strings.Replace(node("a", "", ""), "pods: 110", "pods: 2", 1)+neighbour("a", "0", "", ""),
 			manifest{Spec: "replicas: 2"}, "[unschedulable] spec.template.spec: each node runs a limited number of Pods"),
 		"a node that is too small": placing(two, manifest{Container: asks("512Gi")},
@@ -74,10 +76,12 @@ func TestARolloutOnNodesThatAreNearlyFull(t *testing.T) {
 }
 
 func TestAHardSpreadOverADomainThatThePodsCannotUse(t *testing.T) {
-	const uneven = "[unschedulable] spec.template.spec.topologySpreadConstraints[0]: the Pods must spread evenly over kubernetes.io/hostname, " +
+	const uneven = "[unschedulable] spec.template.spec.topologySpreadConstraints[0]: the Pods must spread evenly over " +
+		"kubernetes.io/hostname, " +
 		"but the scheduler also counts node/c, which "
 	spread := func(replicas int, more, podSpec string) manifest {
-		return manifest{Spec: fmt.Sprint("replicas: ", replicas), Container: asks("1Gi"), PodSpec: podSpec + "topologySpreadConstraints: [{" + more +
+		return manifest{Spec: fmt.Sprint("replicas: ", replicas), Container: asks("1Gi"), PodSpec: podSpec + "topologySpreadConstraints: [{" +
+			more +
 			"maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: w}}}]"}
 	}
 	workers := node("a", "pool: w", "") + node("b", "pool: w", "")
@@ -110,13 +114,15 @@ func TestReplicasOnOneDisk(t *testing.T) {
 		return fixture.Object("storage.k8s.io/v1", "CSIDriver", "d", "spec: {"+spec+"}")
 	}
 	disk, pair := volume("csi: {driver: d}"), manifest{Spec: "replicas: 2", PodSpec: mounts}
-	const shared = "[unschedulable] spec.template.spec.volumes[0].persistentVolumeClaim.claimName: all the Pods mount persistentvolumeclaim/data"
+	const shared = "[unschedulable] spec.template.spec.volumes[0].persistentVolumeClaim.claimName: all the Pods mount " +
+		"persistentvolumeclaim/data"
 	expect(t, map[string]example{
-		"a disk":                    placing(two+disk, pair, shared),
-		"a DaemonSet":               placing(two+disk, manifest{Kind: "DaemonSet", PodSpec: mounts}, shared),
-		"one replica":               placing(two+disk, manifest{PodSpec: mounts}),
-		"one node":                  placing(node("a", "", "")+disk, pair),
-		"Pods tied to one node":     placing(two+disk, manifest{Spec: "replicas: 2", PodSpec: mounts + ", nodeSelector: {kubernetes.io/hostname: a}"}),
+		"a disk":      placing(two+disk, pair, shared),
+		"a DaemonSet": placing(two+disk, manifest{Kind: "DaemonSet", PodSpec: mounts}, shared),
+		"one replica": placing(two+disk, manifest{PodSpec: mounts}),
+		"one node":    placing(node("a", "", "")+disk, pair),
+		"Pods tied to one node": placing(two+disk, manifest{Spec: "replicas: 2", PodSpec: mounts +
+			", nodeSelector: {kubernetes.io/hostname: a}"}),
 		"a file system":             placing(two+volume("nfs: {server: s, path: /}"), pair),
 		"a driver that needs none":  placing(two+disk+driver("attachRequired: false"), pair),
 		"a class of disks":          placing(two+class+driver(""), pair, shared),
@@ -126,7 +132,8 @@ func TestReplicasOnOneDisk(t *testing.T) {
 
 func TestSelectorsAndTaintsAgainstNodePools(t *testing.T) {
 	pool := func(template string) string {
-		return node("a", "karpenter.sh/nodepool: general", "") + fixture.Object("karpenter.sh/v1", "NodePool", "p", "spec: {template: {"+template+"}}")
+		return node("a", "karpenter.sh/nodepool: general", "") + fixture.Object("karpenter.sh/v1", "NodePool", "p",
+			"spec: {template: {"+template+"}}")
 	}
 	selects := func(labels string) manifest { return manifest{PodSpec: "nodeSelector: {" + labels + "}"} }
 	const gpus, tainted = "metadata: {labels: {team: ml}}", "spec: {taints: [{key: gpu, effect: NoSchedule}]}"

@@ -169,7 +169,8 @@ func node(i int) *corev1.Node {
 	}
 	for image := range 50 { // That is the most that a kubelet reports.
 		n.Status.Images = append(n.Status.Images, corev1.ContainerImage{
-			Names:     []string{fmt.Sprintf("images.example.com/team/app-%d@sha256:%064x", image, image), fmt.Sprintf("images.example.com/team/app-%d:1.42.0", image)},
+			Names: []string{fmt.Sprintf("images.example.com/team/app-%d@sha256:%064x", image, image),
+				fmt.Sprintf("images.example.com/team/app-%d:1.42.0", image)},
 			SizeBytes: 1 << 27,
 		})
 	}

@@ -35,7 +35,8 @@ func pushSampleImages(t *testing.T) {
 		"web:1.0": nil, "web:1.1": nil, "nonroot:1.0": {"--user", "1000"}, "arm:1.0": {"--arch", "arm64"},
 		"server:1.0": {"--cmd", "httpd -f -p 8080", "--port", "8080"},
 	} {
-		harness.Must(t, cluster.Exec("", harness.Shared(t, "bin", "cluster"), append([]string{"push", "registry.test/shop/" + image}, flags...)...).Err)
+		harness.Must(t, cluster.Exec("", harness.Shared(t, "bin", "cluster"), append([]string{"push", "registry.test/shop/" + image},
+			flags...)...).Err)
 	}
 	cluster.Namespace(t).MustApply(fixture.Workload{Kind: "Job", Name: "pull", Image: "registry.test/shop/web:1.0"}.String())
 }

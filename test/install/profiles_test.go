@@ -151,7 +151,8 @@ func TestTheRightToCreateNeitherPrecedesNorOutlastsItsPolicies(t *testing.T) {
 			t.Errorf("%s has the order %v", name, kinds)
 		}
 		others := slices.DeleteFunc(objects, func(o object) bool { return o.GetName() == "sluice-dry-run" })
-		if rightsOf(t, others).HasAny("create pods", "create secrets", "create persistentvolumeclaims", "get secrets", "list secrets", "watch secrets") {
+		if rightsOf(t, others).HasAny("create pods", "create secrets", "create persistentvolumeclaims", "get secrets", "list secrets",
+			"watch secrets") {
 			t.Errorf("in %s, another role may create or read what only a dry run may touch", name)
 		}
 	}

@@ -33,7 +33,8 @@ func startRegistry(t *testing.T, reviewTime time.Duration) (*registries.Registry
 		t.Fatalf("before a node has pulled from it, the registry got %q", got)
 	}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "has-pulled"}, Status: corev1.NodeStatus{
-		Images: []corev1.ContainerImage{{Names: []string{r.Host + "/other:1"}}}, NodeInfo: corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64"},
+		Images: []corev1.ContainerImage{{Names: []string{r.Host + "/other:1"}}}, NodeInfo: corev1.NodeSystemInfo{OperatingSystem: "linux",
+			Architecture: "amd64"},
 	}}
 	harness.Must(t, suite.Client.Create(t.Context(), node))
 	t.Cleanup(func() { harness.Must(t, suite.Kubectl("delete", "node", node.Name).Err) })
@@ -50,13 +51,15 @@ func startRegistry(t *testing.T, reviewTime time.Duration) (*registries.Registry
 func TestImagesAreJudgedByTheirRegistryAndNeverDenied(t *testing.T) {
 	r, ns := startRegistry(t, 0)
 	admitted(t, ns.DryRun(job(r.Host+"/web:1.0", "")))
-	admitted(t, ns.Create(job(r.Host+"/web:1.1", "")), `has no tag "1.1", so the image cannot be pulled; push that tag, or correct it (the nearest tag is 1.0)`)
+	admitted(t, ns.Create(job(r.Host+"/web:1.1", "")),
+		`has no tag "1.1", so the image cannot be pulled; push that tag, or correct it (the nearest tag is 1.0)`)
 	arm := r.Push("arm:1", registries.Image{Platform: "linux/arm64"})
 	admitted(t, ns.DryRun(strings.ReplaceAll(job(arm, "nodeName: has-pulled"), "name: w", "name: arm")), "run linux/amd64")
 	admitted(t, ns.User().DryRun(strings.ReplaceAll(job(arm, "nodeName: has-pulled"), "name: w", "name: arm")), "run another platform")
 
 	pod := "template: {spec: {restartPolicy: %s, containers: [{name: c, image: " + r.Host + "/web:2}]}}"
-	admitted(t, ns.DryRun(fixture.Object("sluice.dev/v1alpha1", "Operation", "o", "spec: {jobTemplate: {spec: {"+fmt.Sprintf(pod, "Never")+"}}}")),
+	admitted(t, ns.DryRun(fixture.Object("sluice.dev/v1alpha1", "Operation", "o", "spec: {jobTemplate: {spec: {"+fmt.Sprintf(pod,
+		"Never")+"}}}")),
 		"[image-unusable] spec.jobTemplate.spec.template.spec.containers[0].image")
 	admitted(t, ns.DryRun(fixture.Object("sluice.dev/v1alpha1", "PoolSet", "p", "spec: {pools: [{name: a, "+fmt.Sprintf(pod, "Always")+"}]}")),
 		"[image-unusable] spec.pools[0].template.spec.containers[0].image")
@@ -80,7 +83,8 @@ func TestAPullSecretIsUsedOnlyForWhoMayReadIt(t *testing.T) {
 	r, ns := startRegistry(t, 0)
 	r.Intercept(registries.Login("u", "right"))
 	for _, password := range []string{"right", "wrong"} {
-		ns.MustKubectl("create", "secret", "docker-registry", password, "--docker-server="+r.Host, "--docker-username=u", "--docker-password="+password)
+		ns.MustKubectl("create", "secret", "docker-registry", password, "--docker-server="+r.Host, "--docker-username=u",
+			"--docker-password="+password)
 	}
 	with := func(secret, tag string) string {
 		return job(r.Host+"/web:"+tag, "imagePullSecrets: [{name: "+secret+"}]")

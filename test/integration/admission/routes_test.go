@@ -21,7 +21,8 @@ func TestRoutesBeforeAndAfterTheirCRDsCome(t *testing.T) {
 		return fixture.Object("v1", "Service", "web", "spec: {ports: [{port: "+port+"}]}")
 	}
 	ingress := func(port string) string {
-		return fixture.Object("networking.k8s.io/v1", "Ingress", "shop", "spec: {defaultBackend: {service: {name: web, port: {number: "+port+"}}}}")
+		return fixture.Object("networking.k8s.io/v1", "Ingress", "shop", "spec: {defaultBackend: {service: {name: web, port: {number: "+port+
+			"}}}}")
 	}
 	admitted(t, ns.Apply(service("80")+ingress("80")))
 	admitted(t, ns.DryRun(ingress("81")), "[route-broken] spec.defaultBackend.service.port: service/web has no port 81")
@@ -70,7 +71,8 @@ func TestAnAutoscalerSeesASidecarThatIsInjected(t *testing.T) {
 	harness.MutatePods(t, ns, func(admission.Request) admission.Response {
 		return admission.Patched("", jsonpatch.NewOperation("add", "/spec/containers/-", corev1.Container{Name: "proxy", Image: "proxy"}))
 	})
-	admitted(t, ns.DryRun(autoscaler("apps/v1", "Deployment", "web")), `container "proxy", which a webhook adds to deployment/web, requests no cpu`)
+	admitted(t, ns.DryRun(autoscaler("apps/v1", "Deployment", "web")),
+		`container "proxy", which a webhook adds to deployment/web, requests no cpu`)
 	admitted(t, ns.DryRun(manifest{Kind: "StatefulSet", Name: "db", Container: requests}.String()), "so horizontalpodautoscaler/db cannot")
 }
 

@@ -138,7 +138,8 @@ func TestLiveCheckShowsWhatEnforcingWouldRefuseAndEachFaultOnce(t *testing.T) {
 		t.Errorf("exit code %d, %s (-want +got):\n%s", got.Code, got.Stderr, diff)
 	}
 	if got := sluice(t, ns, "check", "--live", "--mode=warn"); got.Code != 0 ||
-		!strings.HasSuffix(got.Stdout, "5 objects checked, 0 denied: 0 errors, 4 warnings; not checked: images of docker.io, without --images\n") {
+		!strings.HasSuffix(got.Stdout, "5 objects checked, 0 denied: 0 errors, 4 warnings; not checked: images of docker.io, without "+
+			"--images\n") {
 		t.Errorf("with --mode: %+v", got)
 	}
 }

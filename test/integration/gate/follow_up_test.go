@@ -34,7 +34,8 @@ func TestWhatAdmissionLeftUnsaidComesAsAnEventWithinAMinute(t *testing.T) {
 	cart := fixture.Workload{Kind: "Deployment", Name: "cart", PodSpec: "serviceAccountName: cart"}.String()
 	scaler := fixture.Object("autoscaling/v2", "HorizontalPodAutoscaler", "db",
 		"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: db}}")
-	if got := ns.MustApply(cart + mountsSecret("serving-cert", "labels: {app.kubernetes.io/managed-by: Helm}") + scaler + lonelyService); len(got.Warnings) > 0 {
+	if got := ns.MustApply(cart + mountsSecret("serving-cert", "labels: {app.kubernetes.io/managed-by: Helm}") + scaler +
+		lonelyService); len(got.Warnings) > 0 {
 		t.Errorf("got the warnings %q", got.Warnings)
 	}
 	a.withinAMinute(hasEvents(t, ns, "AutoscalerBroken HorizontalPodAutoscaler/db", "ReferenceMissing Deployment/cart",

@@ -40,7 +40,8 @@ func readInstall(t *testing.T, file string) (objects install, namespace string) 
 		}
 	}
 	order := func(o *unstructured.Unstructured) int {
-		return slices.Index([]bool{o.GetKind() == "CustomResourceDefinition", strings.Contains(hookOf(o), "pre-install"), hookOf(o) == "", true}, true)
+		return slices.Index([]bool{o.GetKind() == "CustomResourceDefinition", strings.Contains(hookOf(o), "pre-install"), hookOf(o) == "", true},
+			true)
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return order(a) - order(b) })
 	return objects, string(regexp.MustCompile(` -n (\S+)`).FindSubmatch(content)[1])

@@ -25,7 +25,7 @@ func says(ns *harness.Namespace, manifest, want string) func() error {
 	return func() error {
 		got := ns.DryRun(manifest)
 		if got.Err != nil || len(got.Warnings) != min(len(want), 1) || !strings.Contains(fmt.Sprint(got.Warnings), want) {
-			return fmt.Errorf("got %v and the warnings %q, want %q", got.Err, got.Warnings, want)
+			return fmt.Errorf("got %+v, want the warning %q", got, want)
 		}
 		return nil
 	}
