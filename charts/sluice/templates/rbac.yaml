@@ -12,12 +12,13 @@
 {{- include "sluice.print" (list $ .) }}
 {{- end }}
 
-{{- /* Helm would send the binding before the policies. It keeps the order within a List, which follows all roles. */}}
+{{- /* Helm would send the binding before the policies. It keeps the order within a List, which follows all roles.
+Only its linter needs the name. */}}
 {{- $dryRun := include "sluice.objects" (list . "rbac/dry_run.yaml") | fromJsonArray }}
 ---
 {{ first $dryRun | toYaml }}
 ---
-{{ dict "apiVersion" "v1" "kind" "List" "items" (rest $dryRun) | toYaml }}
+{{ dict "apiVersion" "v1" "kind" "List" "metadata" (dict "name" "dry-run") "items" (rest $dryRun) | toYaml }}
 
 {{- range include "sluice.objects" (list . "rbac/role.yaml") | fromJsonArray }}
 {{- if eq .kind "ClusterRole" }}
