@@ -12,8 +12,9 @@ import (
 )
 
 var autoscaler = define(ref.HorizontalPodAutoscaler, definition[*autoscalingv2.HorizontalPodAutoscaler]{
-	traits: workload.Traits{SupportsWorkloads: true},
-	scheme: autoscalingv2.AddToScheme,
+	traits:    workload.Traits{SupportsWorkloads: true},
+	scheme:    autoscalingv2.AddToScheme,
+	keepsHelm: true,
 	trim: func(a *autoscalingv2.HorizontalPodAutoscaler) {
 		a.Labels, a.Spec.Behavior, a.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
 	},

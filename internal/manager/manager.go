@@ -133,7 +133,9 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return err
 	}
 	o.Registries.PulledFrom, o.Registries.Clock = cluster.PulledFrom, o.Clock
-	o.images = &review.Registries{Client: registry.NewClient(o.Registries)}
+	if o.Rules[validate.ImageUnusable] != validate.RuleOff { // Then no namespace can turn the requests back on.
+		o.images = &review.Registries{Client: registry.NewClient(o.Registries)}
+	}
 	var user string
 	if o.WebhookAddress != "" || o.LeaderElect {
 		self := &authenticationv1.SelfSubjectReview{}

@@ -79,6 +79,8 @@ func (in *input) rivals(target ref.Ref) []Finding {
 				Field: "spec.scaleTargetRef", Subject: "rival", Basis: []ref.Ref{r},
 				Cause:  fmt.Sprintf("%s also scales %s, and Kubernetes stops both", in.name(r), text.Safe(target.String())),
 				WayOut: "keep one, and give it the metrics of both",
+				// Helm deletes a renamed object last.
+				Premature: in.sameRelease(other) && !in.justCreated(other),
 			}}
 		}
 	}
@@ -177,6 +179,7 @@ func (in *input) requestsMissing(a *autoscaler, target ref.Ref) (out []Finding) 
 			f := Finding{Field: u.field, Subject: fmt.Sprint("request ", u.resource, " ", u.container)}
 			f.Cause, f.WayOut = describeNoRequest(t, u, container, text.Safe(target.String()), in.mayGet(target))
 			f.Cause += ", so this autoscaler cannot work out a utilization"
+			f.Premature = in.helmSendsLater(target.Kind) || in.DryRun && in.fromFlux()
 			out = append(out, f)
 		}
 	}
@@ -204,7 +207,7 @@ func describeNoRequest(t *workload.Template, u utilization, container, owner str
 	}
 	switch {
 	case containerNamed(t.Pod(), container) == nil:
-		return fmt.Sprintf("%s has no container %s", owner, text.Quote(container)), "correct the name in the autoscaler's metric"
+		return fmt.Sprintf("there is no container %s in %s", text.Quote(container), owner), "correct the name in the autoscaler's metric"
 	case containerNamed(t.Written(), container) == nil:
 		return fmt.Sprintf("%s, which a webhook adds to %s, requests no %s", which, owner, resource),
 			"have that webhook set a request, or scale by a ContainerResource metric for your own container"
@@ -232,7 +235,7 @@ func autoscalerLeftBehind(in *input, t *workload.Template) (out []Finding) {
 					f.Field = place.Path() + ".resources"
 				}
 			}
-			f.Cause, f.WayOut = describeNoRequest(t, u, container, "each Pod", true)
+			f.Cause, f.WayOut = describeNoRequest(t, u, container, "the Pods", true)
 			f.Cause += ", so " + in.name(r) + " cannot work out a utilization"
 			out = append(out, f)
 		}

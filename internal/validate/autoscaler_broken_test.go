@@ -2,6 +2,7 @@ package validate_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/sluice-gate/sluice/test/fixture"
 )
@@ -19,6 +20,7 @@ func TestAnAutoscalerWithNoTarget(t *testing.T) {
 	of := func(version, kind, target, around string, want ...string) example {
 		return example{object: autoscaler(target, version, kind, target, ""), around: web + around, admission: true, want: want}
 	}
+	const release = ", annotations: {meta.helm.sh/release-name: shop}"
 	account := fixture.Object("v1", "ServiceAccount", "new", "")
 	expect(t, map[string]example{
 		"its target":     of("apps/v1", "Deployment", "shop-web", ""),
@@ -39,6 +41,8 @@ func TestAnAutoscalerWithNoTarget(t *testing.T) {
 		"an unknown kind": of("example.com/v1", "Worker", "w", ""),
 		"a second one": of("apps/v1", "Deployment", "shop-web", autoscaler("first", "apps/v1", "Deployment", "shop-web", ""),
 			"[autoscaler-broken] spec.scaleTargetRef: horizontalpodautoscaler/first also scales deployment/shop-web, and Kubernetes stops both"),
+		"its former name in a release": {object: autoscaler("new"+release, "apps/v1", "Deployment", "shop-web", ""), admission: true,
+			around: web + autoscaler("old"+release, "apps/v1", "Deployment", "shop-web", ""), age: time.Hour},
 		"itself": of("apps/v1", "Deployment", "shop-web", autoscaler("shop-web", "apps/v1", "Deployment", "shop-web", "")),
 	})
 }
@@ -69,10 +73,12 @@ func TestAUtilizationWithNoRequest(t *testing.T) {
 		"a sidecar":             by(cpu, web(requestsCPU, sidecar), finding+`container "proxy"`),
 		"an init container":     by(cpu, web(requestsCPU, "initContainers: [{name: migrate}]")),
 		"one container's":       by(only("app"), web(requestsCPU, sidecar)),
-		"an absent container's": by(only("main"), web(requestsCPU, ""), finding+`statefulset/web has no container "main"`),
+		"an absent container's": by(only("main"), web(requestsCPU, ""), finding+`there is no container "main" in statefulset/web`),
 		"a LimitRange":          by(cpu, web("", "")+fixture.Object("v1", "LimitRange", "l", "")),
+		"a request that Helm sends later": {object: autoscaler("a, "+ofHelm, "apps/v1", "StatefulSet", "web", cpu), around: web("", ""),
+			admission: true},
 		"a workload after it": {object: web("", ""), around: autoscaler("a", "apps/v1", "StatefulSet", "web", cpu), admission: true, want: say(
-			`[autoscaler-broken] spec.template.spec.containers[0].resources: container "app" of each Pod requests no cpu, so ` +
+			`[autoscaler-broken] spec.template.spec.containers[0].resources: container "app" of the Pods requests no cpu, so ` +
 				`horizontalpodautoscaler/a`)},
 	})
 }

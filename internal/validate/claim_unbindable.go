@@ -173,11 +173,7 @@ func claimUnbindable(in *input) (out []Finding) {
 		var cause, wayOut string
 		switch {
 		case u.Spec.VolumeName != "":
-			volume := "its volume"
-			if u.basis == nil || in.mayGet(ref.To(ref.Volume, "", u.Spec.VolumeName)) {
-				volume = "persistentvolume/" + text.Safe(u.Spec.VolumeName)
-			}
-			cause = volume + " is absent or taken, or differs in class, size or access mode"
+			cause = in.whyNotItsVolume(u.Spec.VolumeName, u.basis == nil)
 			wayOut = "create a volume that matches, or remove volumeName"
 		case b.class != "":
 			cause, wayOut = fmt.Sprintf("storageclass/%s creates no volumes, and %s", text.Safe(b.class), matches),
@@ -195,4 +191,21 @@ func claimUnbindable(in *input) (out []Finding) {
 		})
 	}
 	return out
+}
+
+// whyNotItsVolume says why a claim cannot have the volume that it names. Written is true if the reader wrote that name.
+func (in *input) whyNotItsVolume(name string, written bool) string {
+	const unsure = " is absent or taken, or differs in class, size or access mode"
+	r := ref.To(ref.Volume, "", name)
+	switch volume, _ := snapshot.Typed[*corev1.PersistentVolume](in.snap, r); {
+	case !in.mayGet(r) && !written:
+		return "its volume" + unsure
+	case !in.mayGet(r):
+		return text.Safe(r.String()) + unsure
+	case volume == nil:
+		return text.Safe(r.String()) + " does not exist"
+	case volume.Spec.ClaimRef != nil && (volume.Spec.ClaimRef.UID != "" || volume.Spec.ClaimRef.Name != in.Ref.Name):
+		return r.String() + " is taken, as its claimRef shows"
+	}
+	return r.String() + " differs from it in class, size or access mode"
 }

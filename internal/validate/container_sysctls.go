@@ -32,7 +32,7 @@ func sysctlRefused(in *input, t *workload.Template) (out []Finding) {
 			f.Cause = fmt.Sprintf("every kubelet refuses a Pod with the sysctl %s, which belongs to the whole node", name)
 			f.WayOut = "remove it, and have it set on the nodes"
 		case !safeSysctl(setting) && !in.nodeMayAllow(t, setting.Name):
-			f.Cause = "a kubelet refuses a Pod with the unsafe sysctl " + name + " unless it is told to allow it, and no Pod runs with it now"
+			f.Cause = "the sysctl " + name + " is unsafe, and no node is known to allow it, so the kubelet will refuse the Pods"
 			f.WayOut = "remove it, or have it added to the kubelet's allowedUnsafeSysctls"
 		default:
 			continue

@@ -198,7 +198,9 @@ func (in *input) pullFails(t *workload.Template, c *corev1.Container, image snap
 		f.Cause, f.WayOut = repository+" has no image with this digest, so it cannot be pulled", "push that image, or correct the digest"
 	default:
 		f.Cause = fmt.Sprintf("%s has no tag %s, so the image cannot be pulled", repository, text.Quote(tagged.Tag()))
-		if f.WayOut = "push that tag, or correct it"; image.NearestTag != "" {
+		// The readers of an Event may have no login for a private repository.
+		private := in.Reader == nil && len(t.Pod().Spec.ImagePullSecrets) > 0
+		if f.WayOut = "push that tag, or correct it"; image.NearestTag != "" && !private {
 			f.WayOut += " (the nearest tag is " + image.NearestTag + ")"
 		}
 	}

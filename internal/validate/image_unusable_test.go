@@ -86,6 +86,21 @@ func TestWhatAnImageLacks(t *testing.T) {
 	}
 }
 
+func TestAnEventNamesNoTagOfAPrivateRepository(t *testing.T) {
+	c := in(validate.Enforce)
+	c.Origin, c.Reader = validate.Stored, nil
+	c.Images = func(*corev1.Pod, string, time.Duration) func() snapshot.Image {
+		return func() snapshot.Image { return snapshot.Image{State: snapshot.ImageAbsent, NearestTag: "hotfix"} }
+	}
+	for podSpec, want := range map[string]bool{"": true, "imagePullSecrets: [{name: s}]": false} {
+		job := fixture.View(t, manifest{Kind: "Job", Name: "w", Image: webImage, PodSpec: podSpec}.String())
+		got := spelt(validate.Judge(job, nil, c, fixture.Snapshot(t, fixture.Object("v1", "Secret", "s", ""))), validate.Finding.String)
+		if len(got) != 1 || strings.Contains(got[0], "hotfix") != want {
+			t.Errorf("with %q, got %q", podSpec, got)
+		}
+	}
+}
+
 func TestWhichImagesAreAskedFor(t *testing.T) {
 	web := func(image, container string) string {
 		return manifest{Kind: "Deployment", Name: "w", Image: image, Container: container}.String()

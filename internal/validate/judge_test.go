@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -25,6 +26,8 @@ type (
 		dryRun, admission   bool
 		rules               validate.Levels
 		want                []string
+		// age is that of the objects which have no creationTimestamp.
+		age time.Duration
 	}
 )
 
@@ -33,7 +36,7 @@ func (e example) verdict(t fixture.T) validate.Verdict {
 		e.mode = validate.Enforce
 	}
 	c := in(e.mode)
-	c.Policy.Rules, c.DryRun = e.rules, e.dryRun
+	c.Policy.Rules, c.DryRun, c.Now = e.rules, e.dryRun, time.Time{}.Add(e.age)
 	if e.admission {
 		c.Origin = validate.Admission
 	} else if e.old == "" && strings.Contains(e.object, "resourceVersion") {

@@ -72,7 +72,7 @@ func (in *input) comesLater(r workload.Reference) bool {
 		return r.Use == workload.InVolume && in.certificateFollows(r.Ref.Name) || in.secretMakerIsNew(r.Ref.Name) ||
 			r.Use != workload.ForImagePull && in.newAccountMakesSecrets()
 	}
-	return r.Use == workload.ForDevices && in.fromHelm()
+	return (r.Use == workload.ForDevices || r.Use == workload.AsDriver) && in.fromHelm()
 }
 
 // certificateFollows reports whether a Secret is named like a certificate, and the workload comes in an order in which a Certificate
@@ -104,4 +104,21 @@ func (in *input) newAccountMakesSecrets() bool {
 	return slices.ContainsFunc(accounts[:min(len(accounts), mostAsked)], func(account metav1.Object) bool {
 		return in.snap.MayCreateSecrets(ref.To(ref.ServiceAccount, in.Ref.Namespace, account.GetName()))
 	})
+}
+
+// serviceFollows reports whether a route has come between a workload and its Service, as the files of a folder do in order of name.
+func (in *input) serviceFollows(service ref.Ref) bool {
+	const moments = 10 * time.Second
+	if in.fromHelm() || in.DryRun || service.Namespace != in.Ref.Namespace || nearest(in.snap, service, in.Ref) != "" {
+		return false
+	}
+	return slices.ContainsFunc(kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning), func(w *snapshot.Object) bool {
+		return withoutKindSuffix(w.Ref.Name) == withoutKindSuffix(service.Name) && in.Now.Sub(w.Raw.GetCreationTimestamp().Time) < moments
+	})
+}
+
+// sameRelease reports whether another object is of the judged object's Helm release.
+func (in *input) sameRelease(other metav1.Object) bool {
+	release := in.Metadata[0].Annotations[workload.HelmRelease]
+	return release != "" && other.GetAnnotations()[workload.HelmRelease] == release
 }

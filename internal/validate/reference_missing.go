@@ -19,13 +19,22 @@ import (
 // referenceMissing finds an object or a key that the API server, the scheduler or the kubelet will not find.
 func referenceMissing(in *input, l *layout) (out []Finding) {
 	for r := range l.References(in.Ref.Namespace) {
-		out = append(out, unresolved(in, r)...)
+		if r.Ref.Kind != ref.Secret || r.Use == workload.ForImagePull || !syncsSecrets(l.Template) {
+			out = append(out, unresolved(in, r)...)
+		}
 	}
 	for _, m := range l.mounts {
 		out = append(out, subPathMissing(m)...)
 	}
 	unlessMutated(l.Template, out)
 	return out
+}
+
+// syncsSecrets reports whether a Pod has a volume of the Secrets Store CSI driver, which makes Secrets as it mounts that volume.
+func syncsSecrets(t *workload.Template) bool {
+	return t.Pod() != nil && slices.ContainsFunc(t.Pod().Spec.Volumes, func(v corev1.Volume) bool {
+		return v.CSI != nil && strings.HasPrefix(v.CSI.Driver, "secrets-store")
+	})
 }
 
 // sourceMissing is referenceMissing for the objects and keys that are named outside of any pod template.
@@ -54,6 +63,7 @@ func unresolved(in *input, r workload.Reference) []Finding {
 		f.Subject, f.Target = r.Ref.From(in.Ref.Namespace), r.Ref
 		f.Missing = text.Safe(f.Subject)
 		f.Cause, f.WayOut, f.Premature = f.Missing+" does not exist", "create it, or remove the reference", in.comesLater(r)
+		f.NeverDenies = f.Premature && r.Use == workload.AsDriver // No user can change Helm's order.
 	case answer == snapshot.Found && (r.Ref.Kind == ref.Claim || r.Use == workload.AsDriver || r.Ref.Kind == ref.ResourceClaim):
 		f.Subject, f.Basis = r.Ref.String(), []ref.Ref{r.Ref}
 		if f.Cause, f.WayOut = unusable(in.snap, r.Ref); f.Cause == "" {

@@ -19,7 +19,7 @@ import (
 
 // backendsBroken finds a route's backends that lead to no port of a Service.
 func backendsBroken(in *input) (out []Finding) {
-	if in.Route == nil {
+	if in.Route == nil || in.redirects() {
 		return nil
 	}
 	for _, b := range in.Route.Backends {
@@ -28,7 +28,7 @@ func backendsBroken(in *input) (out []Finding) {
 		switch service, answer := snapshot.Typed[*corev1.Service](in.snap, b.Service); {
 		case answer == snapshot.Absent:
 			f.Cause, f.WayOut, f.Target = name+" does not exist, so the requests for it fail", "create it, or correct the name", b.Service
-			f.Premature = in.DryRun && in.fromFlux()
+			f.Premature = in.DryRun && in.fromFlux() || in.serviceFollows(b.Service)
 		case service == nil:
 			continue
 		case b.Service.Namespace != in.Ref.Namespace && !in.granted(b.Service):
@@ -44,6 +44,12 @@ func backendsBroken(in *input) (out []Finding) {
 		out = append(out, f)
 	}
 	return out
+}
+
+// redirects reports whether ingress-nginx answers each request itself. The API server still wants a backend, so people make one up.
+func (in *input) redirects() bool {
+	const prefix = "nginx.ingress.kubernetes.io/"
+	return in.Metadata[0].Annotations[prefix+"permanent-redirect"] != "" || in.Metadata[0].Annotations[prefix+"temporal-redirect"] != ""
 }
 
 // hasPort is true for any port of an ExternalName Service, which need list none.
@@ -79,6 +85,9 @@ func (in *input) wayToPort(service *corev1.Service, b workload.Backend) string {
 
 // granted is false if no ReferenceGrant of a Service's namespace lets the route refer to that Service.
 func (in *input) granted(service ref.Ref) bool {
+	if !in.mayName(ref.To(ref.ReferenceGrant, service.Namespace, "")) {
+		return true
+	}
 	grants, known := snapshot.AllOf[*unstructured.Unstructured](in.snap, ref.ReferenceGrant, service.Namespace)
 	return !known || slices.ContainsFunc(grants, func(grant *unstructured.Unstructured) bool {
 		from, to := rawjson.At[[]any](grant.Object, "spec", "from"), rawjson.At[[]any](grant.Object, "spec", "to")
@@ -108,7 +117,7 @@ func ingressClassMissing(in *input) []Finding {
 	}
 	f := Finding{
 		Field: "spec.ingressClassName", Subject: "class", WayOut: "name a class that the cluster has",
-		Cause: "there is no IngressClass " + text.Quote(in.Route.Class) + ", so no controller may serve this Ingress",
+		Cause: "there is no IngressClass " + text.Quote(in.Route.Class) + ", so probably no controller will serve it",
 	}
 	if slices.Sort(names); in.mayName(ref.To(ref.IngressClass, "", "")) {
 		f.WayOut += ": " + text.List(names, 6)
@@ -133,13 +142,12 @@ func routesLeftBehind(in *input) (out []Finding) {
 				if b.Service != in.Ref || !hasPort(before, b.Port) || hasPort(service, b.Port) {
 					continue
 				}
-				release := in.Metadata[0].Annotations[workload.HelmRelease]
 				out = append(out, Finding{
 					Field: "spec.ports", Subject: route.Ref.String() + " " + b.Port.String(),
 					Cause:  fmt.Sprintf("this removes the port %s, to which %s sends requests", describeBackendPort(b.Port), in.name(route.Ref)),
 					WayOut: "keep the port, or change that route too",
 					// Helm updates the routes of a release after its Services.
-					Premature: release != "" && route.Raw.GetAnnotations()[workload.HelmRelease] == release,
+					Premature: in.sameRelease(route.Raw),
 				})
 			}
 		}

@@ -1,7 +1,9 @@
 package validate_test
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-gate/sluice/test/fixture"
 )
@@ -21,6 +23,7 @@ func TestABackendThatLeadsNowhere(t *testing.T) {
 	to := func(service, port string, want ...string) example {
 		return example{object: ingress("service: {name: " + service + ", port: {" + port + "}}"), around: webService, want: want}
 	}
+	toAPI := ingress("service: {name: api, port: {number: 80}}")
 	backend := func(ref string) string { return route("HTTPRoute", "rules: [{backendRefs: [{"+ref+"}]}]") }
 	elsewhere := fixture.Object("v1", "Service", "db, namespace: data", "spec: {ports: [{port: 80}]}")
 	grant := func(from string) string {
@@ -36,6 +39,11 @@ func TestABackendThatLeadsNowhere(t *testing.T) {
 				"which is 80"),
 		"an absent name": to("web", "name: web",
 			field+`port: service/web has no port named "web", so the requests for it fail; use one that it has: 80 (http)`),
+		"between a workload and its Service": {object: toAPI, around: manifest{Kind: "Deployment", Name: "api"}.String(), admission: true},
+		"long after that workload": {object: toAPI, admission: true, want: say(field + "name"),
+			around: manifest{Kind: "Deployment", Name: "api"}.String(), age: time.Minute},
+		"a redirect": {object: strings.Replace(toAPI, "name: shop",
+			"name: shop, annotations: {nginx.ingress.kubernetes.io/permanent-redirect: 'https://example.com'}", 1)},
 		"an action of AWS": to("redirect", "name: use-annotation"),
 		"a resource":       {object: ingress("resource: {kind: Bucket, name: b}")},
 		"an ExternalName": {object: ingress("service: {name: x, port: {number: 443}}"), around: fixture.Object("v1", "Service", "x",

@@ -102,7 +102,8 @@ func mentionsPort(pod *corev1.Pod, service *corev1.Service) bool {
 		for _, probe := range []*corev1.Probe{c.ReadinessProbe, c.LivenessProbe, c.StartupProbe} {
 			if probe != nil {
 				settings = append(settings, cmp.Or(probe.HTTPGet, &corev1.HTTPGetAction{}).Port.String(),
-					cmp.Or(probe.TCPSocket, &corev1.TCPSocketAction{}).Port.String())
+					cmp.Or(probe.TCPSocket, &corev1.TCPSocketAction{}).Port.String(), fmt.Sprint(cmp.Or(probe.GRPC, &corev1.GRPCAction{}).Port))
+				settings = append(settings, cmp.Or(probe.Exec, &corev1.ExecAction{}).Command...)
 			}
 		}
 	}
@@ -139,8 +140,11 @@ func (in *input) describeDeadPort(p servicePort, b backend) Finding {
 	}
 	switch {
 	case p.numbered():
-		f.Cause = fmt.Sprintf("port %d leads to port %s of the Pods, but %s declares only %s", p.Port, p.target(), in.name(b.ref),
-			cmp.Or(portNumbers(declared), "others"))
+		has := "they do not declare that port"
+		if len(declared) > 0 {
+			has = in.name(b.ref) + " declares only " + portNumbers(declared)
+		}
+		f.Cause = fmt.Sprintf("port %d leads to port %s of the Pods, but %s", p.Port, p.target(), has)
 		f.WayOut = "set targetPort to the port that they listen on, or declare this one"
 	case slices.ContainsFunc(b.ports(), p.leadsTo):
 		f.Cause = fmt.Sprintf("%s has the %s in a sidecar, where Kubernetes does not look before 1.33, so port %d reaches no Pod",

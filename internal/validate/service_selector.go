@@ -26,30 +26,35 @@ func (in *input) meantBy(service string, selector map[string]string) (meant *sna
 		return nil, false
 	}
 	for _, w := range workloads {
-		if surelyMeant(service, selector, w.Ref.Name, w.PodMeta.Labels) {
+		if in.surelyMeant(service, selector, w.Ref, w.PodMeta.Labels) {
 			return w, true
 		}
 	}
-	services, _ := snapshot.AllOf[*corev1.Service](in.snap, ref.Service, in.Ref.Namespace)
 	for _, w := range workloads {
 		key, only := onlyMismatch(selector, w.PodMeta.Labels)
 		value, has := w.PodMeta.Labels[key]
 		alike := len(selector) > 1 || text.NearestName(selector[key], slices.Values([]string{value})) != "" ||
 			text.NearestName(value, slices.Values([]string{selector[key]})) != ""
-		if only && has && alike && !setWhileRunning(key, selector[key]) && !slices.ContainsFunc(services, func(other *corev1.Service) bool {
-			return other.Name != service && selectsTemplate(other.Spec.Selector, w.Ref, w.PodMeta.Labels)
-		}) {
+		if only && has && alike && !setWhileRunning(key, selector[key]) && !in.hasOtherService(service, w.Ref, w.PodMeta.Labels) {
 			return w, false
 		}
 	}
 	return nil, false
 }
 
+// hasOtherService reports whether a Service other than the named one selects a workload's Pods.
+func (in *input) hasOtherService(service string, maker ref.Ref, podLabels map[string]string) bool {
+	services, _ := snapshot.AllOf[*corev1.Service](in.snap, ref.Service, in.Ref.Namespace)
+	return slices.ContainsFunc(services, func(other *corev1.Service) bool {
+		return other.Name != service && selectsTemplate(other.Spec.Selector, maker, podLabels)
+	})
+}
+
 // surelyMeant reports whether a Service that does not select a workload's Pods has that workload's name, or would select them but for
 // one slip of the fingers.
-func surelyMeant(service string, selector map[string]string, name string, podLabels map[string]string) bool {
+func (in *input) surelyMeant(service string, selector map[string]string, maker ref.Ref, podLabels map[string]string) bool {
 	key, only := onlyMismatch(selector, podLabels)
-	if only {
+	if only && !in.hasOtherService(service, maker, podLabels) {
 		slip := func(a, b string) bool { return strings.EqualFold(a, b) || text.Misspells(a, b) }
 		for other, value := range podLabels {
 			if other == key && slip(selector[key], value) || other != key && value == selector[key] && slip(key, other) {
@@ -57,7 +62,9 @@ func surelyMeant(service string, selector map[string]string, name string, podLab
 			}
 		}
 	}
-	if withoutKindSuffix(service) != withoutKindSuffix(name) {
+	// The workloads of a chart differ in one label, such as the component, and the one that is selected may be still to come.
+	sibling := only && len(selector) > 1 && in.Origin == Admission && in.fromHelm()
+	if sibling || withoutKindSuffix(service) != withoutKindSuffix(maker.Name) {
 		return false
 	}
 	for key, value := range selector {

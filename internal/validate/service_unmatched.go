@@ -143,7 +143,7 @@ func servicesLeftBehind(in *input, t *workload.Template) (out []Finding) {
 		case selected:
 		case old != nil && selectsTemplate(selector, old.Maker.Owner, old.Labels):
 			cause = "%s will select nothing, since its selector%s no longer matches these Pods"
-		case old == nil && in.Role == workload.LongRunning && surelyMeant(service.Name, selector, in.Ref.Name, t.Pod().Labels):
+		case old == nil && in.Role == workload.LongRunning && in.surelyMeant(service.Name, selector, in.Ref, t.Pod().Labels):
 			cause = "%s selects nothing, since its selector%s does not match these Pods"
 		}
 		if cause == "" {

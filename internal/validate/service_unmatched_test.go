@@ -58,6 +58,8 @@ func TestAServiceOfWhichNoNumberLeadsToADeclaredPort(t *testing.T) {
 		"Pods that declare none": {object: service("", wrong), around: web("")},
 		"a headless Service":     {object: service("clusterIP: None, ", wrong), around: web(declares)},
 		"a flag that has it":     {object: service("", wrong), around: web(declares + `, args: ["--metrics=:3000"]`)},
+		"a gRPC probe":           {object: service("", wrong), around: web(declares + ", readinessProbe: {grpc: {port: 3000}}")},
+		"a probe's command":      {object: service("", wrong), around: web(declares + `, readinessProbe: {exec: {command: [p, "-addr=:3000"]}}`)},
 		"a variable that has it": {object: service("", wrong), around: web(declares + `, env: [{name: PORT, value: "3000"}]`)},
 		"another host's port":    {object: service("", wrong), around: web(declares + `, args: ["--db=db:3000", "30000"]`), want: say(finding)},
 		"a workload after it": {object: web(declares), around: service("", wrong), admission: true, want: say(
@@ -78,8 +80,12 @@ func TestANewServiceBesideTheWorkloadThatItWasMeantFor(t *testing.T) {
 	expect(t, map[string]example{
 		"of its name": at(service("storefront-svc", "app: gone"),
 			nothing+"app=gone matches no Pod and no pod template (the Pods of deployment/storefront have app=storefront)"),
-		"with a slip in the value":    at(service("a", "app: storefrnt"), nothing),
-		"with a slip of case":         at(service("a", "App: storefront"), nothing),
+		"with a slip in the value": at(service("a", "app: storefrnt"), nothing),
+		"with a slip of case":      at(service("a", "App: storefront"), nothing),
+		"near one that has a Service": {object: service("a", "app: storefronts"), around: shop + service("b", "app: storefront"),
+			admission: true},
+		"for another component of a chart": {object: service("storefront, "+ofHelm, "app: storefront, component: nginx"), admission: true,
+			around: strings.Replace(shop, "{labels: {app: storefront}}", "{labels: {app: storefront, component: api}}", 1)},
 		"for a workload to come":      at(service("a", "app: checkout")),
 		"for a sibling to come":       at(service("a", "app: storefront-cache")),
 		"for the Pod that will lead":  at(service("storefront", "app: storefront, role: primary")),

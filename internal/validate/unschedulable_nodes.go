@@ -119,8 +119,10 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 }
 
 func eachRequests(amount resource.Quantity, name corev1.ResourceName) string {
-	if cores, whole := amount.AsInt64(); name == corev1.ResourceCPU && whole {
-		return "each Pod requests " + text.Count(int(cores), "CPU")
+	if name == corev1.ResourceCPU && amount.CmpInt64(1) == 0 {
+		return "each Pod requests 1 CPU"
+	} else if name == corev1.ResourceCPU && amount.CmpInt64(1) > 0 {
+		return "each Pod requests " + text.Quantity(amount) + " CPUs"
 	}
 	return fmt.Sprintf("each Pod requests %s of %s", text.Quantity(amount), text.Safe(string(name)))
 }

@@ -110,7 +110,7 @@ func (in *input) neighbours(t *workload.Template) scheduling.Neighbours {
 
 // nodesFull finds nodes that are large enough for one Pod, but that have no room for all beside the Pods of other workloads.
 func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitting []*corev1.Node) []Finding {
-	if t.StartsLater || t.PerNode {
+	if old := in.old.Counterpart(t); t.StartsLater || t.PerNode || t.SameAs(old) && t.Replicas <= old.Replicas {
 		return nil
 	}
 	room, scarce := placer.Room(fitting, int64(t.Replicas), in.neighbours(t))

@@ -39,6 +39,8 @@ func TestNodesThatAreFull(t *testing.T) {
 		"a neighbour": placing(busy("", ""), three,
 			full+"3Gi of memory, but the nodes that it may use have room for 2 of the 3 Pods beside what they already run;"),
 		"none": placing(two, three),
+		"an update that starts no Pod": {object: placing("", three).object, old: placing("", three).object, around: busy("", ""),
+			admission: true},
 		"more replicas than CPUs": placing(two, manifest{Spec: "replicas: 9", Container: "resources: {requests: {cpu: 900m}}"},
 			full+"900m of cpu"),
 		"a lower priority":         placing(busy("", ", priority: -1"), three),

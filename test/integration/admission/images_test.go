@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/registries"
@@ -102,5 +103,17 @@ func TestAReviewEndsThoughTheRegistryHangs(t *testing.T) {
 	for _, tag := range []string{"2", "3"} {
 		// The other finding shows that Sluice has answered, and not the failurePolicy.
 		admitted(t, ns.DryRun(job(r.Host+"/web:"+tag, "nodeSelector: {a: b}")), "[unschedulable]")
+	}
+}
+
+func TestNoNamespaceTurnsTheRequestsBackOn(t *testing.T) {
+	r, o, ns := registries.Start(t), suite.Options, suite.Namespace(t)
+	harness.Must(t, errors.Join(o.Registries.AddCA(r.CAFile), o.Registries.AddHost(r.Host)))
+	o.Rules = validate.Levels{validate.ImageUnusable: validate.RuleOff}
+	ns.Patch(ns.Name, &corev1.Namespace{}, "metadata: {annotations: {sluice.dev/rules: image-unusable=warn}}")
+	suite.StartAdmissionWith(t, o)
+	admitted(t, ns.DryRun(job(r.Host+"/web:1", "")))
+	if got := r.Requests(""); len(got) > 0 {
+		t.Errorf("the registry got %q", got)
 	}
 }

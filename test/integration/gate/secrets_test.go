@@ -63,6 +63,11 @@ func TestAnAbsentSecretIsFoundAllTheSame(t *testing.T) {
 	harness.Must(t, says(ns, pulls, "imagePullSecrets[0].name: secret/login does not exist")())
 	key := fixture.Workload{Kind: "Job", Name: "j", Container: "env: [{name: A, valueFrom: {secretKeyRef: {name: token, key: unknown}}}]"}
 	harness.Must(t, says(ns, key.String(), "")())
+	synced := fixture.Workload{Kind: "Job", Name: "j", PodSpec: "volumes: [{name: v, csi: {driver: secrets-store.csi.k8s.io}}]",
+		Container: "volumeMounts: [{name: v, mountPath: /v}], envFrom: [{secretRef: {name: db}}]"}
+	if got := ns.DryRun(synced.String()); got.Err != nil || strings.Contains(fmt.Sprint(got.Warnings), "secret/db") {
+		t.Errorf("a Secret that its driver makes gets %+v", got)
+	}
 	harness.Must(t, ns.Gone("serving-tls", &corev1.Secret{})())
 
 	ns.Delete("token", &corev1.Secret{})

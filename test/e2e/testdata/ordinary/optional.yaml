@@ -28,7 +28,7 @@ spec:
               volumeMounts:
                 - {name: optional, mountPath: /etc/optional}
                 - {name: projected, mountPath: /etc/projected}
-                - {name: secret, mountPath: /etc/tls/tls.crt, subPath: tls.crt}
+                - {name: secret, mountPath: /etc/tls}
           volumes:
             - {name: optional, configMap: {name: absent, optional: true}}
             - {name: projected, projected: {sources: [{configMap: {name: absent, optional: true}}, {configMap: {name: present}}]}}
