@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -24,7 +25,8 @@ type object struct {
 }
 
 func (o object) reference() corev1.ObjectReference {
-	return corev1.ObjectReference{APIVersion: o.apiVersion, Kind: o.kind.Name, Namespace: o.namespace, Name: o.name, UID: o.uid}
+	kind := cmp.Or(kinds.Of(o.kind).GVK.Kind, o.kind.Name) // The name of a kind with no Go type is in lower case.
+	return corev1.ObjectReference{APIVersion: o.apiVersion, Kind: kind, Namespace: o.namespace, Name: o.name, UID: o.uid}
 }
 
 // in reports whether the object is in a namespace, of which "" stands for all.

@@ -39,7 +39,8 @@ func TestCheckAsksRegistriesOnlyWithImagesAndWithTheUsersLogin(t *testing.T) {
 	if got := r.Requests(""); len(got) > 0 {
 		t.Errorf("the registry got %q", got)
 	}
-	want(check("--images", "--registry-ca", r.CAFile), "0 warnings; not checked: images of "+r.Host+", for lack of an answer or of access")
+	want(check("--images", "--registry-ca", r.CAFile), "0 warnings; not checked: images of "+r.Host+
+		", for lack of an answer, a trusted certificate, a login or the repository")
 
 	login := fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, r.Host, base64.StdEncoding.EncodeToString([]byte("me:secret")))
 	if err := os.WriteFile(filepath.Join(docker, "config.json"), login, 0o600); err != nil {

@@ -59,7 +59,7 @@ func (u *unansweredImages) add(image string, asked bool) {
 func (u *unansweredImages) String() string {
 	var parts []string
 	if slices.Sort(u.asked); len(u.asked) > 0 {
-		parts = append(parts, "images of "+text.List(u.asked, 4)+", for lack of an answer or of access")
+		parts = append(parts, "images of "+text.List(u.asked, 4)+", for lack of an answer, a trusted certificate, a login or the repository")
 	}
 	if slices.Sort(u.notAsked); len(u.notAsked) > 0 {
 		parts = append(parts, "images of "+text.List(u.notAsked, 4)+", without --images")

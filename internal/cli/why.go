@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,8 +62,27 @@ func parseObject(args []string) (ref.Ref, error) {
 	return r.Object(), err
 }
 
+// otherKinds are those that why explains, though no reference can name them without a group.
+var otherKinds = map[ref.Kind][]string{
+	ref.HorizontalPodAutoscaler: {"hpa", "horizontalpodautoscalers"}, ref.Ingress: {"ing", "ingresses"},
+	ref.HTTPRoute: {"httproutes"}, ref.GRPCRoute: {"grpcroutes"},
+}
+
+// parseExplained is parseObject, which also takes otherKinds.
+func parseExplained(args []string) (ref.Ref, error) {
+	if spelling, name, _ := strings.Cut(strings.Join(args, "/"), "/"); name != "" && !strings.Contains(name, "/") {
+		for kind, names := range otherKinds {
+			if bare := strings.TrimSuffix(strings.ToLower(spelling), "."+kind.Group); strings.EqualFold(bare, kind.Name) ||
+				slices.Contains(names, bare) {
+				return ref.To(kind, "", name), nil
+			}
+		}
+	}
+	return parseObject(args)
+}
+
 func (a *app) explain(ctx context.Context, args []string, secrets bool) error {
-	r, err := parseObject(args)
+	r, err := parseExplained(args)
 	if err != nil {
 		return err
 	}

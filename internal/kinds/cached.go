@@ -123,7 +123,11 @@ func DecodeTrimmed(id ref.Kind, raw []byte) (metav1.Object, error) {
 func (k *Kind) unmarshal(raw []byte, options json.Options) (metav1.Object, error) {
 	if k.New == nil {
 		u := &unstructured.Unstructured{}
-		return u, kjson.Unmarshal(raw, &u.Object)
+		err := kjson.Unmarshal(raw, &u.Object)
+		if u.GetKind() == "" { // The items of a list have none, unless they are of a CRD.
+			u.SetGroupVersionKind(k.GVK)
+		}
+		return u, err
 	}
 	object := k.New()
 	return object, json.Unmarshal(raw, object, options)

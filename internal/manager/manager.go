@@ -100,6 +100,9 @@ func (o Options) reviewer(c client.Client, user string) review.Reviewer {
 
 // Run runs Sluice until ctx ends.
 func Run(ctx context.Context, config *rest.Config, o Options) error {
+	if o.Rules[validate.ImageUnusable] != validate.RuleOff { // If it is off, no namespace can turn the requests back on.
+		o.images = &review.Registries{}
+	}
 	setups, err := leaderTasks(o)
 	if err != nil {
 		return err
@@ -133,8 +136,8 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return err
 	}
 	o.Registries.PulledFrom, o.Registries.Clock = cluster.PulledFrom, o.Clock
-	if o.Rules[validate.ImageUnusable] != validate.RuleOff { // Then no namespace can turn the requests back on.
-		o.images = &review.Registries{Client: registry.NewClient(o.Registries)}
+	if o.images != nil {
+		o.images.Client = registry.NewClient(o.Registries)
 	}
 	var user string
 	if o.WebhookAddress != "" || o.LeaderElect {

@@ -206,6 +206,8 @@ func describeNoRequest(t *workload.Template, u utilization, container, owner str
 		which = "container " + text.Quote(container)
 	}
 	switch {
+	case resource != strings.ToLower(resource):
+		return "no Pod has a resource named " + text.Quote(resource), "write " + strings.ToLower(resource) + " in the autoscaler's metric"
 	case containerNamed(t.Pod(), container) == nil:
 		return fmt.Sprintf("there is no container %s in %s", text.Quote(container), owner), "correct the name in the autoscaler's metric"
 	case containerNamed(t.Written(), container) == nil:

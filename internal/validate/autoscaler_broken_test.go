@@ -1,6 +1,7 @@
 package validate_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -66,6 +67,7 @@ func TestAUtilizationWithNoRequest(t *testing.T) {
 	expect(t, map[string]example{
 		"no request":            by(cpu, web("", ""), finding+`container "app" of statefulset/web requests no cpu, so this autoscaler cannot`),
 		"the default metric":    by("", web("", ""), "[autoscaler-broken] spec: "),
+		"a name in capitals":    by(strings.Replace(cpu, "cpu", "CPU", 1), web(requestsCPU, ""), finding+`no Pod has a resource named "CPU"`),
 		"a request":             by(cpu, web(requestsCPU, "")),
 		"a limit alone":         by(cpu, web("resources: {limits: {cpu: 1}}", "")),
 		"the Pod's own":         by(cpu, web("", requestsCPU)),

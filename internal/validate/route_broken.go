@@ -74,7 +74,7 @@ func (in *input) wayToPort(service *corev1.Service, b workload.Backend) string {
 	var ports []string
 	for _, p := range service.Spec.Ports {
 		if p.TargetPort == b.Port {
-			return fmt.Sprintf("that is the port of its Pods, so write the Service's own, which is %d", p.Port)
+			return fmt.Sprintf("write the Service's port, which is %d, and not that of its Pods", p.Port)
 		}
 		if ports = append(ports, strconv.Itoa(int(p.Port))); p.Name != "" {
 			ports[len(ports)-1] += " (" + text.Safe(p.Name) + ")"

@@ -35,8 +35,8 @@ func TestABackendThatLeadsNowhere(t *testing.T) {
 		"a name":            to("web", "name: http"),
 		"an absent Service": to("wbe-", "number: 80", field+"name: service/wbe- does not exist, so the requests for it fail;"),
 		"the Pods' port": to("web", "number: 8080",
-			field+"port: service/web has no port 8080, so the requests for it fail; that is the port of its Pods, so write the Service's own, "+
-				"which is 80"),
+			field+"port: service/web has no port 8080, so the requests for it fail; write the Service's port, which is 80, "+
+				"and not that of its Pods"),
 		"an absent name": to("web", "name: web",
 			field+`port: service/web has no port named "web", so the requests for it fail; use one that it has: 80 (http)`),
 		"between a workload and its Service": {object: toAPI, around: manifest{Kind: "Deployment", Name: "api"}.String(), admission: true},

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -78,21 +79,27 @@ func (in *input) deadPorts(service *corev1.Service, backends []backend) (dead []
 	return []servicePort{{service.Spec.Ports[0], 0}}
 }
 
-// mayListenUndeclared reports whether a backend's settings mention a number that the Service leads to, as --metrics-port=8080 does.
+// mayListenUndeclared is mayListen for a backend. It is true if the backend's template cannot be read.
 func (in *input) mayListenUndeclared(b backend, service *corev1.Service) bool {
 	if b.ref.Kind == ref.Pod {
-		return mentionsPort(&corev1.Pod{Spec: *b.spec}, service)
+		return mayListen(&corev1.Pod{Spec: *b.spec}, service)
 	}
 	w := in.snap.View(b.ref)
 	return w == nil || slices.ContainsFunc(w.Templates, func(t *workload.Template) bool {
-		return t.Written() == nil || mentionsPort(t.Written(), service)
+		return t.Written() == nil || mayListen(t.Written(), service)
 	})
 }
 
 // numbers finds what may be a port. One that follows a host's name, as in http://db:5432, is another Pod's.
 var numbers = regexp.MustCompile(`(?:^|[\s=,"']|(?:^|[\s="']|0\.0\.0\.0|[\]*+]|\)):)(\d+)\b`)
 
-func mentionsPort(pod *corev1.Pod, service *corev1.Service) bool {
+// mayListen reports whether a Pod's settings mention a number that the Service leads to, as --metrics-port=8080 does. It is also true
+// for the ports that people often leave undeclared: that of a main container beside a sidecar's, and one for metrics.
+func mayListen(pod *corev1.Pod, service *corev1.Service) bool {
+	if len(pod.Spec.Containers) > 1 && len(pod.Spec.Containers[0].Ports) == 0 ||
+		!slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return !strings.Contains(p.Name, "metrics") }) {
+		return true
+	}
 	settings := []string{pod.Annotations["prometheus.io/port"]}
 	for c := range workload.Containers(&pod.Spec) {
 		settings = slices.Concat(settings, c.Command, c.Args)
@@ -161,7 +168,7 @@ func (in *input) describeDeadPort(p servicePort, b backend) Finding {
 // portsLeftBehind finds the ports of a Service that a template's Pods lack, and that no other backend has either.
 func (in *input) portsLeftBehind(t *workload.Template, service *corev1.Service) (out []Finding) {
 	own, r := backend{spec: &t.Pod().Spec, serves: true}, ref.To(ref.Service, service.Namespace, service.Name)
-	if dead := in.deadPorts(service, []backend{own}); dead == nil || dead[0].numbered() && mentionsPort(t.Pod(), service) {
+	if dead := in.deadPorts(service, []backend{own}); dead == nil || dead[0].numbered() && mayListen(t.Pod(), service) {
 		return nil
 	}
 	others, known := in.backends(service.Spec.Selector, func(found []backend) bool { return in.deadPorts(service, append(found, own)) == nil })

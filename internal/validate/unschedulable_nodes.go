@@ -112,10 +112,14 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 		return finding(largestRequest(t, m.Resource), requested+", but no node that it may use has any",
 			"remove the request, or add a node that has it")
 	}
+	wayOut := "request less, or add a larger node"
+	if cores, whole := wanted.AsInt64(); m.Resource == corev1.ResourceCPU && whole && cores >= 100 && cores < 1000 {
+		wayOut = fmt.Sprintf("if you mean thousandths of a CPU, write %dm", cores)
+	}
 	return finding(largestRequest(t, m.Resource),
 		requested+ifMay(ref.Node, m.Node.Name, ", but the largest node that it may use has "+text.QuantityLike(m.Has, wanted),
 			", which is more than any node that it may use has"),
-		"request less, or add a larger node")
+		wayOut)
 }
 
 func eachRequests(amount resource.Quantity, name corev1.ResourceName) string {

@@ -56,6 +56,8 @@ func TestNodesThatAreFull(t *testing.T) {
 			full+"3Gi of memory, but the nodes that it may use have no"),
 		"too many Pods": placing(strings.Replace(node("a", "", ""), "pods: 110", "pods: 2", 1)+neighbour("a", "0", "", ""),
 			manifest{Spec: "replicas: 2"}, "[unschedulable] spec.template.spec: each node runs a limited number of Pods"),
+		"a CPU request with no unit": placing(two, manifest{Container: "resources: {requests: {cpu: 500}}"},
+			full+"500 CPUs, but the largest node that it may use has 4; if you mean thousandths of a CPU, write 500m"),
 		"a node that is too small": placing(two, manifest{Container: asks("512Gi")},
 			full+"512Gi of memory, but the largest node that it may use has 8Gi; request less, or add a larger node"),
 	})

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
@@ -242,5 +243,35 @@ func TestWhyNamesTheHeldPodsThatUseUpTheirDependencysQuota(t *testing.T) {
 	}))
 	if got := sluice(t, ns, "why", "deploy/web"); !strings.Contains(got.Stdout, "the quota also counts 1 held Pod of deployment/web") {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhyExplainsRoutesAndAutoscalers(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ingress := func(name, service string) string {
+		return fixture.Object("networking.k8s.io/v1", "Ingress", name, "spec: {defaultBackend: {service: {name: "+service+
+			", port: {number: 80}}}}")
+	}
+	autoscaler := func(target string) string {
+		return fixture.Object("autoscaling/v2", "HorizontalPodAutoscaler", target,
+			"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "+target+"}}")
+	}
+	ns.MustApply(fixture.Object("v1", "Service", "db", "spec: {type: ExternalName, externalName: db.example.com}") + ingress("sound", "db") +
+		fixture.Workload{Kind: "Deployment", Name: "idle", Spec: "replicas: 0", Container: "resources: {requests: {cpu: 1}}"}.String() +
+		autoscaler("idle"))
+	if got := sluice(t, ns, "why"); !strings.HasPrefix(got.Stdout, "Nothing is unhealthy") {
+		t.Errorf("of sound objects, it says %+v", got)
+	}
+	ns.MustApply(ingress("shop", "gone") + autoscaler("web"))
+	for object, want := range map[string]string{
+		"ing/shop": "[route-broken]", "ingress.networking.k8s.io/shop": "[route-broken]",
+		"hpa/web": "[autoscaler-broken]", "horizontalpodautoscaler/web": "[autoscaler-broken]",
+	} {
+		for _, got := range []result{sluice(t, ns, "why", object), sluice(t, ns, "why")} {
+			if !strings.Contains(got.Stdout, "Root cause: "+want) {
+				t.Errorf("for %s, it says %+v", object, got)
+			}
+		}
 	}
 }

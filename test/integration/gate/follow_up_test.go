@@ -9,8 +9,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/internal/manager"
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
+	"github.com/sluice-gate/sluice/test/registries"
 )
 
 // withinAMinute lets a minute pass, which is less than the interval, and waits for a check.
@@ -60,4 +62,17 @@ func TestTheRevisionThatStillServesIsJudgedToo(t *testing.T) {
 	ns.UpdateStatus("web", web, func() { web.Status.ObservedGeneration = web.Generation })
 	ns.Delete("old", &corev1.ConfigMap{})
 	startAuditor(t, ns, nil).until(hasEvents(t, ns, "ReferenceMissing Deployment/web"))
+}
+
+func TestImagesAndRoutesHaveStandingFindings(t *testing.T) {
+	t.Parallel()
+	r, ns := registries.Start(t), suite.Namespace(t)
+	r.Push("web:1.0", registries.Image{})
+	ns.MustApply(fixture.Workload{Kind: "Deployment", Name: "web", Image: r.Host + "/web:2.0"}.String() +
+		fixture.Object("networking.k8s.io/v1", "Ingress", "shop", "spec: {defaultBackend: {service: {name: gone, port: {number: 80}}}}"))
+	suite.StartReconcilers(ns, harness.Reconcilers{Tune: func(o *manager.Options) {
+		o.AuditInterval = interval
+		harness.Must(t, errors.Join(o.Registries.AddCA(r.CAFile), o.Registries.AddHost(r.Host)))
+	}})
+	harness.Eventually(t, hasEvents(t, ns, "ImageUnusable Deployment/web", "RouteBroken Ingress/shop"))
 }
