@@ -113,7 +113,8 @@ func (in *input) serviceFollows(service ref.Ref) bool {
 		return false
 	}
 	return slices.ContainsFunc(kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning), func(w *snapshot.Object) bool {
-		return withoutKindSuffix(w.Ref.Name) == withoutKindSuffix(service.Name) && in.Now.Sub(w.Raw.GetCreationTimestamp().Time) < moments
+		return withoutKindSuffix(w.Ref.Name) == withoutKindSuffix(service.Name) && in.Now.Sub(w.Raw.GetCreationTimestamp().Time) < moments &&
+			!in.hasOtherService(service.Name, w.Ref, w.PodMeta.Labels)
 	})
 }
 

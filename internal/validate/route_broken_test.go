@@ -40,6 +40,8 @@ func TestABackendThatLeadsNowhere(t *testing.T) {
 		"an absent name": to("web", "name: web",
 			field+`port: service/web has no port named "web", so the requests for it fail; use one that it has: 80 (http)`),
 		"between a workload and its Service": {object: toAPI, around: manifest{Kind: "Deployment", Name: "api"}.String(), admission: true},
+		"whose Service has another name": {object: toAPI, admission: true, want: say(field + "name"),
+			around: manifest{Kind: "Deployment", Name: "api"}.String() + fixture.Object("v1", "Service", "backend", "spec: {selector: {app: api}}")},
 		"long after that workload": {object: toAPI, admission: true, want: say(field + "name"),
 			around: manifest{Kind: "Deployment", Name: "api"}.String(), age: time.Minute},
 		"a redirect": {object: strings.Replace(toAPI, "name: shop",

@@ -36,7 +36,7 @@ func BenchmarkNodes(b *testing.B) {
 		{"no node has the label", "no node has", newReviews(b, ns, false, func(t *corev1.PodTemplateSpec) {
 			t.Spec.NodeSelector = map[string]string{"cloud.example.com/pool": "gpu"}
 		})},
-		{"no node has the memory", "the largest node", newReviews(b, ns, false, func(t *corev1.PodTemplateSpec) {
+		{"no node has the memory", "add a larger node", newReviews(b, ns, false, func(t *corev1.PodTemplateSpec) {
 			t.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: amounts("1", "1Ti")}
 		})},
 		{"host port", "", newReviews(b, ns, false, func(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Ports[0].HostPort = 8080 })},
