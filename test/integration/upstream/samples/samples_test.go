@@ -145,6 +145,7 @@ func TestMigrationBesideALoadIsReported(t *testing.T) {
 	dataset := ns.MustApply(sample(t, ns, "fluid/dataset-spark")).Objects[0]
 	setStatus(t, dataset, `{"conditions": [], "phase": "Bound", "operationRef": {"DataLoad": "spark-dataload"}}`)
 	ns.MustApply(sample(t, ns, "fluid/dataload-spark"))
+	ns.MustKubectl("create", "secret", "generic", "jfs-secret")
 	warnings := ns.MustApply(strings.Replace(sample(t, ns, "fluid/datamigrate"), "jfsdemo", "spark", 1)).Warnings
 	if len(warnings) != 1 || !strings.HasPrefix(warnings[0], "[dataset-locked] spec.to.dataset.name: ") {
 		t.Errorf("the warnings are %q, want dataset-locked", warnings)
