@@ -135,6 +135,7 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 			return nil, err
 		}
 	}
+	var unanswered unansweredImages
 	switch {
 	case o.live == o.offline():
 		return nil, errors.New("check takes either -f with files, folders or -, or -k with a kustomization, or --live")
@@ -143,7 +144,6 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	case !o.live && !o.images && (o.registries.Listed != nil || o.registries.Roots != nil):
 		return nil, errors.New("--registry and --registry-ca need --images or --live, without which no registry is asked")
 	case !o.live:
-		var unanswered unansweredImages
 		if o.images {
 			options.Registries = o.askRegistries(nil, &unanswered)
 		}
@@ -174,7 +174,6 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 			a.note("Judged for the %s profile, since the webhook configurations could not be listed; --profile sets another.", options.Profile)
 		}
 	}
-	var unanswered unansweredImages
 	nodes, _ := inv.Snapshot().All(ref.Node, "")
 	options.Registries = o.askRegistries(nodes, &unanswered)
 	r := check.Run(ctx, inv, options)

@@ -50,10 +50,14 @@ func workloadOf(pod *corev1.Pod) ref.Ref {
 		return ref.To(ref.Pod, intern(pod.Namespace), pod.Name)
 	}
 	owner := ref.Owner(intern(pod.Namespace), controller)
-	for kind, label := range map[ref.Kind]string{ref.Deployment: appsv1.DefaultDeploymentUniqueLabelKey, ref.Rollout: rolloutHashLabel} {
-		if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels[label]); ok && owner.Kind == ref.ReplicaSet {
-			return ref.To(kind, owner.Namespace, name)
-		}
+	if owner.Kind != ref.ReplicaSet {
+		return owner
+	}
+	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+		return ref.To(ref.Deployment, owner.Namespace, name)
+	}
+	if name, ok := strings.CutSuffix(owner.Name, "-"+pod.Labels[rolloutHashLabel]); ok {
+		return ref.To(ref.Rollout, owner.Namespace, name)
 	}
 	return owner
 }

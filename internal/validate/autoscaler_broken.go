@@ -110,7 +110,7 @@ func (in *input) scaleTargetMissing(target ref.Ref) Finding {
 	}
 	// Helm sends an autoscaler before a StatefulSet or a Rollout. Manifests put one of the workload's own name on either side of it.
 	comesFirst := !in.fromHelm() && withoutKindSuffix(in.Ref.Name) == withoutKindSuffix(target.Name) && len(in.newAccounts()) > 0
-	f.Premature = in.DryRun && in.fromFlux() || (comesFirst || target.Kind != ref.Deployment) && nearest(in.snap, target, in.Ref) == ""
+	f.Premature = in.inFluxDryRun() || (comesFirst || target.Kind != ref.Deployment) && nearest(in.snap, target, in.Ref) == ""
 	return f
 }
 
@@ -179,7 +179,7 @@ func (in *input) requestsMissing(a *autoscaler, target ref.Ref) (out []Finding) 
 			f := Finding{Field: u.field, Subject: fmt.Sprint("request ", u.resource, " ", u.container)}
 			f.Cause, f.WayOut = describeNoRequest(t, u, container, text.Safe(target.String()), in.mayGet(target))
 			f.Cause += ", so this autoscaler cannot work out a utilization"
-			f.Premature = in.helmSendsLater(target.Kind) || in.DryRun && in.fromFlux()
+			f.Premature = in.helmSendsLater(target.Kind) || in.inFluxDryRun()
 			out = append(out, f)
 		}
 	}

@@ -30,8 +30,10 @@ func (in *input) fromHelm() bool {
 	return in.Metadata[0].Annotations[workload.HelmRelease] != "" || in.Labels["app.kubernetes.io/managed-by"] == "Helm"
 }
 
-// fromFlux reports whether the object is of a Kustomization of Flux, which dry-runs a whole set before it stores any of it.
-func (in *input) fromFlux() bool { return in.Labels["kustomize.toolkit.fluxcd.io/name"] != "" }
+// inFluxDryRun reports whether the request is a dry run of a Kustomization of Flux, which dry-runs a whole set before it stores any of it.
+func (in *input) inFluxDryRun() bool {
+	return in.DryRun && in.Labels["kustomize.toolkit.fluxcd.io/name"] != ""
+}
 
 // helmOrder has the kinds that can be waited for or scaled, in the order in which Helm sends them. Custom kinds follow them all.
 var helmOrder = []ref.Kind{
@@ -62,7 +64,7 @@ func (in *input) comesLater(r workload.Reference) bool {
 	switch {
 	case in.Origin != Admission || in.isOld:
 		return false
-	case in.DryRun && (in.fromFlux() || text.WithoutHash(r.Ref.Name) != r.Ref.Name):
+	case in.inFluxDryRun(), in.DryRun && text.WithoutHash(r.Ref.Name) != r.Ref.Name:
 		// A name with a hash is one that the same kustomization generates.
 		return true
 	case r.Use == workload.AsAccount:

@@ -28,7 +28,7 @@ func backendsBroken(in *input) (out []Finding) {
 		switch service, answer := snapshot.Typed[*corev1.Service](in.snap, b.Service); {
 		case answer == snapshot.Absent:
 			f.Cause, f.WayOut, f.Target = name+" does not exist, so the requests for it fail", "create it, or correct the name", b.Service
-			f.Premature = in.DryRun && in.fromFlux() || in.serviceFollows(b.Service)
+			f.Premature = in.inFluxDryRun() || in.serviceFollows(b.Service)
 		case service == nil:
 			continue
 		case b.Service.Namespace != in.Ref.Namespace && !in.granted(b.Service):
@@ -37,7 +37,7 @@ func backendsBroken(in *input) (out []Finding) {
 		case !hasPort(service, b.Port):
 			f.Field, f.Subject, f.Basis = b.Field+".port", f.Subject+" "+b.Port.String(), []ref.Ref{b.Service}
 			f.Cause = fmt.Sprintf("%s has no port %s, so the requests for it fail", name, describeBackendPort(b.Port))
-			f.WayOut, f.Premature = in.wayToPort(service, b), in.DryRun && in.fromFlux()
+			f.WayOut, f.Premature = in.wayToPort(service, b), in.inFluxDryRun()
 		default:
 			continue
 		}
