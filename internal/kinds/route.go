@@ -11,6 +11,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -31,6 +32,7 @@ var (
 func defineRoute[Spec any](id ref.Kind, kind string, view func(namespace string, spec *Spec) *workload.Route) *Kind {
 	return defineUntyped(schema.GroupVersionKind{Group: id.Group, Version: "v1", Kind: kind}, definition[*unstructured.Unstructured]{
 		traits: workload.Traits{SupportsWorkloads: true},
+		state:  alone(ready.Custom),
 		decode: decoding(func(w *workload.View, spec *rawjson.Tolerant[Spec]) {
 			if spec.Value != nil {
 				w.Route = view(w.Ref.Namespace, spec.Value)

@@ -59,6 +59,9 @@ func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
 	root := &text.Tree{Text: r.String() + " "}
 	object, _ := s.Get(r)
 	state := ready.Dependency(s, r, nil)
+	if object != nil && object.Route != nil && !object.Deleting() {
+		state = snapshot.IsReady // Few controllers give a route the Ready condition that sluice.dev/after waits for.
+	}
 	switch dataset, _ := snapshot.Typed[*v1alpha1.Dataset](s, r); {
 	case dataset != nil:
 		e.queue(root, dataset)
