@@ -42,7 +42,7 @@ linters:
         linters: [depguard, forbidigo]
       - source: '^\s*// \+kubebuilder:' # A marker cannot be wrapped.
         linters: [lll]
-      - path-except: ^(api|internal/(text|rawjson|ref|workload|snapshot|graph|ready|scheduling|kinds|lock|validate|mutate))/
+      - path-except: ^(api|internal/(text|rawjson|ref|workload|snapshot|graph|ready|scheduling|kinds|lock|validate|diagnose|mutate))/
         linters: [forbidigo]
 
   settings:
@@ -87,7 +87,7 @@ linters:
       rules:
         pure:
           list-mode: lax
-          files: ["**/{api/v1alpha1,internal/{text,rawjson,ref,workload,snapshot,graph,ready,scheduling,kinds,lock,validate,mutate}}/**"]
+          files: ["**/{api/v1alpha1,internal/{text,rawjson,ref,workload,snapshot,graph,ready,scheduling,kinds,lock,validate,diagnose,mutate}}/**"]
           allow: [sigs.k8s.io/controller-runtime/pkg/scheme]
           deny:
             - {pkg: k8s.io/client-go, desc: a pure package has no client}

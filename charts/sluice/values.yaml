@@ -21,6 +21,8 @@ ignoredNamespaces: []
 workloadKinds: []
 # How often the leader judges what is in the cluster, or 0 for never.
 auditInterval: 5m
+# How long a Pod may be unready, or a claim or an address pending, before it gets an Event.
+patience: 5m
 # Give new Deployments and StatefulSets a preferred anti-affinity. The default is true for full, and false for gate.
 defaultSpread: null
 # Check the keys of Secrets, and log in to registries with pull Secrets. Sluice may then read every Secret.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // the auth providers that a kubeconfig may name
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-gate/sluice/internal/cli"
@@ -15,5 +16,6 @@ import (
 
 func main() {
 	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
 	os.Exit(cli.Run(context.Background(), os.Args, os.Stdin, os.Stdout, os.Stderr))
 }

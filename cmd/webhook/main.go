@@ -51,6 +51,8 @@ func main() {
 		return err
 	})
 	flag.DurationVar(&o.AuditInterval, "audit-interval", 5*time.Minute, "How often the leader judges what is in the cluster, or 0 for never.")
+	flag.DurationVar(&o.Patience, "patience", manager.DefaultPatience,
+		"How long a Pod may be unready, or a claim or an address pending, before the leader reports it.")
 	flag.StringVar(&o.ReportOwner, "report-owner", "",
 		"The ClusterRole that owns the audit's PolicyReports, so that they are removed with it.")
 	flag.BoolFunc("default-spread", "Give new Deployments and StatefulSets a preferred anti-affinity (default true in the full profile).",
@@ -70,6 +72,8 @@ func main() {
 		usageError("unexpected argument %q", flag.Arg(0))
 	case o.AuditInterval != 0 && o.AuditInterval < time.Second:
 		usageError("--audit-interval must be 0, or at least 1s")
+	case o.Patience < time.Second:
+		usageError("--patience must be at least 1s; to have no such findings, set --rule failing=off")
 	case *printVersion:
 		fmt.Println("sluice", version.String())
 		return

@@ -1,4 +1,5 @@
-// Package audit judges what a cluster already has, at an interval, and publishes the findings as Events, a gauge and PolicyReports.
+// Package audit judges what a cluster already has, at an interval and when it shows trouble, and publishes the findings as Events,
+// a gauge and PolicyReports.
 package audit
 
 import (
@@ -6,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
@@ -18,6 +21,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 // Auditor is a runnable for the replica that leads.
@@ -31,26 +36,41 @@ type Auditor struct {
 	Logger   logr.Logger
 
 	Interval time.Duration
+	// Patience is how long something may be slow before it is a finding.
+	Patience time.Duration
 	Ignored  kinds.Ignored
 	// ReportOwner names the ClusterRole that owns the PolicyReports, so that they are removed with Sluice. It may be empty.
 	ReportOwner string
 
-	// events has what the Events of the namespaces that are being audited say.
-	events map[string]published
-	// standing has the findings of the last audit.
+	changes  changes
+	suspects suspects
+	// mu is held while findings are published, and guards the next four fields.
+	mu sync.Mutex
+	// events has what the Events of the namespace that is being published say.
+	events   map[string]published
 	standing findings
+	// unwritten is true if an Event could not be written since the last audit of the whole cluster.
+	unwritten bool
+	// lookedAt has the objects that have been looked at since the audit of their namespace began, so that its result may be older.
+	lookedAt sets.Set[ref.Ref]
 	// notServed has the kinds that the last audit of the whole cluster could not list, for lack of a CRD or of their component.
 	notServed sets.Set[ref.Kind]
 }
 
-// Start audits at once, then at the interval and soon after each change, until ctx ends.
+// The most requests a second: of an audit of the whole cluster, and of all else together.
+const (
+	auditRate  = 100
+	followRate = 50
+)
+
+// Start audits at once, then at the interval and soon after each change, and looks at whatever shows trouble, until ctx ends.
 func (a *Auditor) Start(ctx context.Context) error {
 	defer gauge.set(nil) // Another replica reports from now on.
 	if !toolscache.WaitForCacheSync(ctx.Done(), a.Cluster.Synced) {
 		return nil
 	}
-	changed := &changes{byNamespace: map[string]span{}}
-	stop, err := a.Cluster.OnApply(func(namespace string) { changed.add(namespace, a.Clock.Now()) })
+	a.lookedAt = sets.New[ref.Ref]()
+	stop, err := a.Cluster.OnChange(a.objectChanged, a.podChanged)
 	defer stop()
 	if err != nil {
 		return fmt.Errorf("watch for changes: %w", err)
@@ -59,23 +79,35 @@ func (a *Auditor) Start(ctx context.Context) error {
 	audits, followUps := a.Clock.NewTicker(a.Interval), a.Clock.NewTicker(followUpStep)
 	defer audits.Stop()
 	defer followUps.Stop()
-	a.auditAll(ctx)
+	auditing := lookup.WithPace(ctx, rate.NewLimiter(auditRate, auditRate))
+	following := lookup.WithPace(ctx, rate.NewLimiter(followRate, followRate))
+	var looks sync.WaitGroup
+	defer looks.Wait()
+	looks.Go(func() { a.lookAtSuspects(following) })
+	a.auditAll(auditing)
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-audits.C():
-			a.auditAll(ctx)
+			a.auditAll(auditing)
 		case <-followUps.C():
-			if due := changed.takeDue(a.Clock.Now()); len(due) > 0 {
-				a.report(ctx, a.audit(ctx, due))
+			if due := a.changes.takeDue(a.Clock.Now(), func(r ref.Ref) bool { return a.rolledOut(ctx, r) }); len(due) > 0 {
+				a.report(ctx, a.audit(following, due))
 			}
 		}
 	}
 }
 
+// rolledOut reports from the caches whether a workload has all its Pods.
+func (a *Auditor) rolledOut(ctx context.Context, r ref.Ref) bool {
+	object, _ := a.Cluster.Audit(ctx, r.Namespace, 1).Get(r)
+	return object != nil && object.State.Phase == snapshot.Ready
+}
+
 func (a *Auditor) auditAll(ctx context.Context) {
 	a.notServed = sets.New[ref.Kind]()
+	a.suspects.prune()
 	err := a.audit(ctx, []string{a.Pages.Namespace})
 	switch a.report(ctx, err); {
 	case ctx.Err() != nil:
@@ -83,7 +115,7 @@ func (a *Auditor) auditAll(ctx context.Context) {
 		auditsTotal.WithLabelValues("incomplete").Inc()
 	default:
 		auditsTotal.WithLabelValues("complete").Inc()
-		a.Logger.V(1).Info("Audited the cluster", "findings", len(a.standing))
+		a.Logger.V(1).Info("Audited the cluster")
 	}
 }
 
@@ -101,19 +133,72 @@ func (a *Auditor) audit(ctx context.Context, namespaces []string) (failures erro
 	defer cancel()
 	var changed bool
 	for _, namespace := range namespaces {
-		// They are read each time, since anybody may have deleted one.
-		if err := a.readEvents(ctx, namespace); err != nil {
-			return errors.Join(failures, err)
-		}
+		a.mu.Lock()
+		a.lookedAt.Clear()
+		a.mu.Unlock()
 		s, err := a.judgeAll(ctx, namespace)
-		before := a.standing
-		a.standing = s.standing(before)
-		changed = changed || namespace == a.Pages.Namespace || !maps.Equal(before, a.standing)
-		gauge.set(a.standing)
-		failures = errors.Join(failures, err, a.writeEvents(ctx, namespace))
+		whole := namespace == a.Pages.Namespace
+		news, writeErr := a.publish(ctx, namespace, func(before findings) findings {
+			now := s.standing(before, a.lookedAt)
+			a.lookAgain(before, now, namespace, whole)
+			return now
+		}, true)
+		changed, failures = changed || news || whole, errors.Join(failures, err, writeErr)
 	}
 	if changed {
-		failures = errors.Join(failures, a.writeReports(ctx))
+		failures = errors.Join(failures, a.publishReports(ctx))
 	}
 	return failures
+}
+
+// lookAgain asks for a look where an audit may have outdated the last one. Only a look ends a finding of the rule failing, so an audit
+// of the whole cluster has each of those confirmed.
+func (a *Auditor) lookAgain(before, now findings, namespace string, whole bool) {
+	news := sets.New[ref.Ref]()
+	for name, f := range now {
+		if _, stood := before[name]; !stood {
+			news.Insert(f.ref())
+		}
+	}
+	for _, f := range now {
+		r := f.ref()
+		if f.in(namespace) && (f.rule == validate.Failing && (whole || news.Has(r)) || news.Has(r) && a.lookedAt.Has(r)) {
+			a.suspects.lookBy(r, a.Clock.Now())
+		}
+	}
+}
+
+// publish replaces the standing findings, and brings a namespace's Events in line with them. Unless always is true, it makes no request
+// if they stay the same. It reports whether they have changed.
+func (a *Auditor) publish(ctx context.Context, namespace string, update func(findings) findings, always bool) (changed bool, _ error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.standing == nil { // A new leader takes over the findings of the last.
+		if err := a.readEvents(ctx, a.Pages.Namespace); err != nil {
+			return false, err
+		}
+	}
+	now := update(a.standing)
+	if changed = !maps.Equal(a.standing, now); !changed && !always && !a.unwritten {
+		return false, nil
+	}
+	// They are read each time, since anybody may have deleted one.
+	if err := a.readEvents(ctx, namespace); err != nil {
+		return false, err
+	}
+	a.standing = now
+	gauge.set(now)
+	a.suspects.setStanding(now)
+	err := a.writeEvents(ctx, namespace)
+	a.unwritten = err != nil || a.unwritten && namespace != a.Pages.Namespace
+	return changed, err
+}
+
+func (a *Auditor) publishReports(ctx context.Context) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.standing == nil {
+		return nil // The findings of the last leader could not be read.
+	}
+	return a.writeReports(ctx)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +27,8 @@ func (o object) reference() corev1.ObjectReference {
 	kind := cmp.Or(kinds.Of(o.kind).GVK.Kind, o.kind.Name) // The name of a kind with no Go type is in lower case.
 	return corev1.ObjectReference{APIVersion: o.apiVersion, Kind: kind, Namespace: o.namespace, Name: o.name, UID: o.uid}
 }
+
+func (o object) ref() ref.Ref { return ref.To(o.kind, o.namespace, o.name) }
 
 // in reports whether the object is in a namespace, of which "" stands for all.
 func (o object) in(namespace string) bool { return namespace == "" || o.namespace == namespace }
@@ -63,15 +64,19 @@ const (
 
 // add files the findings of a verdict, those that deny first.
 func (all findings) add(o object, v validate.Verdict) {
-	found := slices.Concat(v.Denied, v.Warned)
+	found := v.All()
 	for i, f := range found[:min(len(found), mostPerObject)] {
 		added := finding{object: o, rule: f.Rule, result: resultWarn, message: text.Cut(text.Line(f.String()), longestMessage)}
 		if i < len(v.Denied) {
 			added.result = resultFail
 		}
-		// The name does not depend on the message, so a finding that is reworded keeps its Event.
-		all[fmt.Sprintf("sluice-%s-%s%s", f.Rule, text.Digest(string(o.uid)), text.Digest(f.Subject))] = added
+		all[eventName(o, f)] = added
 	}
+}
+
+// eventName does not depend on the message, so a finding that is reworded keeps its Event.
+func eventName(o object, f validate.Finding) string {
+	return fmt.Sprintf("sluice-%s-%s%s", f.Rule, text.Digest(string(o.uid)), text.Digest(f.Subject))
 }
 
 // outcome is what one audit has found.
@@ -89,10 +94,12 @@ type outcome struct {
 func (o *outcome) fail(err error) { o.firstFailure = cmp.Or(o.firstFailure, err) }
 
 // standing returns the findings that stand after the audit. A finding ends only if its object has been judged, or is known to be gone.
-func (o outcome) standing(before findings) findings {
+// LookedAt are the objects that have been looked at meanwhile.
+func (o outcome) standing(before findings, lookedAt sets.Set[ref.Ref]) findings {
 	now := maps.Clone(o.found)
 	for name, f := range before {
-		unjudged := !f.in(o.namespace) || o.failedKinds.Has(f.kind) || o.failedObjects.Has(f.uid) && f.rule != validate.Unchecked
+		unjudged := !f.in(o.namespace) || o.failedKinds.Has(f.kind) || o.failedObjects.Has(f.uid) && f.rule != validate.Unchecked ||
+			f.rule == validate.Failing || lookedAt.Has(f.ref())
 		if _, again := now[name]; !again && unjudged {
 			now[name] = f
 		}

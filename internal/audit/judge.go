@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,39 +41,36 @@ func (a *Auditor) judgeAll(ctx context.Context, namespace string) (s outcome, fa
 	return s, errors.Join(failures, s.firstFailure)
 }
 
+// mostAnswers is how many answers a Snapshot keeps from one object to the next.
+const mostAnswers = 1000
+
 func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) error {
-	mapping, err := a.Pages.Mapper.RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
-	if err != nil {
-		return err
-	}
 	var options metav1.ListOptions
 	if k.Role == workload.SinglePod {
 		options.FieldSelector = "status.phase=" + string(corev1.PodPending) // Any other Pod has started.
 	}
-	// A Snapshot keeps what it has read, so each serves only one namespace, and forgets its answers now and then.
-	const mostAnswers = 1000
+	// A Snapshot keeps what it has read, so each serves only one namespace.
 	var snap *lookup.Snapshot
 	namespace := ""
-	return a.Pages.In(s.namespace).Each(ctx, mapping.GroupVersionKind, options, func(raw []byte) {
-		stored, err := kinds.DecodeTrimmed(k.ID, raw)
-		if err != nil {
-			s.failedKinds.Insert(k.ID)
-			s.fail(fmt.Errorf("decode a %s: %w", k.ID, err))
+	return a.eachStored(ctx, k, s.namespace, options, func(o object, stored metav1.Object, raw []byte) {
+		if a.Ignored.Has(o.namespace) || !review.Stands(stored) {
 			return
 		}
-		if a.Ignored.Has(stored.GetNamespace()) || !review.Stands(stored) {
-			return
+		if pod, ok := stored.(*corev1.Pod); ok {
+			a.podChanged(pod, true) // A Pod that was stuck before this replica began to lead may never change again.
 		}
-		if snap == nil || stored.GetNamespace() != namespace {
-			namespace = stored.GetNamespace()
-			snap = a.Cluster.Audit(ctx, namespace)
+		if snap == nil || o.namespace != namespace {
+			namespace = o.namespace
+			snap = a.Cluster.Audit(ctx, namespace, 0)
 		}
 		if snap.NextWorkload(mostAnswers); k.Role != workload.NoPods {
 			snap.Adopt(k.ID, stored)
 		}
-		o := object{ref.KindOf(mapping.GroupVersionKind.GroupKind()), mapping.GroupVersionKind.GroupVersion().String(), namespace,
-			stored.GetName(), stored.GetUID()}
-		verdict, err := a.judge(ctx, snap, o, raw)
+		var verdict validate.Verdict
+		// The namespace's wrong settings are left out, since the webhook warns of them.
+		err := withView(o, raw, func(w *workload.View) {
+			verdict = a.Reviewer.Review(ctx, review.Request{New: w, Origin: validate.Stored}, snap).Verdict
+		})
 		if err != nil || len(snap.Failures()) > 0 {
 			s.failedObjects.Insert(o.uid)
 			if err = errors.Join(err, snap.Err()); err != nil {
@@ -83,11 +81,43 @@ func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) erro
 		if s.failedObjects.Len() > mostUnchecked {
 			verdict.Warned = slices.DeleteFunc(verdict.Warned, func(f validate.Finding) bool { return f.Rule == validate.Unchecked })
 		}
+		tooEarly := func(f validate.Finding) bool {
+			due := f.SlowSince.Add(a.Patience)
+			early := !f.SlowSince.IsZero() && a.Clock.Now().Before(due)
+			if early {
+				a.suspects.lookBy(o.ref(), due)
+			}
+			return early
+		}
+		verdict.Denied, verdict.Warned = slices.DeleteFunc(verdict.Denied, tooEarly), slices.DeleteFunc(verdict.Warned, tooEarly)
 		s.found.add(o, verdict)
 	})
 }
 
-func (a *Auditor) judge(ctx context.Context, s *lookup.Snapshot, o object, raw []byte) (v validate.Verdict, err error) {
+// eachStored calls do with each object of a kind that the options select, both trimmed and as its JSON. It goes on past one that
+// cannot be decoded.
+func (a *Auditor) eachStored(
+	ctx context.Context, k *kinds.Kind, namespace string, options metav1.ListOptions, do func(o object, stored metav1.Object, raw []byte),
+) error {
+	mapping, err := a.Pages.Mapper.RESTMapping(k.GVK.GroupKind(), k.GVK.Version)
+	if err != nil {
+		return err
+	}
+	gvk := mapping.GroupVersionKind
+	var undecoded error
+	err = a.Pages.In(namespace).Each(ctx, gvk, options, func(raw []byte) {
+		stored, err := kinds.DecodeTrimmed(k.ID, raw)
+		if err != nil {
+			undecoded = fmt.Errorf("decode an object: %w", err)
+			return
+		}
+		do(object{ref.KindOf(gvk.GroupKind()), gvk.GroupVersion().String(), stored.GetNamespace(), stored.GetName(), stored.GetUID()}, stored, raw)
+	})
+	return cmp.Or(err, undecoded)
+}
+
+// withView calls judge with the view of an object, if Sluice judges it.
+func withView(o object, raw []byte, judge func(*workload.View)) (err error) {
 	// The object stays in the cluster, so a panic would end each leader in turn, and the webhooks with it.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -95,9 +125,8 @@ func (a *Auditor) judge(ctx context.Context, s *lookup.Snapshot, o object, raw [
 		}
 	}()
 	w, err := kinds.DecodeView(o.kind, o.namespace, raw)
-	if err != nil || w == nil {
-		return v, err
+	if err == nil && w != nil {
+		judge(w)
 	}
-	// The namespace's wrong settings are left out, since the webhook warns of them.
-	return a.Reviewer.Review(ctx, review.Request{New: w, Origin: validate.Stored}, s).Verdict, nil
+	return err
 }

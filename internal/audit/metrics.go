@@ -11,12 +11,17 @@ import (
 
 var (
 	gauge = &standingGauge{desc: prometheus.NewDesc("sluice_standing_findings",
-		"Findings of the last audit, by namespace and rule. Only the leader reports them.", []string{"namespace", "rule"}, nil)}
+		"Findings that stand now, by namespace and rule. Only the leader reports them.", []string{"namespace", "rule"}, nil)}
 
 	auditsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "sluice_audits_total",
 		Help: "Audits that have ended, by whether they were complete or incomplete.",
 	}, []string{"outcome"})
+
+	looksTotal = promauto.With(metrics.Registry).NewCounter(prometheus.CounterOpts{
+		Name: "sluice_diagnoses_total",
+		Help: "Objects that the leader has diagnosed between the audits, because they or their Pods showed trouble.",
+	})
 )
 
 func init() { metrics.Registry.MustRegister(gauge) }

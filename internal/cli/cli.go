@@ -21,9 +21,11 @@ import (
 // The exit codes.
 const (
 	exitOK = 0
-	// exitNo means that the command worked, and that its answer is no: an object is denied, or a run has failed.
+	// exitNo means that the command worked, and that its answer is no: an object is denied or not ready, or a run has failed.
 	exitNo        = 1
 	exitCannotRun = 2
+	// exitInterrupted is what a shell gives for a program that Ctrl-C has ended.
+	exitInterrupted = 130
 )
 
 // exitCode is the error of a command that has already printed its messages. It only sets the exit code.
@@ -95,7 +97,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().Func("ignore-namespace", kinds.IgnoredUsage, a.ignored.Add)
 	completeFlag(root, "namespace", a.completeNamespaces)
 	completeFlag(root, "context", a.completeContexts)
-	root.AddCommand(a.check(), a.why(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold(), a.rules(), a.version(), a.uninstall())
+	root.AddCommand(a.check(), a.why(), a.wait(), a.graph(), a.lock(), a.unlock(), a.run(), a.unhold(), a.rules(), a.version(), a.uninstall())
 	return root
 }
 

@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -25,7 +27,10 @@ const fieldManager = "sluice-plugin"
 // cluster is the API server that kubectl's flags name.
 type cluster struct {
 	client.WithWatch
-	api lookup.API
+	api     lookup.API
+	core    corev1client.CoreV1Interface
+	dynamic dynamic.Interface
+	clock   *serverClock
 	// namespace is that of --namespace, or else of the context.
 	namespace string
 }
@@ -41,6 +46,8 @@ func (a *app) connect() (*cluster, error) {
 	}
 	config.QPS = -1 // no client-side rate limit: the plugin sends one request at a time
 	config.WarningHandler = warnings{a}
+	clock := &serverClock{}
+	config.Wrap(clock.wrap)
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -49,12 +56,14 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
-	root, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
+	root, rootErr := discovery.NewDiscoveryClientForConfig(config)
+	core, coreErr := corev1client.NewForConfig(config)
+	untyped, untypedErr := dynamic.NewForConfig(config)
+	if err := errors.Join(rootErr, coreErr, untypedErr); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme, REST: root.RESTClient()}
-	return &cluster{WithWatch: c, api: api, namespace: namespace}, nil
+	return &cluster{WithWatch: c, api: api, core: core, dynamic: untyped, clock: clock, namespace: namespace}, nil
 }
 
 func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {

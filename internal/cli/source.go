@@ -66,6 +66,10 @@ func (s *source) addArguments(args []string) error {
 
 // readFiles reads no kubeconfig, so that the result is the same on every machine.
 func (a *app) readFiles(s *source) *inventory.Inventory {
+	return inventory.FromFiles(a.readManifests(s), cmp.Or(*a.flags.Namespace, metav1.NamespaceDefault))
+}
+
+func (a *app) readManifests(s *source) *manifest.Set {
 	set := manifest.Read(manifest.Input{
 		Paths: s.files, Stdin: a.in, Kustomization: s.kustomization, Recursive: s.recursive, AllowEmpty: s.allowEmpty,
 	})
@@ -73,7 +77,7 @@ func (a *app) readFiles(s *source) *inventory.Inventory {
 	for _, warning := range set.Warnings {
 		a.note("Warning: %v", warning)
 	}
-	return inventory.FromFiles(set, cmp.Or(*a.flags.Namespace, metav1.NamespaceDefault))
+	return set
 }
 
 // limitMemory has the garbage collector keep the process under 1 GiB, which the limits on files make possible. It would otherwise

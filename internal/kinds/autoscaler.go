@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -16,7 +17,13 @@ var autoscaler = define(ref.HorizontalPodAutoscaler, definition[*autoscalingv2.H
 	scheme:    autoscalingv2.AddToScheme,
 	keepsHelm: true,
 	trim: func(a *autoscalingv2.HorizontalPodAutoscaler) {
+		conditions := a.Status.Conditions
 		a.Labels, a.Spec.Behavior, a.Status = nil, nil, autoscalingv2.HorizontalPodAutoscalerStatus{}
+		for _, c := range conditions {
+			if ready.StopsScaling(c) {
+				a.Status.Conditions = append(a.Status.Conditions, c)
+			}
+		}
 	},
 	indexKey: func(a *autoscalingv2.HorizontalPodAutoscaler) string { return a.Spec.ScaleTargetRef.Name },
 	decode: decoding(func(w *workload.View, spec *rawjson.Tolerant[autoscalingv2.HorizontalPodAutoscalerSpec]) {

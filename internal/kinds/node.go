@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -18,7 +19,12 @@ var node = define(ref.Node, definition[*corev1.Node]{
 	trim: func(n *corev1.Node) {
 		n.Labels, n.Finalizers, n.OwnerReferences = interned(n.Labels, intern), nil, nil
 		n.Spec = corev1.NodeSpec{Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable}
+		var down []corev1.NodeCondition
+		if ready.NodeDown(n) {
+			down = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}
+		}
 		n.Status = corev1.NodeStatus{
+			Conditions:  down,
 			Allocatable: interned(n.Status.Allocatable, func(q resource.Quantity) resource.Quantity { return q }),
 			Images:      imageNames(n.Status.Images),
 			NodeInfo: corev1.NodeSystemInfo{

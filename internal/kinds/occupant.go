@@ -23,7 +23,7 @@ var occupants = lru.New(2048)
 // OccupantOf returns what a whole Pod takes of its node.
 func OccupantOf(pod *corev1.Pod) *snapshot.Occupant {
 	o := snapshot.Occupant{
-		Workload: workloadOf(pod), Priority: ptr.Deref(pod.Spec.Priority, 0),
+		Workload: WorkloadOf(pod), Priority: ptr.Deref(pod.Spec.Priority, 0),
 		Leaves: pod.DeletionTimestamp != nil || cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways,
 	}
 	for name, request := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
@@ -43,8 +43,9 @@ func OccupantOf(pod *corev1.Pod) *snapshot.Occupant {
 	return &o
 }
 
-// workloadOf needs no look-up, since a ReplicaSet's name is that of its Deployment or Rollout and then the hash in its Pods' labels.
-func workloadOf(pod *corev1.Pod) ref.Ref {
+// WorkloadOf returns what controls a Pod, past its ReplicaSet, or else the Pod itself.
+// It needs no look-up, since a ReplicaSet's name is that of its Deployment or Rollout and then the hash in its Pods' labels.
+func WorkloadOf(pod *corev1.Pod) ref.Ref {
 	controller := metav1.GetControllerOfNoCopy(pod)
 	if controller == nil {
 		return ref.To(ref.Pod, intern(pod.Namespace), pod.Name)

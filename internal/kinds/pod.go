@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -52,6 +54,9 @@ func IsAnnotated(pod *corev1.Pod) bool {
 	return !mirror && (workload.Annotated(pod.Annotations) || workload.GateIndex(pod.Spec.SchedulingGates) >= 0)
 }
 
+// stepsOfAStart are the conditions that show how far a pending Pod has come.
+var stepsOfAStart = []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized}
+
 func trimPod(p *corev1.Pod) {
 	spec := corev1.PodSpec{
 		NodeName: p.Spec.NodeName, HostNetwork: p.Spec.HostNetwork, RestartPolicy: p.Spec.RestartPolicy, SchedulingGates: p.Spec.SchedulingGates,
@@ -68,23 +73,26 @@ func trimPod(p *corev1.Pod) {
 		}
 	}
 	status := corev1.PodStatus{
-		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIP: p.Status.PodIP,
+		Phase: p.Status.Phase, Reason: p.Status.Reason, Message: p.Status.Message, PodIP: p.Status.PodIP, StartTime: p.Status.StartTime,
 		InitContainerStatuses: troubled(p.Status.InitContainerStatuses), ContainerStatuses: troubled(p.Status.ContainerStatuses),
 	}
+	starting := p.Status.Phase == corev1.PodPending
 	for _, c := range p.Status.Conditions {
-		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+		if c.Type == corev1.PodReady || c.Type == corev1.DisruptionTarget || starting && slices.Contains(stepsOfAStart, c.Type) ||
+			c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
 			status.Conditions = append(status.Conditions, c)
 		}
 	}
 	p.Spec, p.Status = spec, status
 }
 
-// troubled keeps the state of the containers that are not ready.
+// troubled keeps the state of the containers that are not ready, or have been restarted.
 func troubled(all []corev1.ContainerStatus) (kept []corev1.ContainerStatus) {
 	for _, c := range all {
-		if !c.Ready {
+		if !c.Ready || c.RestartCount > 0 {
 			kept = append(kept, corev1.ContainerStatus{
 				Name: c.Name, State: c.State, LastTerminationState: c.LastTerminationState, RestartCount: c.RestartCount,
+				Ready: c.Ready, Started: c.Started,
 			})
 		}
 	}

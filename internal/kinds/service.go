@@ -18,7 +18,7 @@ var service = define(ref.Service, definition[*corev1.Service]{
 	wholeIfOwned: true,
 	trim: func(s *corev1.Service) {
 		s.Spec = corev1.ServiceSpec{Type: s.Spec.Type, ClusterIP: s.Spec.ClusterIP, Selector: s.Spec.Selector, Ports: s.Spec.Ports}
-		s.Status = corev1.ServiceStatus{}
+		s.Status = corev1.ServiceStatus{LoadBalancer: s.Status.LoadBalancer}
 	},
 	state: ready.Service,
 	decode: decoding(func(w *workload.View, spec *rawjson.Tolerant[corev1.ServiceSpec]) {

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volumehelper "k8s.io/component-helpers/storage/volume"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ready"
@@ -12,10 +13,11 @@ import (
 )
 
 var claim = define(ref.Claim, definition[*corev1.PersistentVolumeClaim]{
-	traits:    workload.Traits{SupportsWorkloads: true},
-	scheme:    corev1.AddToScheme,
-	keepsHelm: true,
-	state:     ready.Claim,
+	traits:           workload.Traits{SupportsWorkloads: true},
+	scheme:           corev1.AddToScheme,
+	keepsHelm:        true,
+	keepsAnnotations: []string{volumehelper.AnnSelectedNode},
+	state:            ready.Claim,
 	decode: decoding(func(w *workload.View, spec *rawjson.Tolerant[corev1.PersistentVolumeClaimSpec]) {
 		if spec.Value != nil {
 			w.Object = &corev1.PersistentVolumeClaim{

@@ -25,6 +25,9 @@ import (
 // reviewReads is how many reads one review may send to the API server.
 const reviewReads = 128
 
+// Few is how many objects of a namespace are cheaper to read one by one than with lists of all that it has.
+const Few = 4
+
 // Cluster is the trimmed caches of a cluster, with the API server behind them.
 type Cluster struct {
 	API
@@ -34,7 +37,6 @@ type Cluster struct {
 	scope     Scope
 	writer    client.Writer
 	secrets   *secretProber
-	// occupants is nil for a Cluster of one namespace.
 	occupants *watchedOccupants
 
 	mu       sync.RWMutex
@@ -107,10 +109,8 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluste
 		}
 		c.informers[kind] = informer
 	}
-	if scope.Namespace == "" {
-		c.occupants = &watchedOccupants{}
-		go c.occupants.run(ctx, c.API, core.Pods(metav1.NamespaceAll))
-	}
+	c.occupants = &watchedOccupants{namespace: scope.Namespace}
+	go c.occupants.run(ctx, c.API, core.Pods(scope.Namespace))
 	return c, c.informers[ref.Node].AddIndexers(toolscache.Indexers{registryIndex: registriesOf})
 }
 
@@ -124,10 +124,8 @@ func (c *Cluster) Synced() bool {
 			return false
 		}
 	}
-	if c.occupants != nil {
-		if _, synced := c.occupants.on(""); !synced {
-			return false
-		}
+	if _, synced := c.occupants.on(""); !synced {
+		return false
 	}
 	c.synced.Store(true)
 	return true
@@ -150,11 +148,14 @@ func (c *Cluster) LiveReview(ctx context.Context, deadline time.Time, allow Allo
 
 // Audit returns a Snapshot for judging existing objects. It trusts a cache miss, since the caches have had time to catch up.
 // It reads no other namespace, because the findings become Events, which everyone who can read this namespace's Events sees.
-func (c *Cluster) Audit(ctx context.Context, namespace string) *Snapshot {
+// Objects is how many it will serve, or 0 for the whole namespace.
+func (c *Cluster) Audit(ctx context.Context, namespace string, objects int) *Snapshot {
 	allow := func(_ context.Context, r ref.Ref) (bool, error) {
 		return r.Namespace == namespace || r.Namespace == "", nil
 	}
-	return &Snapshot{ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: true}
+	return &Snapshot{
+		ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: objects == 0 || objects > Few,
+	}
 }
 
 // caches is the store of a Cluster's informers.
@@ -199,10 +200,7 @@ func (c caches) list(ctx context.Context, q query) ([]metav1.Object, error) {
 // handler tells the Trackers of each change to an object of one kind.
 func (c *Cluster) handler(kind ref.Kind) toolscache.ResourceEventHandler {
 	changed := func(item any, exists bool) {
-		if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
-			item = tombstone.Obj
-		}
-		object, ok := item.(metav1.Object)
+		object, ok := lastStateOf(item).(metav1.Object)
 		if !ok {
 			return
 		}

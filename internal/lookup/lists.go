@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -54,9 +55,10 @@ func (s *Snapshot) listFailed(q query, err error) bool {
 type listed struct {
 	objects []metav1.Object
 	snapshot.Answer
-	err     error
-	fresh   bool
-	byLabel map[[2]string][]metav1.Object
+	err      error
+	fresh    bool
+	byLabel  map[[2]string][]metav1.Object
+	byObject map[types.UID][]*corev1.Event
 }
 
 // relist replaces a cached result of All with a list from the API server, if it fits in one page. It reports whether it did.
@@ -79,7 +81,25 @@ func (s *Snapshot) All(kind ref.Kind, namespace string) ([]metav1.Object, snapsh
 
 // FailedCreates implements snapshot.Snapshot.
 func (s *Snapshot) FailedCreates(namespace string) []*corev1.Event {
-	return ofType[*corev1.Event](s.list(query{kind: ref.Event, namespace: namespace}).objects)
+	events := ofType[*corev1.Event](s.list(query{kind: ref.Event, namespace: namespace, fields: "reason=FailedCreate"}).objects)
+	return slices.DeleteFunc(events, func(e *corev1.Event) bool { return e.Reason != "FailedCreate" }) // Watches has all warnings.
+}
+
+// warningEvents is the field selector of the Events of the type Warning.
+const warningEvents = "type=" + corev1.EventTypeWarning
+
+// Warnings implements snapshot.Snapshot.
+func (s *Snapshot) Warnings(namespace string, about types.UID) []*corev1.Event {
+	l := s.list(query{kind: ref.Event, namespace: namespace, fields: warningEvents})
+	if l.byObject == nil {
+		l.byObject = map[types.UID][]*corev1.Event{"": ofType[*corev1.Event](l.objects)}
+		for _, event := range l.byObject[""] {
+			if uid := event.InvolvedObject.UID; uid != "" {
+				l.byObject[uid] = append(l.byObject[uid], event)
+			}
+		}
+	}
+	return l.byObject[about]
 }
 
 // list reads a list once. One that has failed is not read again, but is reported each time.

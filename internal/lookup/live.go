@@ -154,8 +154,8 @@ func (a API) list(ctx context.Context, q query) (objects []metav1.Object, err er
 		if q == annotatedPods(q.namespace) {
 			page.FieldSelector = unfinished
 		}
-		if q.kind == ref.Event {
-			page.FieldSelector = fields.OneTermEqualSelector("reason", "FailedCreate")
+		if q.fields != "" {
+			page.FieldSelector = fields.ParseSelectorOrDie(q.fields)
 		}
 		if q.kind == ref.EndpointSlice && q.key != "" {
 			page.LabelSelector = labels.SelectorFromValidatedSet(labels.Set{discoveryv1.LabelServiceName: q.key})

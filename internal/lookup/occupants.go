@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
@@ -54,11 +56,13 @@ func (o occupancy) set(pod *corev1.Pod, exists bool) {
 	}
 }
 
-func (a API) listOccupants(ctx context.Context) (_ occupancy, resourceVersion string, _ error) {
+func (a API) listOccupants(ctx context.Context, namespace string) (_ occupancy, resourceVersion string, _ error) {
 	all := occupancy{}
 	list, err := listTrimmed(func(next metav1.ListOptions) (runtime.Object, error) {
 		page := &corev1.PodList{}
-		return page, a.Reader.List(ctx, page, &client.ListOptions{FieldSelector: placed, Limit: next.Limit, Continue: next.Continue})
+		return page, a.Reader.List(ctx, page, &client.ListOptions{
+			Namespace: namespace, FieldSelector: placed, Limit: next.Limit, Continue: next.Continue,
+		})
 	}, func(item runtime.Object) bool {
 		all.set(item.(*corev1.Pod), true)
 		return false
@@ -71,9 +75,14 @@ func (a API) listOccupants(ctx context.Context) (_ occupancy, resourceVersion st
 
 // watchedOccupants follows the Pods of all namespaces, the ignored ones too, since those take room as well.
 type watchedOccupants struct {
+	// namespace is "" unless the Cluster has only one, whose Pods then tell nothing of the room on a node.
+	namespace string
+
 	mu sync.RWMutex
 	// all is nil until the first list has been read.
 	all occupancy
+	// observer, if set, is shown each whole Pod that the watch brings.
+	observer atomic.Pointer[func(pod *corev1.Pod, exists bool)]
 }
 
 func (w *watchedOccupants) on(node string) (_ []*snapshot.Occupant, synced bool) {
@@ -94,19 +103,15 @@ func (w *watchedOccupants) run(ctx context.Context, api API, pods corev1client.P
 }
 
 func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev1client.PodInterface) error {
-	all, version, err := api.listOccupants(ctx)
+	all, version, err := api.listOccupants(ctx, w.namespace)
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
 	w.all = all
 	w.mu.Unlock()
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.FieldSelector = placed.String()
-			return pods.Watch(ctx, options)
-		},
-	})
+	// The watch has every Pod, since the observer needs those that have no node or have failed.
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{WatchFuncWithContext: pods.Watch})
 	if err != nil {
 		return err
 	}
@@ -116,16 +121,20 @@ func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev
 		if !ok {
 			return apierrors.FromObject(event.Object)
 		}
+		exists := event.Type != watch.Deleted
 		w.mu.Lock()
-		all.set(pod, event.Type != watch.Deleted)
+		all.set(pod, exists && pod.Spec.NodeName != "" && !ready.Ended(pod))
 		w.mu.Unlock()
+		if observe := w.observer.Load(); observe != nil {
+			(*observe)(pod, exists)
+		}
 	}
 	return errors.New("the watch has ended")
 }
 
 // Occupants implements snapshot.Snapshot.
 func (s *Snapshot) Occupants(node string) []*snapshot.Occupant {
-	if s.cluster != nil && s.cluster.occupants != nil {
+	if s.cluster != nil && s.cluster.occupants.namespace == "" {
 		occupants, _ := s.cluster.occupants.on(node)
 		return occupants
 	}
@@ -134,7 +143,7 @@ func (s *Snapshot) Occupants(node string) []*snapshot.Occupant {
 	}
 	if s.occupancy == nil {
 		listed, err := request(s, func(ctx context.Context) (occupancy, error) {
-			all, _, err := s.live.(API).listOccupants(ctx)
+			all, _, err := s.live.(API).listOccupants(ctx, metav1.NamespaceAll)
 			return all, err
 		})
 		if s.occupancy = listed; s.listFailed(query{kind: ref.Pod}, err) {

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
@@ -35,15 +34,16 @@ func (s *Snapshot) Pods(selection snapshot.PodSelection) (pods []*corev1.Pod, co
 		return nil, true
 	}
 	q := query{kind: ref.Pod, namespace: selection.Namespace, selected: true, labels: selection.Labels.String(), node: selection.Node}
-	switch {
-	case s.live == nil:
+	q.failed = selection.Failed
+	switch _, watched := s.cached.(*Watches); {
+	case s.live == nil, watched && selection.Namespace != "":
 		q = query{kind: ref.Pod, namespace: selection.Namespace}
 	case s.wholeNamespaces && selection.Namespace != "":
 		q.labels, q.node, q.unbounded = "", "", true
 	}
 	l := s.list(q)
 	for _, object := range l.candidates(requirements) {
-		if pod, ok := object.(*corev1.Pod); ok && selection.Matches(pod) && !ready.Ended(pod) {
+		if pod, ok := object.(*corev1.Pod); ok && selection.Matches(pod) {
 			pods = append(pods, pod)
 		}
 	}
@@ -72,14 +72,17 @@ func (l *listed) candidates(requirements labels.Requirements) []metav1.Object {
 	return fewest
 }
 
-// selectPods lists the unfinished Pods of a query that the API server selects.
+// selectPods lists the Pods of a query that the API server selects.
 func (a API) selectPods(ctx context.Context, q query) (objects []metav1.Object, err error) {
 	options := &client.ListOptions{Namespace: q.namespace, Limit: pageSize, FieldSelector: unfinished}
 	if options.LabelSelector, err = labels.Parse(q.labels); err != nil {
 		return nil, nil // The selector has an invalid label, which no Pod can have.
 	}
+	if q.failed {
+		options.FieldSelector = fields.OneTermEqualSelector("status.phase", string(corev1.PodFailed))
+	}
 	if q.node != "" {
-		options.FieldSelector = fields.AndSelectors(fields.OneTermEqualSelector("spec.nodeName", q.node), unfinished)
+		options.FieldSelector = fields.AndSelectors(fields.OneTermEqualSelector("spec.nodeName", q.node), options.FieldSelector)
 	}
 	specs := sharedSpecs{}
 	_, err = listTrimmed(func(next metav1.ListOptions) (runtime.Object, error) {

@@ -25,6 +25,10 @@ type query struct {
 	// selected is true for a bounded list of the Pods with some labels, or on some node. Only the API server answers it.
 	selected     bool
 	labels, node string
+	// failed is true for selected Pods that have failed, in place of those that have not ended.
+	failed bool
+	// fields is the field selector of a list of Events.
+	fields string
 	// unbounded is true for a list of all Pods or ReplicaSets of a namespace, which the sparse caches cannot answer.
 	unbounded bool
 }

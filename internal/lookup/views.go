@@ -60,6 +60,8 @@ func (s *Snapshot) View(r ref.Ref) (w *workload.View) {
 	var err error
 	if files, ok := s.cached.(*Static); ok {
 		w, err = kinds.DecodeView(r.Kind, r.Namespace, files.objects[r].raw)
+	} else if watches, ok := s.cached.(*Watches); ok && watches.raw(r) != nil {
+		w, err = kinds.DecodeView(snapshot.Identify(s, r).Kind, r.Namespace, watches.raw(r))
 	} else {
 		w, err = request(s, func(ctx context.Context) (*workload.View, error) { return s.live.(API).View(ctx, r) })
 	}

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"strings"
 
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -52,6 +53,6 @@ func addAudit(mgr ctrl.Manager, env reconcile.Env, o Options) error {
 	return mgr.Add(&audit.Auditor{
 		Cluster: env.Lookup, Client: c, Reviewer: o.reviewer(c, ""), Clock: env.Clock, Logger: mgr.GetLogger().WithName("audit"),
 		Pages:    lookup.Pages{REST: env.Lookup.REST, Mapper: mgr.GetRESTMapper(), Namespace: o.Namespace, Size: pageSize},
-		Interval: o.AuditInterval, Ignored: o.Ignored, ReportOwner: o.ReportOwner,
+		Interval: o.AuditInterval, Patience: cmp.Or(o.Patience, DefaultPatience), Ignored: o.Ignored, ReportOwner: o.ReportOwner,
 	})
 }

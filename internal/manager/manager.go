@@ -44,6 +44,9 @@ var Scheme = func() *runtime.Scheme {
 // DefaultReviewTime leaves a third of the webhooks' timeout for the rest of a call.
 const DefaultReviewTime = 2 * time.Second
 
+// DefaultPatience is as long as Helm waits for a release.
+const DefaultPatience = 5 * time.Minute
+
 // Options configures Run.
 type Options struct {
 	// WebhookAddress is where /validate and /mutate are served; "" serves neither.
@@ -63,6 +66,8 @@ type Options struct {
 	Profile validate.Profile
 	// AuditInterval is 0 for no audit.
 	AuditInterval time.Duration
+	// Patience is how long something may be slow before the audit reports it. If it is 0, that is DefaultPatience.
+	Patience time.Duration
 	// ReportOwner names the ClusterRole that owns the audit's PolicyReports, or is empty for none.
 	ReportOwner string
 	// Spread says whether new workloads get the default anti-affinity. If it is nil, they do in the full profile alone.
@@ -117,6 +122,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	config = rest.CopyConfig(config)
 	config.UserAgent = "sluice"                          // it names the field manager
 	config.WarningHandlerWithContext = rest.NoWarnings{} // they are about users' templates
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return lookup.Paced{Next: next} })
 	scope := lookup.Scope{
 		Namespace: o.Namespace, Ignored: o.Ignored, Secrets: o.WatchSecrets, GateOnly: o.Profile == validate.Gate,
 		RetryInterval: o.KindRetryInterval,

@@ -2,9 +2,11 @@ package ready
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,7 +69,7 @@ func Rollout(u *unstructured.Unstructured) snapshot.State {
 	switch replicas, set, _ := unstructured.NestedInt64(u.Object, "spec", "replicas"); {
 	case status("observedGeneration") != strconv.FormatInt(u.GetGeneration(), 10),
 		ofTemplate != "" && status("workloadObservedGeneration") != ofTemplate:
-		return snapshot.Waits(staleStatus)
+		return stale
 	case set && replicas == 0:
 		return snapshot.Waits("is scaled to zero")
 	case status("phase") == "Healthy":
@@ -105,7 +107,7 @@ func (r rollout) state() snapshot.State {
 	rolling := r.updated < r.toUpdate || r.total > r.desired
 	switch {
 	case !r.observed:
-		return snapshot.Waits(staleStatus)
+		return stale
 	case r.desired == 0:
 		return snapshot.Waits("is scaled to zero")
 	case !rolling && r.available >= r.desired:
@@ -238,4 +240,17 @@ func Claim(c *corev1.PersistentVolumeClaim, related Related) snapshot.State {
 		return snapshot.IsReady
 	}
 	return snapshot.Waits("is not bound")
+}
+
+// NodeDown reports whether a node's kubelet is not ready, or has stopped reporting.
+func NodeDown(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
+	})
+}
+
+// StopsScaling reports whether an autoscaler's condition says that it fails. One whose target is scaled to zero is only idle.
+func StopsScaling(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+	return c.Status == corev1.ConditionFalse && c.Reason != "ScalingDisabled" &&
+		(c.Type == autoscalingv2.AbleToScale || c.Type == autoscalingv2.ScalingActive)
 }

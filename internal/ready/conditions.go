@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
 )
@@ -15,7 +17,7 @@ import (
 // conditions is ready when the status is current and each of the given conditions is True.
 func conditions(object metav1.Object, status v1alpha1.CommonStatus, types ...string) snapshot.State {
 	if status.ObservedGeneration < object.GetGeneration() {
-		return snapshot.Waits(staleStatus)
+		return stale
 	}
 	for _, name := range types {
 		c := meta.FindStatusCondition(status.Conditions, name)
@@ -59,6 +61,12 @@ func Custom(u *unstructured.Unstructured) snapshot.State {
 		}
 	}
 	return conditions(u, status, v1alpha1.ConditionReady)
+}
+
+// HasReadyCondition reports whether the controller of a kind that Sluice has no Go type for says if the object is ready.
+func HasReadyCondition(u *unstructured.Unstructured) bool {
+	conditions := rawjson.Object(rawjson.At[map[string]any](u.Object, "status")).Items("conditions")
+	return slices.ContainsFunc(conditions, func(c rawjson.Object) bool { return c["type"] == v1alpha1.ConditionReady })
 }
 
 // detail formats another controller's reason and message in brackets.

@@ -13,13 +13,12 @@ func Operation(op *v1alpha1.Operation) snapshot.State {
 	status := &op.Status
 	switch {
 	case status.ObservedGeneration < op.Generation:
-		return snapshot.Waits(staleStatus)
+		return stale
 	case status.Underway():
 		return runInProgress(status)
 	case status.Active():
 		return snapshot.Waits("has a run that has not started")
-	// Setting the annotation sluice.dev/run does not change the generation, so the status can look current without reflecting it.
-	case op.RunRequested() || status.Triggered != "" || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling):
+	case RunDue(op):
 		if op.Spec.Suspend {
 			return snapshot.Waits("is suspended, with a run due")
 		}
@@ -37,6 +36,12 @@ func Operation(op *v1alpha1.Operation) snapshot.State {
 		return snapshot.Waits("failed in its latest run%s", detail(reason, message))
 	}
 	return failed(reason, message)
+}
+
+// RunDue reports whether an Operation has a run to start. Setting the annotation sluice.dev/run does not change the generation, so
+// the status can look current without reflecting it.
+func RunDue(op *v1alpha1.Operation) bool {
+	return op.RunRequested() || op.Status.Triggered != "" || meta.IsStatusConditionTrue(op.Status.Conditions, v1alpha1.ConditionReconciling)
 }
 
 // runInProgress describes a run that has had a Job. That Job may itself wait, or be unable to start.

@@ -105,7 +105,7 @@ func TroubleOf(pod *corev1.Pod) PodTrouble {
 		// The kubelet may report a crashed container as terminated for much of its back-off.
 		case end != nil && c.RestartCount > 0 && !c.Ready && !ranSteadily(end):
 			return PodTrouble{Class: CrashLooping, Container: c.Name, Reason: end.Reason, Message: end.Message}
-		// A trimmed Pod lacks its ready containers, such as an init container that has completed, so they never count.
+		// A trimmed Pod lacks most ready containers, such as an init container that has completed, so they never count.
 		case !c.Ready:
 			allWait = false
 		}

@@ -16,7 +16,7 @@ type Related interface {
 	BindsOnFirstConsumer(class string) bool
 }
 
-const staleStatus = "has a status from before its last change"
+var stale = snapshot.State{Phase: snapshot.Waiting, Reason: "has a status from before its last change", Stale: true}
 
 // stuck is the state of a target that stays as it is until the user acts.
 func stuck(reason, wayOut string) snapshot.State {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -38,13 +39,16 @@ type Snapshot interface {
 	// All returns the trimmed objects of a known kind, unordered and without their states.
 	// The namespace "" means all namespaces. The Answer is Found or Unknown. The slice is shared: never change it.
 	All(kind ref.Kind, namespace string) ([]metav1.Object, Answer)
-	// Pods returns the selected Pods that have not ended, ordered by name. It may cost a request, so ask only if the answer matters.
+	// Pods returns the selected Pods, ordered by name. It may cost a request, so ask only if the answer matters.
 	// complete is false if the list failed or was cut short. Pods from a cluster have a full spec, but to save memory, all Pods of one
 	// revision share the spec of the newest.
 	Pods(selection PodSelection) (pods []*corev1.Pod, complete bool)
 	// FailedCreates returns a namespace's FailedCreate Events, in which controllers report that the API server refused a create.
 	// It costs a request.
 	FailedCreates(namespace string) []*corev1.Event
+	// Warnings returns the Events of the type Warning about one object, or with the UID "" about all of a namespace.
+	// It costs a request for each namespace. The slice is shared: never change it.
+	Warnings(namespace string, about types.UID) []*corev1.Event
 	// View returns a workload with its pod templates, or nil. It may cost a request.
 	View(r ref.Ref) *workload.View
 	// HasClusterAutoscaler reports whether the Cluster Autoscaler has left its status in the cluster. It may cost a request.
@@ -67,18 +71,6 @@ type Snapshot interface {
 	Fail(err error)
 	// Failures describes the look-ups that have failed so far.
 	Failures() []string
-}
-
-// PodSelection selects Pods by their labels. Namespace and Node narrow it, unless they are "".
-type PodSelection struct {
-	Labels          labels.Selector
-	Namespace, Node string
-}
-
-// Matches reports whether a Pod is selected.
-func (s PodSelection) Matches(pod *corev1.Pod) bool {
-	return (s.Namespace == "" || s.Namespace == pod.Namespace) && (s.Node == "" || s.Node == pod.Spec.NodeName) &&
-		s.Labels.Matches(labels.Set(pod.Labels))
 }
 
 // Object is what is known of one object.
@@ -143,6 +135,8 @@ type State struct {
 	Reason string
 	// WayOut says what the user must do about a Waiting target that will not get ready by itself. It is empty for any other.
 	WayOut string
+	// Stale is true if the target's controller has not seen its last change, so that its status says nothing.
+	Stale bool
 }
 
 // IsReady is the State of a target that is ready.
@@ -234,4 +228,14 @@ func Controls(s Snapshot, uid types.UID, namespace string, controller *metav1.Ow
 		}
 	}
 	return false
+}
+
+// Identify returns the canonical reference to an object: without an @version, and with a custom kind named as the object itself has it.
+func Identify(s Snapshot, r ref.Ref) ref.Ref {
+	if !r.Kind.BuiltIn() {
+		if u, _ := Typed[*unstructured.Unstructured](s, r); u != nil {
+			r.Kind = ref.KindOf(u.GroupVersionKind().GroupKind())
+		}
+	}
+	return r.Object()
 }

@@ -8,8 +8,8 @@ import (
 
 // Tree is a line and the lines below it.
 type Tree struct {
-	Text     string
-	Children []*Tree
+	Text     string  `json:"text"`
+	Children []*Tree `json:"children,omitempty"`
 }
 
 // Add adds a line below t, and returns it.

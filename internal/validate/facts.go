@@ -48,23 +48,7 @@ func newest(pods []*corev1.Pod) *corev1.Pod {
 // currentPods returns the workload's own Pods, without those that are known to be of an earlier template.
 func (in *input) currentPods(t *workload.Template) []*corev1.Pod {
 	pods, _ := in.ownPods(t)
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		switch r := t.Revision; {
-		case r == nil || r.Key == "":
-			return false
-		case r.OnReplicaSet:
-			set, _ := in.snap.Get(ref.Owner(pod.Namespace, metav1.GetControllerOfNoCopy(pod)))
-			return set == nil || outdated(t, set)
-		default:
-			return pod.Labels[r.Key] != r.Value
-		}
-	})
-}
-
-// outdated reports whether an object is a ReplicaSet of an earlier template.
-func outdated(t *workload.Template, maker *snapshot.Object) bool {
-	r := t.Revision
-	return r != nil && r.OnReplicaSet && maker.Intermediate && (r.Value == "" || maker.Raw.GetAnnotations()[r.Key] != r.Value)
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return snapshot.OutdatedPod(in.snap, t, pod) })
 }
 
 // failedCreate returns the latest FailedCreate Event of a template's controller as a Refusal, unless a later Pod shows it is outdated.
@@ -105,6 +89,6 @@ func (in *input) stillMakes(t *workload.Template, about corev1.ObjectReference) 
 		return false
 	}
 	maker, _ := in.snap.Get(r)
-	return maker != nil && maker.AwaitsPods() && !outdated(t, maker) &&
+	return maker != nil && maker.AwaitsPods() && !snapshot.OutdatedReplicaSet(t, maker) &&
 		(t.Part == nil || maker.PodMeta != nil && labels.ValidatedSetSelector(t.Part).Matches(labels.Set(maker.PodMeta.Labels)))
 }

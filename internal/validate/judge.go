@@ -52,9 +52,12 @@ type Verdict struct {
 	Waived int
 }
 
+// All returns the findings, those that deny first.
+func (v Verdict) All() []Finding { return slices.Concat(v.Denied, v.Warned) }
+
 // HasForecast reports whether a dry run could change the verdict.
 func (v Verdict) HasForecast() bool {
-	return slices.ContainsFunc(slices.Concat(v.Denied, v.Warned), func(f Finding) bool { return f.Forecast })
+	return slices.ContainsFunc(v.All(), func(f Finding) bool { return f.Forecast })
 }
 
 // Judge applies the rules, the object's waivers and the mode. Old is the stored object on an UPDATE, and nil otherwise.
@@ -135,4 +138,9 @@ func waivedRules(w *workload.View) map[string]bool {
 		}
 	}
 	return waived
+}
+
+// Reports says whether a warning of a rule is wanted for an object, by its namespace's policy and its own waivers.
+func (p Policy) Reports(rule string, w *workload.View) bool {
+	return p.Runs(rule) && !waivedRules(w)[rule]
 }

@@ -5,11 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -19,42 +15,17 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// madeByAJob selects the Pods of all Jobs.
-var madeByAJob, _ = labels.NewRequirement(batchv1.JobNameLabel, selection.Exists, nil)
-
-// ownPods returns the Pods of one of a stored workload's templates that have not ended, ordered by name.
-// Complete is false if there may be more.
+// ownPods is snapshot.OwnPods for a workload that may not exist yet.
 func (in *input) ownPods(t *workload.Template) (own []*corev1.Pod, complete bool) {
 	if !in.exists() {
 		return nil, true
 	}
-	// Select by labels that every revision has, since the Pods of an earlier template may differ in all the others.
-	shared := t.Part
-	switch {
-	case shared != nil:
-	case in.Selector != nil:
-		shared = in.Selector.MatchLabels
-	case in.FixedTemplate || in.Role == workload.SinglePod:
-		shared = t.Labels
-	}
-	selector := labels.SelectorFromValidatedSet(shared)
-	if shared == nil && t.Role == workload.Batch {
-		selector = selector.Add(*madeByAJob)
-	}
-	pods, complete := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: selector})
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !in.owns(pod) }), complete
+	return snapshot.OwnPods(in.snap, in.View, t)
 }
 
-// owns reports whether a Pod is the workload itself, or one that it controls.
+// owns is snapshot.Owns for a workload that may not exist yet.
 func (in *input) owns(pod *corev1.Pod) bool {
-	if !in.exists() || pod.Namespace != in.Ref.Namespace {
-		return false
-	}
-	// Most Pods are ruled out by their labels, without a look-up of their owners.
-	if in.Selector != nil && !labels.ValidatedSetSelector(in.Selector.MatchLabels).Matches(labels.Set(pod.Labels)) {
-		return false
-	}
-	return pod.UID == in.UID || snapshot.Controls(in.snap, in.UID, pod.Namespace, metav1.GetControllerOfNoCopy(pod))
+	return in.exists() && snapshot.Owns(in.snap, in.View, pod)
 }
 
 // mountedClaim is an existing claim that a template names.

@@ -102,15 +102,23 @@ func oldRevisionLacks(in *input, t *workload.Template) (out []Finding) {
 	pods, _ := in.ownPods(t)
 	current := in.currentPods(t)
 	old := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		return slices.Contains(current, pod) || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodRunning
+		return slices.Contains(current, pod) || pod.DeletionTimestamp != nil
 	})
 	if len(old) == 0 {
 		return nil
 	}
+	effect := "still serve, but cannot be replaced if they stop"
+	if !slices.ContainsFunc(old, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning }) {
+		// Pods that have never started do not matter once the new ones are free to take their place.
+		if slices.ContainsFunc(current, func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) == 0 }) || len(current) == 0 {
+			return nil
+		}
+		effect = "must serve while the new ones are held, but cannot start"
+	}
 	for _, f := range startBlockers(in.Ref.Namespace, workload.TemplateOf(&newest(old).Spec), in.snap) {
 		out = append(out, Finding{
-			Field: t.Rollout.Field, Subject: f.Subject, NeverDenies: true, explains: ranks{},
-			Cause:  "the Pods of the previous revision still serve, but cannot be replaced if they stop, since " + f.Cause,
+			Field: t.Rollout.Field, Subject: f.Subject, NeverDenies: true, explains: ranks{Outdated: 2},
+			Cause:  "the Pods of the previous revision " + effect + ", since " + f.Cause,
 			WayOut: "put it back until the rollout has ended",
 		})
 	}

@@ -227,15 +227,18 @@ func revisionStuck(in *input, t *workload.Template) []Finding {
 			continue
 		}
 		if trouble := in.whyBroken(pod, old); trouble != "" {
-			when := "once this is applied,"
+			when := "once this is applied, "
+			if in.Origin == Stored {
+				when = ""
+			}
 			// Below the partition, the controller would make the Pod again as it was.
 			if ordinal := int32(pool.Ordinal(pod.Name)); ordinal-t.Rollout.FirstOrdinal < t.Rollout.Partition {
-				when = fmt.Sprintf("lower the partition to %d, and then", max(ordinal-t.Rollout.FirstOrdinal, 0))
+				when = fmt.Sprintf("lower the partition to %d, and then ", max(ordinal-t.Rollout.FirstOrdinal, 0))
 			}
 			return []Finding{{
-				Field: t.Rollout.Field, Subject: t.Scope + "revision",
+				Field: t.Rollout.Field, Subject: t.Scope + "revision", explains: ranks{Outdated: 1, NoSymptom: 8},
 				Cause:  fmt.Sprintf("pod/%s %s, and the StatefulSet replaces no Pod, not even that one, until it is ready", pod.Name, trouble),
-				WayOut: when + " run kubectl delete pod " + pod.Name,
+				WayOut: when + "run kubectl delete pod " + pod.Name,
 			}}
 		}
 	}
@@ -247,12 +250,17 @@ func (in *input) whyBroken(pod *corev1.Pod, template *workload.Template) string 
 	switch trouble := ready.TroubleOf(pod); trouble.Class {
 	case ready.Gated:
 		return "" // Sluice replaces a held Pod of an old revision.
+	case ready.Unschedulable:
+		if in.beingDrained(pod) {
+			return "" // A new Pod would wait for the same node.
+		}
+		return trouble.String()
 	case ready.NoTrouble, ready.Starting:
 	default:
 		return trouble.String()
 	}
 	failed := func(c corev1.ContainerStatus) bool {
-		return c.RestartCount > 0 || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
+		return c.RestartCount > 0 && !c.Ready || c.State.Terminated != nil && c.State.Terminated.ExitCode != 0
 	}
 	switch {
 	case slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), failed):

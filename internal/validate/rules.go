@@ -24,6 +24,7 @@ const (
 	ServiceUnmatched  = "service-unmatched"
 	RouteBroken       = "route-broken"
 	AutoscalerBroken  = "autoscaler-broken"
+	Failing           = "failing"
 	StillUsed         = "still-used"
 	DependencyCycle   = "dependency-cycle"
 	DependencyMissing = "dependency-missing"
@@ -125,7 +126,7 @@ var Rules = RuleList{
 			forEachPod(oldRevisionLacks),
 		},
 		Confirmed: true,
-		explains:  ranks{Creating: 2, Scheduling: 4, Starting: 2, NoSymptom: 2},
+		explains:  ranks{Creating: 2, Scheduling: 3, Starting: 2, NoSymptom: 2},
 	},
 	{
 		Name: PodRefused, Severity: Error, Summary: "Pods or claims that the API server will refuse to the controller",
@@ -156,7 +157,7 @@ var Rules = RuleList{
 	{
 		Name: RolloutStuck, Severity: Warning, Summary: "An update that cannot finish, because an old Pod is in its way",
 		checks:   []check{forEachPodOrBorrowed(rolloutStuck), forEachPod(revisionStuck)},
-		explains: ranks{Scheduling: 3, Starting: 4, Pulling: 1, Running: 1, NoSymptom: 8}, urgent: true,
+		explains: ranks{Scheduling: 4, Starting: 4, NoSymptom: 8}, urgent: true,
 	},
 	{
 		Name: ServiceUnmatched, Severity: Warning, Summary: "A Service that selects nothing, or leads to a port that its Pods lack",
@@ -176,6 +177,10 @@ var Rules = RuleList{
 		checks:    []check{autoscalerBroken, forEachPod(autoscalerLeftBehind)},
 		Confirmed: true,
 		explains:  ranks{NoSymptom: 1},
+	},
+	{
+		// It has no check: internal/diagnose finds it in what the Pods have done.
+		Name: Failing, Severity: Warning, Summary: "A workload, claim or Service that does not come up, for a cause that no other rule names",
 	},
 	{
 		Name: StillUsed, Severity: Warning, Summary: "The removal of a ConfigMap, Secret, key, account or namespace that is still needed",

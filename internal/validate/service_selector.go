@@ -134,6 +134,9 @@ func (in *input) selectsNothing(selector map[string]string, meant *snapshot.Obje
 		Field: "spec.selector", Subject: "selector", WayOut: "correct the selector, or create the workload",
 		Cause: "the selector " + text.Safe(labels.Set(selector).String()) + " matches no Pod and no pod template",
 	}
+	if stored, _ := in.snap.Get(in.Ref); meant == nil && in.Origin == Stored && stored != nil {
+		f.SlowSince = stored.Raw.GetCreationTimestamp().Time // Its workload may come with another apply.
+	}
 	if meant != nil && in.mayName(meant.Ref) {
 		f.Cause += fmt.Sprintf(" (the Pods of %s have %s)", meant.Ref, text.Safe(labels.Set(meant.PodMeta.Labels).String()))
 	}

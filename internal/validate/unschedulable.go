@@ -3,9 +3,11 @@ package validate
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -57,8 +59,28 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 		}
 		found[0].Cause += whyNot
 	}
+	if pending != nil && in.beingDrained(pending) {
+		found[0].SlowSince = pending.CreationTimestamp.Time
+	}
 	found[0].Forecast = in.Origin == Admission && t.Admitted() == nil
 	return found
+}
+
+// beingDrained reports whether a Pod could use a node that is cordoned or not ready, and so may have a place once that node is back.
+func (in *input) beingDrained(pod *corev1.Pod) bool {
+	nodes, _ := snapshot.AllOf[*corev1.Node](in.snap, ref.Node, "")
+	var back []metav1.Object
+	for _, node := range nodes {
+		if node.Spec.Unschedulable || ready.NodeDown(node) {
+			mended := *node
+			mended.Spec = corev1.NodeSpec{Taints: slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
+				return strings.HasPrefix(t.Key, "node.kubernetes.io/")
+			})}
+			back = append(back, &mended)
+		}
+	}
+	fitting, _ := scheduling.NewPlacer(pod, nil).Fitting(back, 1)
+	return len(fitting) > 0
 }
 
 // unschedulableIfLent judges the new template of a Deployment with no replicas, if a Rollout uses it through workloadRef.

@@ -131,6 +131,9 @@ func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitti
 		f.WayOut = "free some room, or add a node"
 	}
 	if f.Cause += " beside what they already run"; t.Replicas > 1 {
+		if all := placer.Requests[scarce].DeepCopy(); scarce != corev1.ResourcePods && all.Mul(int64(t.Replicas)) {
+			f.Cause += " (together they request " + text.Quantity(all) + ")"
+		}
 		f.WayOut = "lower the replicas, " + f.WayOut
 	}
 	return []Finding{f}

@@ -2,6 +2,8 @@
 package validate
 
 import (
+	"time"
+
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -61,6 +63,9 @@ type Finding struct {
 	// Premature is true for a finding that the rest of the apply will probably make untrue. Unless it denies, admission leaves it out,
 	// and the audit that follows a change reports it if it still holds.
 	Premature bool
+	// SlowSince is set for a finding about a stored object that waiting may make untrue, as when a node is being drained.
+	// It is when that wait began. The audit reports the finding once its patience has run out.
+	SlowSince time.Time
 	// Basis are the objects whose content the finding depends on. The cache may lag, so the webhook re-reads them before it denies a
 	// request or reports something as missing. A reference without a name means all objects of that kind.
 	Basis []ref.Ref
@@ -90,6 +95,7 @@ func (f Finding) Message() string { return text.Message(f.Cause, f.WayOut) }
 type Stage int
 
 // The stages. NoSymptom is for a workload whose Pods and Events show no trouble.
+// Outdated is for any trouble of a Pod of an earlier revision.
 const (
 	NoSymptom Stage = iota
 	Creating
@@ -98,6 +104,7 @@ const (
 	Pulling
 	Starting
 	Running
+	Outdated
 )
 
 // ranks orders the rules as causes of trouble at each stage: 1 is the likeliest. A rule explains no stage for which it has no rank.

@@ -103,7 +103,7 @@ func essence(value any) any {
 		}
 	case []any:
 		v = slices.DeleteFunc(v, func(item any) bool {
-			defaults := []any{"--profile=full", "--default-mode=enforce", "--audit-interval=5m"}
+			defaults := []any{"--profile=full", "--default-mode=enforce", "--audit-interval=5m", "--patience=5m"}
 			return webhookName(item) != "" && len(rawjson.At[[]any](item, "rules")) == 0 || slices.Contains(defaults, item)
 		})
 		for i := range v {

@@ -49,6 +49,9 @@ spec:
             - --profile={{ .Values.profile }}
             - --default-mode={{ .Values.mode }}
             - --audit-interval={{ .Values.auditInterval }}
+            {{- with .Values.patience }}
+            - --patience={{ . }}
+            {{- end }}
             {{- if kindIs "bool" .Values.defaultSpread }}
             - --default-spread={{ .Values.defaultSpread }}
             {{- end }}

@@ -121,7 +121,7 @@ func (b *builder) addPods(pods []*lock.Pod) {
 
 // node returns the Node of an object, and adds it if it is new.
 func (b *builder) node(r ref.Ref) *Node {
-	r = inventory.Identify(b.snap, r)
+	r = snapshot.Identify(b.snap, r)
 	if b.nodes[r] == nil {
 		n := &Node{Dataset: r.Kind == ref.Dataset}
 		n.State, n.Phase = b.state(r)

@@ -4,12 +4,9 @@ package inventory
 import (
 	"math"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -52,14 +49,4 @@ func (inv *Inventory) Snapshot() *lookup.Snapshot {
 	}
 	inv.snapshot.NextWorkload(math.MaxInt)
 	return inv.snapshot
-}
-
-// Identify returns the canonical reference to an object: without an @version, and with a custom kind named as the object itself has it.
-func Identify(s snapshot.Snapshot, r ref.Ref) ref.Ref {
-	if !r.Kind.BuiltIn() {
-		if u, _ := snapshot.Typed[*unstructured.Unstructured](s, r); u != nil {
-			r.Kind = ref.KindOf(u.GroupVersionKind().GroupKind())
-		}
-	}
-	return r.Object()
 }

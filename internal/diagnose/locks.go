@@ -1,4 +1,4 @@
-package why
+package diagnose
 
 import (
 	"cmp"
@@ -6,10 +6,13 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
@@ -23,13 +26,13 @@ func (e *explainer) lockWait(step *text.Tree, w lock.Wait, dataset *v1alpha1.Dat
 	case w.FailedWrite != nil:
 		e.failedWriteCause(dataset, w.FailedWrite)
 	case w.ManualLock:
-		e.cause(step.Text, "when the reason for the lock has passed, run kubectl sluice unlock "+dataset.Name)
+		e.cause(Expected, step.Text, "when the reason for the lock has passed, run kubectl sluice unlock "+dataset.Name)
 	case dataset.DeletionTimestamp != nil:
-		e.cause(step.Text, "create "+w.Target.String()+" again when it has gone")
+		e.cause(Expected, step.Text, "create "+w.Target.String()+" again when it has gone")
 	case w.Stuck:
-		e.cause(step.Text, "delete the held Pod, so that its owner makes a new one")
+		e.cause(Lasting, step.Text, "delete the held Pod, so that its owner makes a new one")
 	default:
-		e.cause(step.Text, "wait; kubectl sluice why "+w.Target.String()+" shows the holders and the queue")
+		e.cause(Expected, step.Text, "wait; kubectl sluice why "+w.Target.String()+" shows the holders and the queue")
 	}
 }
 
@@ -37,9 +40,12 @@ func (e *explainer) lockWait(step *text.Tree, w lock.Wait, dataset *v1alpha1.Dat
 func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 	name := r.String()
 	object, _ := e.snap.Get(r)
-	switch {
+	switch pod := e.lostPodOf(r); {
+	case pod != nil:
+		step := below.Add(name + " keeps the lock until its last Pod has stopped")
+		e.cause(Slow, step.Add("pod/"+pod.Name+" "+e.lostNode(pod).Text+", so nobody can tell whether it has stopped").Text, wayPastLostNode(pod))
 	case object == nil || object.Deleting() || object.ScaledToZero():
-		e.cause(below.Add(name+" keeps the lock until its last Pod has stopped").Text,
+		e.cause(Expected, below.Add(name+" keeps the lock until its last Pod has stopped").Text,
 			"wait for its Pods to go, or delete those that it has left behind")
 	case lock.NeverEnds(e.snap, r):
 		wayOut := "scale it to zero (kubectl scale " + name + " --replicas=0), or remove its lock"
@@ -51,10 +57,10 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 		if slices.Contains(e.path, r) || slices.ContainsFunc(e.held[r], func(h lock.Hold) bool { return h.Cycle != nil }) {
 			e.follow(step, r, wayOut)
 		} else {
-			e.cause(step.Text, wayOut)
+			e.cause(Expected, step.Text, wayOut)
 		}
 	case object.Result != v1alpha1.Stopped:
-		e.cause(below.Add(name+" has ended, and keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go")
+		e.cause(Expected, below.Add(name+" has ended, and keeps the lock until its last Pod has stopped").Text, "wait for its Pods to go")
 	default:
 		reason := ready.Dependency(e.snap, r, nil).Reason
 		if r.Kind == ref.Pod {
@@ -62,6 +68,20 @@ func (e *explainer) holder(below *text.Tree, r ref.Ref) {
 		}
 		e.follow(below.Add(name+" "+cmp.Or(reason, "has not ended")), r, "wait for it to end, or delete it")
 	}
+}
+
+// lostPodOf returns a Pod of a holder that is on a node which is not ready, or nil.
+func (e *explainer) lostPodOf(holder ref.Ref) *corev1.Pod {
+	for _, pod := range e.Annotated {
+		for _, dataset := range snapshot.Datasets(e.snap, pod.Needs) {
+			if slices.ContainsFunc(dataset.Status.Holders, func(h v1alpha1.Holder) bool {
+				return lock.HolderRef(e.namespace, h) == holder && slices.Contains(h.Pods, pod.UID)
+			}) && e.onLostNode(pod.Pod) {
+				return pod.Pod
+			}
+		}
+	}
+	return nil
 }
 
 // queue says who holds a Dataset, and who waits for it, in order of arrival.
@@ -117,5 +137,5 @@ func (e *explainer) failedWriteCause(dataset *v1alpha1.Dataset, failed *v1alpha1
 	if object, _ := e.snap.Get(writer); object != nil && object.UID() == failed.UID {
 		wayOut = "see kubectl logs " + writer.String() + "; then " + wayOut
 	}
-	e.cause(ref.To(ref.Dataset, "", dataset.Name).String()+" "+lock.DescribeFailedWrite(failed), wayOut)
+	e.cause(Lasting, ref.To(ref.Dataset, "", dataset.Name).String()+" "+lock.DescribeFailedWrite(failed), wayOut)
 }

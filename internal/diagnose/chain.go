@@ -1,19 +1,17 @@
-// Package why follows what keeps an object from working down to the root causes.
-package why
+package diagnose
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/lock"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -23,102 +21,16 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// Answer is a chain of waits, and the causes at its ends.
-type Answer struct {
-	Chain  *text.Tree
-	Causes []Cause
-	// Unhealthy is false for an object that works, is meant to be idle, or is a Job that is simply running.
-	Unhealthy bool
-	// Forecast is true if a cause rests on a pod template alone, which the cluster's webhooks may change.
-	Forecast bool
-}
-
-// Evidence is what is known of a namespace beside the objects of a Snapshot.
-type Evidence struct {
-	Holds []lock.Hold
-	// Events are those of the type Warning.
-	Events []corev1.Event
-	// Findings returns what the rules say of an object.
-	Findings func(ref.Ref) []validate.Finding
-}
-
-// Cause is a root cause: the end of a chain of waits.
-type Cause struct{ Text, WayOut string }
-
-// Explain says what an object that exists waits for, or why it does not work.
-func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
-	e := &explainer{
-		snap: s, Evidence: evidence, namespace: r.Namespace, held: map[ref.Ref][]lock.Hold{}, seen: map[ref.Ref]bool{},
-	}
-	for _, h := range e.Holds {
-		for _, name := range h.Names {
-			e.held[name] = append(e.held[name], h)
-		}
-	}
-	r = inventory.Identify(s, r)
-	root := &text.Tree{Text: r.String() + " "}
-	object, _ := s.Get(r)
-	state := ready.Dependency(s, r, nil)
-	if object != nil && object.Route != nil && !object.Deleting() {
-		state = snapshot.IsReady // Few controllers give a route the Ready condition that sluice.dev/after waits for.
-	}
-	switch dataset, _ := snapshot.Typed[*v1alpha1.Dataset](s, r); {
-	case dataset != nil:
-		e.queue(root, dataset)
-	case len(e.held[r]) > 0:
-		if r.Kind == ref.Pod {
-			root.Text += "is held"
-		} else {
-			root.Text += "has " + text.Count(len(e.held[r]), "held Pod")
-		}
-		e.follow(root, r, "")
-	case state.Phase == snapshot.Ready && e.diagnose(root, object):
-		root.Text += "is ready, but not sound"
-	case state.Phase == snapshot.Ready:
-		root.Text += "is ready, and waits for nothing"
-	default:
-		root.Text += state.Reason
-		e.follow(root, r, cmp.Or(state.WayOut, wayToStart(s, r), "see kubectl describe "+r.String()))
-	}
-	unhealthy := len(e.causes) > 0 && (len(root.Children) > 0 || shouldBeReady(object))
-	return Answer{Chain: root, Causes: e.causes, Unhealthy: unhealthy, Forecast: e.forecast}
-}
-
-// shouldBeReady is false for an object that is expected to be unready for a long time, such as a running Job or an idle workload.
-func shouldBeReady(object *snapshot.Object) bool {
-	finite := object.Role == workload.Batch || object.Role == workload.Recurring || object.SuccessOutlives
-	return object.State.Phase == snapshot.Failed || !object.Idle && !finite
-}
-
-type explainer struct {
-	Evidence
-	snap      snapshot.Snapshot
-	namespace string
-	// held has the holds of each Pod and of each of its owners.
-	held map[ref.Ref][]lock.Hold
-	// path leads from the root to the object at hand. seen has the objects whose waits have been printed.
-	path     []ref.Ref
-	seen     map[ref.Ref]bool
-	causes   []Cause
-	forecast bool
-}
-
-func (e *explainer) cause(what, wayOut string) {
-	if c := (Cause{what, wayOut}); !slices.Contains(e.causes, c) {
-		e.causes = append(e.causes, c)
-	}
-}
-
 // follow adds, below step, what r waits for. If r waits for nothing, it is a root cause, with the given way out.
 func (e *explainer) follow(step *text.Tree, r ref.Ref, wayOut string) {
-	r = inventory.Identify(e.snap, r)
+	r = snapshot.Identify(e.snap, r)
 	if start := slices.Index(e.path, r); start >= 0 {
 		step.Text += " (see above)"
 		wayOut = "remove one of these dependencies"
 		if slices.ContainsFunc(e.path[start:], func(member ref.Ref) bool { return len(e.held[member]) > 0 }) {
 			wayOut += " or locks, or start one of them with kubectl sluice unhold"
 		}
-		e.cause(ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle", wayOut)
+		e.cause(Lasting, ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle", wayOut)
 		return
 	}
 	if e.seen[r] {
@@ -127,14 +39,57 @@ func (e *explainer) follow(step *text.Tree, r ref.Ref, wayOut string) {
 	}
 	e.path = append(e.path, r)
 	if holds := e.held[r]; len(holds) > 0 {
+		// The revision that serves comes first, since users are without it now.
+		if object, _ := e.snap.Get(r); object != nil && object.Role == workload.LongRunning {
+			if _, outdated := e.workloadSymptoms(object); outdated.Text != "" {
+				e.explain(step, object, outdated)
+			}
+		}
 		e.holdsOf(step, holds)
 	} else {
 		e.withoutHolds(step, r)
 	}
 	e.path = e.path[:len(e.path)-1]
 	if e.seen[r] = len(step.Children) > 0; !e.seen[r] {
-		e.cause(step.Text, wayOut)
+		e.add(e.ownState(r, step.Text, wayOut))
 	}
+}
+
+// ownState returns the cause of an object that shows nothing but its own state.
+func (e *explainer) ownState(r ref.Ref, what, wayOut string) Cause {
+	c := Cause{Text: what, WayOut: wayOut, Outlook: Slow}
+	object, _ := e.snap.Get(r)
+	if object == nil || object.State.Stale {
+		return c
+	}
+	deployment, _ := object.Raw.(*appsv1.Deployment)
+	stalled := stalledCondition(object.Raw)
+	switch {
+	case object.State.Phase == snapshot.Failed, deployment != nil && deployment.Spec.Paused && object.State.WayOut != "":
+		c.Outlook = Lasting
+	case stalled != nil:
+		if c.Outlook, c.Since = Lasting, stalled.LastTransitionTime.Add(grace); r.Kind == ref.PoolSet {
+			c.Text += detail(stalled.Message)
+		}
+	case object.Idle, object.Role == workload.Batch, object.Role == workload.Managed:
+		c.Outlook = Expected
+	}
+	return c
+}
+
+// stalledCondition returns the condition by which an Operation or a PoolSet says that it gets no further without the user, or nil.
+func stalledCondition(object metav1.Object) *metav1.Condition {
+	var conditions []metav1.Condition
+	switch o := object.(type) {
+	case *v1alpha1.Operation:
+		conditions = o.Status.Conditions
+	case *v1alpha1.PoolSet:
+		conditions = o.Status.Conditions
+	}
+	if !meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled) {
+		return nil
+	}
+	return meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled)
 }
 
 // holdsOf adds each distinct wait of some Pods.
@@ -143,7 +98,7 @@ func (e *explainer) holdsOf(step *text.Tree, holds []lock.Hold) {
 	for _, h := range holds {
 		if len(h.Waits) == 0 && !told[""] {
 			told[""] = true
-			e.cause(step.Add(overdue(h)).Text, sluiceMustAct(h))
+			e.cause(Slow, step.Add(overdue(h)).Text, sluiceMustAct(h))
 		}
 		for _, w := range h.Waits {
 			if !told[w.String()] {
@@ -173,11 +128,16 @@ func (e *explainer) wait(step *text.Tree, h lock.Hold, w lock.Wait) {
 	dataset, _ := snapshot.Typed[*v1alpha1.Dataset](e.snap, w.Target)
 	switch {
 	case w.Imminent:
-		e.cause(step.Text, sluiceMustAct(h))
+		e.cause(Slow, step.Text, sluiceMustAct(h))
 	case dataset != nil && h.Access(dataset.Name) != "":
+		before := len(e.Causes)
 		e.lockWait(step, w, dataset)
+		// However a holder fails, its end frees the lock.
+		for i := before; i < len(e.Causes) && !h.Stuck(); i++ {
+			e.Causes[i].Outlook = min(e.Causes[i].Outlook, Slow)
+		}
 	case w.Target == h.Names[0] && !workload.Has(h.After, w.Target):
-		e.cause(step.Text, "correct the annotation on "+h.Names[len(h.Names)-1].String())
+		e.cause(Lasting, step.Text, "correct the annotation on "+h.Names[len(h.Names)-1].String())
 	default:
 		e.target(step, w.Target)
 	}
@@ -188,24 +148,40 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	name := r.Object().String()
 	switch object, answer := e.snap.Get(r); {
 	case answer == snapshot.Unknown:
-		e.cause(step.Text, "ask again as a user who may read it")
+		e.cause(Slow, step.Text, "ask again as a user who may read it")
 	case answer == snapshot.Absent && e.snap.Why(r) != "":
-		e.cause(step.Text, "correct or remove the reference, or install the kind's CRD if it has none")
+		e.cause(Slow, step.Text, "correct or remove the reference, or install the kind's CRD if it has none")
 	case answer == snapshot.Absent:
-		e.cause(step.Text, "create "+name+", or remove the reference to it"+e.absenceHints(r))
+		e.cause(Slow, step.Text, "create "+name+", or remove the reference to it"+e.absenceHints(r))
 	case r.Version != "" && object.Version != r.Version:
-		e.cause(step.Text, fmt.Sprintf("apply %s with the label %s=%s, or change the reference", name, v1alpha1.LabelVersion, r.Version))
+		e.cause(Slow, step.Text, fmt.Sprintf("apply %s with the label %s=%s, or change the reference", name, v1alpha1.LabelVersion, r.Version))
 	case object.Deleting():
-		e.cause(step.Text, "create "+name+" again when it has gone, or remove the reference to it")
-	case object.State.Phase == snapshot.Failed && r.Kind == ref.Operation:
-		e.cause(step.Text, "mend it, and run kubectl sluice run "+r.Name)
+		e.cause(Slow, step.Text, "create "+name+" again when it has gone, or remove the reference to it")
 	case object.State.Phase == snapshot.Failed:
-		e.cause(step.Text, "mend "+name+" and create it again, or remove the reference to it")
+		wayOut := "mend " + name + " and create it again, or remove the reference to it"
+		if r.Kind == ref.Operation {
+			wayOut = "mend it, and run kubectl sluice run " + r.Name
+		}
+		before := len(e.Causes)
+		if e.diagnose(step, object); len(step.Children) == 0 {
+			e.cause(Lasting, step.Text, wayOut)
+			break
+		}
+		for i := before; i < len(e.Causes); i++ {
+			e.Causes[i].Outlook, e.Causes[i].WayOut = Lasting, e.Causes[i].WayOut+"; then "+wayToRunAgain(r)
+		}
 	case object.ScaledToZero() && r.Kind != ref.DaemonSet:
-		e.cause(step.Text, "scale "+name+" up, or remove the reference to it")
+		e.cause(Slow, step.Text, "scale "+name+" up, or remove the reference to it")
 	default:
 		e.follow(step, r, cmp.Or(object.State.WayOut, wayToStart(e.snap, r), "wait for it; kubectl describe "+name+" shows how far it is"))
 	}
+}
+
+func wayToRunAgain(r ref.Ref) string {
+	if r.Kind == ref.Operation {
+		return "run kubectl sluice run " + r.Name
+	}
+	return "create " + r.Object().String() + " again"
 }
 
 // absenceHints returns hints for a missing target: that it may be a Helm hook, and the most similar name that exists.

@@ -1,0 +1,156 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/validate"
+)
+
+const (
+	// CrashesInALoop is the crash from which waiting is taken not to help.
+	CrashesInALoop = 3
+	// steadyAtMost is the run after which the kubelet forgets a container's crashes.
+	steadyAtMost = 10 * time.Minute
+)
+
+// steadyAfter returns how long a container must run to count as recovered, given how long it ran before it crashed.
+func steadyAfter(lastRun time.Duration) time.Duration {
+	return min(max(2*lastRun, 15*time.Second), steadyAtMost)
+}
+
+// lengthOf returns how long a container ran. One that never started has the Unix epoch as its startedAt.
+func lengthOf(run *corev1.ContainerStateTerminated) time.Duration {
+	if run.StartedAt.Unix() <= 0 {
+		return 0
+	}
+	return run.FinishedAt.Sub(run.StartedAt.Time)
+}
+
+// crash returns the worst symptom of the containers that have ended when they should not, and have not run steadily since.
+func (p podFacts) crash() (worst symptom) {
+	for i, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		end := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
+		keepsRunning := p.Spec.RestartPolicy == corev1.RestartPolicyAlways && i >= len(p.Status.InitContainerStatuses) || p.isSidecar(c.Name)
+		if end == nil || end.ExitCode == 0 && !keepsRunning {
+			continue
+		}
+		s := p.describeEnd(c.Name, end)
+		s.Outlook, s.Crashes, s.previous = Slow, c.RestartCount+1, c.State.Terminated == nil
+		if s.Since = end.FinishedAt.Add(-lengthOf(end)); lengthOf(end) > steadyAtMost {
+			s.Since, s.Crashes = end.FinishedAt.Time, 1
+		} else if unready := condition(p.Pod, corev1.PodReady); unready.Status == corev1.ConditionFalse && c.RestartCount > 0 {
+			s.Since = later(unready.LastTransitionTime.Time, p.startingSince())
+		}
+		s.began = s.Since
+		if run := c.State.Running; run != nil {
+			if s.Crashes, s.Recovering = max(s.Crashes-1, 1), true; lengthOf(end) > steadyAtMost {
+				s.ends = run.StartedAt.Add(steadyAfter(0))
+			} else {
+				s.ends = run.StartedAt.Add(steadyAfter(lengthOf(end)))
+			}
+			if !p.now.Before(s.ends) {
+				continue
+			}
+			// A container whose probe fails again is on its way to the next kill.
+			if _, event := p.killingProbe(c.Name, run.StartedAt.Time); event != nil {
+				s.Recovering = false
+			}
+		}
+		if s.Crashes >= CrashesInALoop || s.Crashes > 1 && neverStarted(end) {
+			s.Outlook, s.Text = Lasting, "is in a crash loop: it "+s.Text
+		}
+		worst = worse(worst, s)
+	}
+	return worst
+}
+
+func (p podFacts) isSidecar(container string) bool {
+	policy := p.container(container).RestartPolicy
+	return policy != nil && *policy == corev1.ContainerRestartPolicyAlways
+}
+
+// neverStarted reports whether the runtime could not start a container's process, so that the message is the runtime's own.
+func neverStarted(end *corev1.ContainerStateTerminated) bool {
+	return end.Reason == "StartError" || end.Reason == "ContainerCannotRun"
+}
+
+// describeEnd words why a container has ended. The message of one that ran is its program's, and so stays out of the Summary.
+func (p podFacts) describeEnd(name string, end *corev1.ContainerStateTerminated) symptom {
+	s := symptom{logOf: name, stage: validate.Running, evident: true}
+	c, quoted := p.container(name), "container "+text.Quote(name)
+	killer, failedProbe := p.killingProbe(name, end.StartedAt.Time)
+	hook := lastEvent(p.events, func(event *corev1.Event) bool {
+		return event.Reason == "FailedPostStartHook" && aboutContainer(event, name)
+	})
+	switch {
+	case end.Reason == "OOMKilled":
+		limit := ""
+		if memory, ok := c.Resources.Limits[corev1.ResourceMemory]; ok {
+			limit = ", with a limit of " + text.Quantity(memory)
+		}
+		s.Text = "had its container " + name + " killed for lack of memory (OOMKilled)" + limit
+		s.Summary, s.WayOut = quoted+" is killed for lack of memory (OOMKilled)"+limit, "raise its memory limit, or have it use less"
+	case neverStarted(end):
+		s.Text, s.Summary = "could not start its container "+name+detail(end.Message), quoted+" cannot start"+detail(end.Message)
+		s.WayOut, s.logOf = "correct the command, the user or the mount that the message names", ""
+	case hook != nil && c.Lifecycle != nil && c.Lifecycle.PostStart != nil:
+		s.Text = "had its container " + name + " killed, since its postStart hook" + describeHook(c.Lifecycle.PostStart) + " failed"
+		s.Summary, s.WayOut = quoted+" is killed, since its postStart hook fails", "correct the hook, or remove it"
+	case failedProbe != nil && killer.hadTimeToKill(lengthOf(end)):
+		s.Text = "had its container " + name + " killed by its " + killer.describe() + killer.output(failedProbe)
+		s.Summary, s.WayOut = quoted+" is killed by its "+killer.summarize(), killer.wayOut()
+	case end.ExitCode == 0:
+		s.Text, s.Summary = "had its container "+name+" end with exit code 0", quoted+" ends with exit code 0, and is started again"
+		s.WayOut = "give it a command that keeps running, or run it as a Job"
+	default:
+		code := fmt.Sprintf("exit code %d%s", end.ExitCode, exitCodes[end.ExitCode])
+		s.Text, s.Summary = "had its container "+name+" end with "+code+detail(end.Message), quoted+" crashes with "+code
+		s.WayOut = "mend what its log names"
+	}
+	return s
+}
+
+// exitCodes explains those that shells and signals give.
+var exitCodes = map[int32]string{
+	126: " (a command cannot be run)", 127: " (a command is not found)", 132: " (an illegal instruction)", 137: " (killed)",
+	139: " (a segmentation fault)",
+}
+
+// failure is the symptom of a Pod that has failed for good.
+func (p podFacts) failure() (s symptom) {
+	for _, c := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		// A sidecar is killed once the others have ended.
+		if end := c.State.Terminated; end != nil && end.ExitCode != 0 && s.Text == "" && !p.isSidecar(c.Name) {
+			s = p.describeEnd(c.Name, end)
+		}
+	}
+	switch reason := p.Status.Reason; {
+	case reason == "Evicted":
+		s = symptom{stage: validate.Running, evident: true}
+		s.Text, s.Summary = "was evicted"+detail(p.Status.Message), "a Pod was evicted"+detail(p.Status.Message)
+		s.WayOut = "raise the limit or request that the message names"
+	case reason != "" || s.Text == "":
+		s = symptom{stage: validate.Scheduling, evident: true}
+		s.Text, s.Summary = "has failed"+detail(reason)+detail(p.Status.Message), "a Pod has failed"+detail(reason)
+		s.WayOut = "mend what the message names"
+	}
+	s.Outlook, s.began = Lasting, p.CreationTimestamp.Time
+	return s
+}
+
+// endOf returns when a Pod that has ended did so, as nearly as its status tells.
+func endOf(pod *corev1.Pod) time.Time {
+	end := later(pod.CreationTimestamp.Time, condition(pod, corev1.PodReady).LastTransitionTime.Time)
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if c.State.Terminated != nil {
+			end = later(end, c.State.Terminated.FinishedAt.Time)
+		}
+	}
+	return end
+}

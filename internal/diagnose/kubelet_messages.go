@@ -1,0 +1,69 @@
+package diagnose
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Kubernetes gives one reason to failures that need different ways out, such as ErrImagePull, and tells them apart only in the message.
+// This file is the one place that reads those messages. One that it does not know is quoted all the same, and counts as only slow.
+
+// pullFailure is why an image cannot be pulled.
+type pullFailure int
+
+const (
+	pullUnknown pullFailure = iota
+	pullWrongPlatform
+	pullDenied
+	pullNotFound
+)
+
+// pullMessages has the words of containerd and CRI-O, in the order in which they are tried.
+var pullMessages = []struct {
+	pullFailure
+	*regexp.Regexp
+}{
+	{pullWrongPlatform, regexp.MustCompile(`no match for platform|no matching manifest for|no image found in (manifest list|image index)`)},
+	{pullDenied, regexp.MustCompile(`(?i)401 Unauthorized|403 Forbidden|unauthorized: |access denied|denied: |authorization failed|` +
+		`no basic auth credentials|authentication required|invalid username/password`)},
+	{pullNotFound, regexp.MustCompile(`code = NotFound|: not found|404 Not Found|manifest unknown|name unknown`)},
+}
+
+func readPullFailure(message string) pullFailure {
+	for _, m := range pullMessages {
+		if m.MatchString(message) {
+			return m.pullFailure
+		}
+	}
+	return pullUnknown
+}
+
+// mountCannotSucceed matches a FailedMount that no retry mends. The others are a driver's or the network's, which may only be slow.
+var mountCannotSucceed = regexp.MustCompile(`(configmap|secret) "[^"]+" not found|references non-existent|hostPath type check failed|` +
+	`path "[^"]+" does not exist`)
+
+// absentSecret returns the Secret that a message of the kubelet calls absent, or "".
+func absentSecret(message string) string {
+	if match := secretNotFound.FindStringSubmatch(message); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+var secretNotFound = regexp.MustCompile(`secret "([^"]+)" not found`)
+
+// saysNotNonRoot reports whether the kubelet refuses a container because runAsNonRoot does not hold, or cannot be shown to.
+func saysNotNonRoot(message string) bool {
+	return strings.Contains(message, "container has runAsNonRoot and image")
+}
+
+// saysWrongFormat reports whether the kernel could not run a program, as with one for another processor.
+func saysWrongFormat(message string) bool { return strings.Contains(message, "exec format error") }
+
+// probeOutput returns what an Unhealthy Event says of a kind of probe, such as "liveness". It returns false if it is about another kind.
+func probeOutput(message, kind string) (string, bool) {
+	rest, ok := strings.CutPrefix(strings.TrimPrefix(message, "(combined from similar events): "),
+		strings.ToUpper(kind[:1])+kind[1:]+" probe ")
+	_, output, _ := strings.Cut(rest, ":")
+	return output, ok
+}

@@ -1,0 +1,261 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ready"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/validate"
+)
+
+const wayAfterRetry = "create or correct what the message names; the kubelet tries again by itself"
+
+// podSymptom is the symptom of a Pod's status and Events, with what its node, its claims and its Secrets add to that.
+func (e *explainer) podSymptom(pod *corev1.Pod) symptom {
+	if isSound(pod) && !e.justReady(pod) {
+		return symptom{}
+	}
+	p := podFacts{pod, e.snap.Warnings(pod.Namespace, pod.UID), e.Now}
+	s := p.symptom()
+	switch {
+	case s.Text == "":
+		return s
+	case !ready.Ended(pod) && e.onLostNode(pod):
+		s = e.lostNode(pod)
+	case pod.Spec.NodeName == "" && s.stage == validate.Scheduling:
+		s = e.withClaim(s, pod)
+	case s.Outlook == Lasting && e.secretIsOnItsWay(absentSecret(s.Text)):
+		s.Outlook, s.Since, s.evident = Slow, s.began, false
+	case saysWrongFormat(s.Text):
+		s.Text, s.WayOut, s.logOf = s.Text+", "+e.wrongPlatform(pod), wayToPlatform, ""
+	}
+	s.pod, s.Text = pod, "pod/"+pod.Name+" "+s.Text
+	return s
+}
+
+// isSound reports whether a Pod is ready or has succeeded, and none of its containers has been restarted.
+func isSound(pod *corev1.Pod) bool {
+	restarted := func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }
+	return pod.Status.Phase == corev1.PodSucceeded || pod.DeletionTimestamp == nil && ready.Pod(pod).Phase == snapshot.Ready &&
+		!slices.ContainsFunc(pod.Status.InitContainerStatuses, restarted) && !slices.ContainsFunc(pod.Status.ContainerStatuses, restarted)
+}
+
+// podFacts are a Pod, and its Events of the type Warning.
+type podFacts struct {
+	*corev1.Pod
+	events []*corev1.Event
+	now    time.Time
+}
+
+// symptom has a Text that follows the Pod's name.
+func (p podFacts) symptom() symptom {
+	trouble := ready.TroubleOf(p.Pod)
+	switch {
+	case p.Status.Phase == corev1.PodSucceeded:
+		return symptom{}
+	case p.Status.Phase == corev1.PodFailed:
+		return p.failure()
+	case p.DeletionTimestamp != nil:
+		return p.terminating()
+	case trouble.Class == ready.Gated:
+		return symptom{
+			Cause: Cause{Text: trouble.String(), WayOut: "Sluice does not hold this Pod; see kubectl describe pod/" + p.Name}, stage: validate.Gated,
+		}
+	case trouble.Class == ready.Unschedulable:
+		s := slow(later(p.CreationTimestamp.Time, condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time))
+		s.Text, s.Summary = trouble.String()+detail(trouble.Message), "a Pod cannot be scheduled"
+		s.WayOut, s.stage, s.evident = "free or add what the scheduler says is lacking, or have the Pod ask for less", validate.Scheduling, true
+		return s
+	case trouble.Class == ready.ImageUnavailable:
+		return p.pullFailure(trouble)
+	case trouble.Class == ready.ContainerNotCreated:
+		return p.notCreated(trouble)
+	}
+	if s := p.crash(); s.Text != "" {
+		return s
+	}
+	if p.Spec.NodeName == "" {
+		s := slow(p.CreationTimestamp.Time)
+		scheduler := text.Safe(cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName))
+		s.Text, s.Summary = "has no node, and no answer from "+scheduler, "a Pod has no node, and no answer from "+scheduler
+		s.WayOut, s.stage = "if this lasts, see that this scheduler runs, or correct schedulerName", validate.Scheduling
+		return s
+	}
+	return p.unready()
+}
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// container returns a container's spec, which is empty in a trimmed Pod.
+func (p podFacts) container(name string) *corev1.Container {
+	for _, all := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {
+		if i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &all[i]
+		}
+	}
+	return &corev1.Container{Name: name}
+}
+
+// startingSince is when the kubelet began to set up the containers that have not started yet.
+func (p podFacts) startingSince() time.Time {
+	since := p.CreationTimestamp.Time
+	if p.Status.StartTime != nil {
+		since = p.Status.StartTime.Time
+	}
+	return later(since, condition(p.Pod, corev1.PodInitialized).LastTransitionTime.Time)
+}
+
+func (p podFacts) terminating() symptom {
+	if p.now.Before(p.DeletionTimestamp.Time) {
+		return symptom{ends: p.DeletionTimestamp.Time}
+	}
+	s := slow(p.DeletionTimestamp.Time)
+	s.Text, s.WayOut = "is still terminating after its grace period", "see kubectl describe pod/"+p.Name
+	if len(p.Finalizers) > 0 {
+		s.Text += ", and has the finalizer " + text.Safe(p.Finalizers[0])
+		s.WayOut = "see that the controller of that finalizer runs"
+	}
+	s.Summary, s.stage = "a Pod "+s.Text, validate.Gated
+	return s
+}
+
+func (p podFacts) pullFailure(trouble ready.PodTrouble) symptom {
+	message, image := trouble.Message, text.Safe(p.container(trouble.Container).Image)
+	// Before Kubernetes 1.32, the message of a back-off does not have the error.
+	if event := lastEvent(p.events, func(event *corev1.Event) bool {
+		return event.Reason == "Failed" && aboutContainer(event, trouble.Container) && readPullFailure(event.Message) != pullUnknown &&
+			strings.Contains(event.Message, image)
+	}); event != nil && readPullFailure(message) == pullUnknown {
+		message = event.Message
+	}
+	s := lastingAfterGrace(p.startingSince())
+	s.Text, s.stage = fmt.Sprintf("has its container %s in %s", trouble.Container, trouble.Reason)+detail(message), validate.Pulling
+	switch failure := readPullFailure(message); {
+	case trouble.Reason == "InvalidImageName":
+		s.Summary, s.WayOut, s.Since = "is no valid name of an image", "correct it", s.began
+	case trouble.Reason == "ErrImageNeverPull":
+		s.Summary, s.WayOut, s.Since = "is not on the node, and imagePullPolicy is Never", "load it there, or use IfNotPresent", s.began
+	case failure == pullWrongPlatform:
+		s.Summary, s.WayOut, s.Since = "is not built for the node's platform", wayToPlatform, s.began
+	case failure == pullNotFound:
+		s.Summary, s.WayOut, s.Since = "is not found in its registry", "push that image, or correct its name or tag", s.began
+	case failure == pullDenied:
+		s.Summary, s.WayOut = "is refused by its registry", p.wayToLogIn()
+	default:
+		s.Summary, s.WayOut = "cannot be pulled", "correct the registry's name, or see that the nodes reach and trust it"
+		s.Outlook, s.Since = Slow, s.began
+	}
+	s.Summary = fmt.Sprintf("the image %s of container %s %s", image, text.Quote(trouble.Container), s.Summary)
+	return s
+}
+
+func (p podFacts) wayToLogIn() string {
+	var secrets []string
+	for _, secret := range p.Spec.ImagePullSecrets {
+		secrets = append(secrets, text.Safe(ref.To(ref.Secret, "", secret.Name).String()))
+	}
+	switch {
+	case len(secrets) == 0:
+		return "give the Pod a pull Secret for that registry in imagePullSecrets, or correct the repository's name"
+	case eventOf(p.events, "FailedToRetrieveImagePullSecret") != nil:
+		return "the kubelet cannot find a pull Secret, so create " + text.List(secrets, 4) + ", or correct the name in imagePullSecrets"
+	}
+	return "correct the login or the host in " + text.List(secrets, 4) + ", or the repository's name"
+}
+
+func (p podFacts) notCreated(trouble ready.PodTrouble) symptom {
+	s := lastingAfterGrace(p.startingSince())
+	s.Text = fmt.Sprintf("has its container %s in %s", trouble.Container, trouble.Reason) + detail(trouble.Message)
+	s.Summary = fmt.Sprintf("container %s cannot be created", text.Quote(trouble.Container))
+	if s.stage = validate.Starting; saysNotNonRoot(trouble.Message) {
+		s.Summary += ", since it has runAsNonRoot, and its image runs as root or gives its user by name"
+		s.WayOut, s.Since = "set runAsUser to a number other than 0", s.began
+	} else {
+		s.Summary, s.WayOut = s.Summary+detail(trouble.Message), wayAfterRetry
+	}
+	return s
+}
+
+// starting is the symptom of a Pod whose containers the kubelet has yet to create. Only an Event tells a slow pull from a failed mount.
+func (p podFacts) starting() symptom {
+	s := slow(p.startingSince())
+	s.Text, s.WayOut = "has not started its containers", "wait for it; kubectl describe pod/"+p.Name+" shows how far it is"
+	s.Summary = "a Pod " + s.Text
+	event := eventOf(p.events, "FailedMount", "FailedMapVolume", "FailedAttachVolume", "FailedCreatePodSandBox", "NetworkNotReady",
+		"FailedPrepareDynamicResources")
+	// An Event outlives its cause. A Pod that has its sandbox is past all of these.
+	if event != nil && condition(p.Pod, corev1.PodReadyToStartContainers).Status != corev1.ConditionTrue {
+		s.Text, s.WayOut, s.evident = s.Text+detail(event.Message), wayAfterRetry, true
+		if event.Reason == "FailedMount" && mountCannotSucceed.MatchString(event.Message) {
+			s.Outlook, s.Since, s.Summary = Lasting, s.began.Add(grace), s.Summary+detail(event.Message)
+		} else {
+			s.Summary += ", and has an Event " + event.Reason
+		}
+	}
+	s.stage = validate.Starting
+	return s
+}
+
+// secretIsOnItsWay reports whether a Certificate or the like stands for an absent Secret, so that its controller may only be slow.
+func (e *explainer) secretIsOnItsWay(secret string) bool {
+	return secret != "" && slices.ContainsFunc(kinds.SecretMakers, func(k *kinds.Kind) bool {
+		makers, _ := snapshot.AllOf[*unstructured.Unstructured](e.snap, k.ID, e.namespace)
+		return slices.ContainsFunc(makers, func(maker *unstructured.Unstructured) bool { return kinds.SecretOf(maker) == secret })
+	})
+}
+
+func (e *explainer) nodeOf(pod *corev1.Pod) *corev1.Node {
+	if pod.Spec.NodeName == "" {
+		return nil
+	}
+	node, _ := snapshot.Typed[*corev1.Node](e.snap, ref.To(ref.Node, "", pod.Spec.NodeName))
+	return node
+}
+
+// onLostNode is false for a sparing diagnosis, since a lost node changes no Outlook to Lasting.
+func (e *explainer) onLostNode(pod *corev1.Pod) bool {
+	if e.Sparing {
+		return false
+	}
+	node := e.nodeOf(pod)
+	return node != nil && ready.NodeDown(node)
+}
+
+func (e *explainer) lostNode(pod *corev1.Pod) symptom {
+	s := slow(later(pod.CreationTimestamp.Time, condition(pod, corev1.PodReady).LastTransitionTime.Time))
+	s.Text, s.Summary = "is on node/"+pod.Spec.NodeName+", which is not ready", "a Pod is on a node that is not ready"
+	s.WayOut, s.stage = wayPastLostNode(pod), validate.Gated
+	return s
+}
+
+func wayPastLostNode(pod *corev1.Pod) string {
+	return "bring the node back; or, once you are sure that it is off, run kubectl delete pod " + pod.Name +
+		" --force, which is unsafe while the Pod may still run there and write"
+}
+
+const wayToPlatform = "build the image for the platform of the nodes, or add a nodeSelector for kubernetes.io/arch"
+
+func (e *explainer) wrongPlatform(pod *corev1.Pod) string {
+	platform := "that of its node"
+	if node := e.nodeOf(pod); node != nil && node.Status.NodeInfo.Architecture != "" {
+		platform = "its node's " + node.Status.NodeInfo.OperatingSystem + "/" + node.Status.NodeInfo.Architecture
+	}
+	return "since its image is built for another platform than " + platform + ", or starts a script with no #! line"
+}
