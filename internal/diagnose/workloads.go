@@ -162,7 +162,7 @@ func (e *explainer) refusal(object *snapshot.Object, t *workload.Template, pods 
 			return false
 		}
 		maker, _ := e.snap.Get(ref.Owner(e.namespace, link))
-		return maker == nil || !snapshot.OutdatedReplicaSet(t, maker)
+		return maker == nil || object.State.Stale || !snapshot.OutdatedReplicaSet(t, maker)
 	})
 	if last == nil {
 		return symptom{}

@@ -105,6 +105,9 @@ func (o Options) reviewer(c client.Client, user string) review.Reviewer {
 
 // Run runs Sluice until ctx ends.
 func Run(ctx context.Context, config *rest.Config, o Options) error {
+	if o.Clock == nil {
+		o.Clock = clock.RealClock{}
+	}
 	if o.Rules[validate.ImageUnusable] != validate.RuleOff { // If it is off, no namespace can turn the requests back on.
 		o.images = &review.Registries{}
 	}
@@ -115,9 +118,6 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	stopping := ctx.Done()
 	ctx, cancel := outlive(ctx, o.Drain)
 	defer cancel()
-	if o.Clock == nil {
-		o.Clock = clock.RealClock{}
-	}
 	o.MetricsAddress = cmp.Or(o.MetricsAddress, "0")
 	config = rest.CopyConfig(config)
 	config.UserAgent = "sluice"                          // it names the field manager

@@ -50,7 +50,7 @@ func TestOperationAsATarget(t *testing.T) {
 			"{apiVersion: sluice.dev/v1alpha1, kind: Operation, metadata: {name: x, %s}, spec: {%s}, status: {observedGeneration: 1, %s}}",
 			c.metadata, c.spec, c.status)
 		got := ready.Dependency(fixture.Snapshot(t, manifest), ref.To(ref.Operation, fixture.Namespace, "x"), nil)
-		if want := (snapshot.State{Phase: c.phase, Reason: c.reason}); got != want {
+		if want := (snapshot.State{Phase: c.phase, Reason: c.reason, Stale: c.metadata == "generation: 2"}); got != want {
 			t.Errorf("%s\ngot %+v, want %+v", manifest, got, want)
 		}
 	}

@@ -120,7 +120,7 @@ func TestReadinessTable(t *testing.T) {
 		{custom(`conditions: [7, {type: [Ready]}]`), "has no Ready condition"},
 	} {
 		r, _ := fixture.JSON(t, c.manifests)
-		want := snapshot.State{Phase: snapshot.Waiting, Reason: c.want}
+		want := snapshot.State{Phase: snapshot.Waiting, Reason: c.want, Stale: strings.HasSuffix(c.want, "last change")}
 		if c.want == "" {
 			want.Phase = snapshot.Ready
 		} else if strings.HasPrefix(c.want, "has failed") {

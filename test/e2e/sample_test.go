@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/sluice-gate/sluice/test/fixture"
 	"github.com/sluice-gate/sluice/test/harness"
 )
@@ -38,10 +36,11 @@ func pushSampleImages(t *testing.T) {
 		harness.Must(t, cluster.Exec("", harness.Shared(t, "bin", "cluster"), append([]string{"push", "registry.test/shop/" + image},
 			flags...)...).Err)
 	}
+	harness.Must(t, cluster.Exec("", harness.Shared(t, "bin", "cluster"), "push", "private.test/shop/web:1.0").Err)
 	cluster.Namespace(t).MustApply(fixture.Workload{Kind: "Job", Name: "pull", Image: "registry.test/shop/web:1.0"}.String())
 }
 
-func TestTheDefaultInstallNamesMostOfWhatCanBeForeseen(t *testing.T) {
+func TestTheDefaultInstallNamesMostOfTheSample(t *testing.T) {
 	files, err := filepath.Glob(harness.Shared(t, "cases", "sample", "*.yaml"))
 	if err != nil || len(files) == 0 {
 		t.Fatalf("found no case: %v", err)
@@ -51,7 +50,7 @@ func TestTheDefaultInstallNamesMostOfWhatCanBeForeseen(t *testing.T) {
 	ca := cluster.Kubectl("get", "configmap/registry-ca", "--namespace=kube-public", `--output=jsonpath={.data.ca\.crt}`)
 	caFile := filepath.Join(t.TempDir(), "ca.crt")
 	harness.Must(t, errors.Join(ca.Err, os.WriteFile(caFile, []byte(ca.Stdout), 0o600)))
-	r.helm(r.upgradeTo(thisBuild(), "--set-file=registryCA="+caFile)...)
+	r.helm(r.upgradeTo(thisBuild(), "--set-file=registryCA="+caFile, "--set=patience="+samplePatience)...)
 	// The kubelet reports its images about twice a minute.
 	harness.EventuallyWithin(t, 3*time.Minute, func() error {
 		for range 10 {
@@ -62,6 +61,11 @@ func TestTheDefaultInstallNamesMostOfWhatCanBeForeseen(t *testing.T) {
 		return nil
 	})
 
+	t.Run("at apply", func(t *testing.T) { dryRunTheSample(t, files) })
+	t.Run("after the apply", func(t *testing.T) { applyTheSample(t, files) })
+}
+
+func dryRunTheSample(t *testing.T, files []string) {
 	var foreseeable, named atomic.Int32
 	var storage sync.Mutex
 	t.Run("cases", func(t *testing.T) {
@@ -90,16 +94,6 @@ func TestTheDefaultInstallNamesMostOfWhatCanBeForeseen(t *testing.T) {
 
 // runSampled fails the test for a word on a sound twin, or on a case that nothing can foresee.
 func runSampled(t *testing.T, content []byte) (foreseeable, named bool) {
-	prepared := func(forSound bool) (*harness.Namespace, sampled) {
-		ns := cluster.Namespace(t)
-		var s sampled
-		harness.Must(t, yaml.Unmarshal(bytes.ReplaceAll(content, []byte("$NAMESPACE"), []byte(ns.Name)), &s))
-		if forSound {
-			s.Given = s.GivenForSound
-		}
-		s.prepare(t, ns)
-		return ns, s
-	}
 	findings := func(ns *harness.Namespace, manifest json.RawMessage) []string {
 		out := ns.KubectlWithInput(string(manifest), "apply", "--filename=-", "--dry-run=server")
 		found := regexp.MustCompile(`\[[a-z-]+\] \S+: .*`).FindAllString(out.Stderr, -1)
@@ -108,11 +102,11 @@ func runSampled(t *testing.T, content []byte) (foreseeable, named bool) {
 		}
 		return found
 	}
-	ns, s := prepared(false)
+	ns, s := prepareSampled(t, content, false)
 	found := findings(ns, s.Apply)
 	t.Log(strings.Join(found, "\n"))
 	if s.GivenForSound != nil {
-		ns, _ = prepared(true)
+		ns, _ = prepareSampled(t, content, true)
 	}
 	if !s.Foreseeable {
 		s.Sound = s.Apply

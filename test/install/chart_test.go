@@ -171,8 +171,8 @@ certManager: {issuerRef: {kind: ClusterIssuer, name: ours}}
 `)
 	container := typed[appsv1.Deployment](t, objects, "Deployment")[0].Spec.Template.Spec.Containers[0]
 	want := []string{
-		"--report-owner=a-sluice", "--profile=gate", "--default-mode=warn", "--audit-interval=0", "--default-spread=false",
-		"--rule=reference-missing=deny", "--rule=unschedulable=off", "--ignore-namespace=platform,legacy",
+		"--report-owner=a-sluice", "--profile=gate", "--default-mode=warn", "--audit-interval=0", "--patience=5m",
+		"--default-spread=false", "--rule=reference-missing=deny", "--rule=unschedulable=off", "--ignore-namespace=platform,legacy",
 		"--workload-kind=CloneSet.apps.kruise.io=spec.template",
 	}
 	if diff := cmp.Diff(want, container.Args[5:]); diff != "" || container.Image != "example/sluice:20260101" {

@@ -24,21 +24,27 @@ const (
 // escaped. With an error, it returns the excerpt of what it could read.
 func Excerpt(log io.Reader) ([]string, error) {
 	all, err := read(log)
-	anyBinary := false
+	binaries := 0
 	for i := range all {
 		var binary bool
-		all[i], binary = clean(all[i])
-		anyBinary = anyBinary || binary
+		if all[i], binary = clean(all[i]); binary {
+			binaries++
+		}
+	}
+	if binaries > 2 { // Binary output has short stretches that look like text by chance.
+		all = slices.DeleteFunc(all, func(line string) bool { return !words.MatchString(line) })
 	}
 	quotes := pick(all)
 	for i, quote := range quotes {
 		quotes[i] = text.Cut(text.Line(strings.ReplaceAll(shorten(quote), "\t", " ")), 2*longestQuote)
 	}
-	if len(quotes) == 0 && anyBinary {
+	if len(quotes) == 0 && binaries > 0 {
 		quotes = []string{"(binary output)"}
 	}
 	return quotes, err
 }
+
+var words = regexp.MustCompile(`[A-Za-z]{4}:? [A-Za-z]{2}|^\s*[A-Za-z]{4}[ -~]{12,}$`)
 
 // pick chooses the weightiest of the last lines, the lines that say where a crash was, and the last that the program wrote.
 func pick(texts []string) (quotes []string) {
@@ -75,7 +81,7 @@ func pick(texts []string) (quotes []string) {
 		choose(near, suspicious, 2)
 		near = own
 	}
-	if choose(near, failure, 3); len(chosen) < 3 {
+	if choose(near, failure, 3); len(chosen) < 3 && lines[own[len(own)-1]].weight < fatal {
 		choose(near, suspicious, 2)
 		choose(own[max(len(own)-1-lastWords, 0):], plain, lastWords)
 	}

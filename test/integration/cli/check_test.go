@@ -102,7 +102,7 @@ func TestCheckAndTheWebhookGiveTheSameFindings(t *testing.T) {
 	// These need a status, nodes, a registry, a stored object, another operator or a fault.
 	others := []string{
 		validate.DependencyFailed, validate.Unschedulable, validate.ClaimUnbindable, validate.RolloutStuck, validate.ServiceUnmatched,
-		validate.StillUsed, validate.SpecBroken, validate.Unchecked, validate.ImageUnusable,
+		validate.StillUsed, validate.SpecBroken, validate.Unchecked, validate.ImageUnusable, validate.Failing,
 	}
 	for _, rule := range validate.Rules.Names() {
 		if !rules[rule] && !slices.Contains(others, rule) {

@@ -29,7 +29,7 @@ import (
 func audit(t *testing.T, ns *harness.Namespace) (lines, requests []string) {
 	t.Helper()
 	auditor := suite.StartReconcilers(ns, harness.Reconcilers{
-		Controllers: []string{"statuscheck"}, Tune: func(o *manager.Options) { o.AuditInterval = time.Hour },
+		Controllers: []string{"statuscheck"}, Tune: func(o *manager.Options) { o.AuditInterval, o.Patience = time.Hour, time.Nanosecond },
 	})
 	harness.Eventually(t, func() error {
 		if !strings.Contains(auditor.Logs(), "Audited the cluster") {

@@ -112,7 +112,8 @@ func TestFindingsComeAndGoWithTheirCause(t *testing.T) {
 	ns := suite.Namespace(t)
 	ns.MustApply(fixture.ConfigMap("conf", "a") + uses("Deployment", "web", "conf") + lonelyService)
 	a := startAuditor(t, ns, nil)
-	harness.Must(t, hasEvents(t, ns, "ServiceUnmatched Service/lonely")())
+	harness.Must(t, hasEvents(t, ns)()) // The Service's workload may still come.
+	a.until(hasEvents(t, ns, "ServiceUnmatched Service/lonely"))
 
 	ns.Delete("conf", &corev1.ConfigMap{})
 	a.until(hasEvents(t, ns, "ReferenceMissing Deployment/web", "ServiceUnmatched Service/lonely"))

@@ -41,7 +41,7 @@ func TestWhatAdmissionLeftUnsaidComesAsAnEventWithinAMinute(t *testing.T) {
 		t.Errorf("got the warnings %q", got.Warnings)
 	}
 	a.withinAMinute(hasEvents(t, ns, "AutoscalerBroken HorizontalPodAutoscaler/db", "ReferenceMissing Deployment/cart",
-		"ReferenceMissing Deployment/web", "ServiceUnmatched Service/lonely"))
+		"ReferenceMissing Deployment/web"))
 
 	ns.MustApply(fixture.Object("v1", "ServiceAccount", "cart", "") + fixture.Object("v1", "Secret", "serving-cert", ""))
 	ns.Delete("lonely", &corev1.Service{})
