@@ -111,7 +111,8 @@ func (a *Auditor) eachStored(
 			undecoded = fmt.Errorf("decode an object: %w", err)
 			return
 		}
-		do(object{ref.KindOf(gvk.GroupKind()), gvk.GroupVersion().String(), stored.GetNamespace(), stored.GetName(), stored.GetUID()}, stored, raw)
+		o := object{ref.KindOf(gvk.GroupKind()), gvk.GroupVersion().String(), stored.GetNamespace(), stored.GetName(), stored.GetUID()}
+		do(o, stored, raw)
 	})
 	return cmp.Or(err, undecoded)
 }

@@ -88,6 +88,8 @@ func (a *Auditor) look(ctx context.Context, batch []ref.Ref) (changed bool, fail
 	const longest, retry = 5 * time.Minute, 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
+	a.suspects.setLooking(batch...)
+	defer a.suspects.setLooking()
 	namespace := batch[0].Namespace
 	snap, results := a.Cluster.Audit(ctx, namespace, len(batch)), map[ref.Ref]diagnosed{}
 	for _, k := range kinds.Known() {

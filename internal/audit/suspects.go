@@ -26,6 +26,8 @@ type suspects struct {
 	all map[ref.Ref]*suspect
 	// standing has the objects with a finding, which any change may end.
 	standing sets.Set[ref.Ref]
+	// looking has the objects of the look that is under way, which may publish what a change has just made untrue.
+	looking sets.Set[ref.Ref]
 }
 
 type suspect struct {
@@ -50,24 +52,31 @@ func (s *suspects) entry(r ref.Ref) *suspect {
 	return s.all[r]
 }
 
+func (s *suspects) mayHaveFinding(r ref.Ref) bool { return s.standing.Has(r) || s.looking.Has(r) }
+
+func (s *suspects) setLooking(batch ...ref.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.looking = sets.New(batch...)
+}
+
 // observe records the present alarm of an object, or of one of its parts. It may be the zero Alarm.
 func (s *suspects) observe(r ref.Ref, part types.UID, a alarm, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	standing := s.standing.Has(r)
-	if s.all[r] == nil && a.Sign == "" && (a.ofPod || !standing) {
+	if s.all[r] == nil && a.Sign == "" && (a.ofPod || !s.mayHaveFinding(r)) {
 		return
 	}
 	entry := s.entry(r)
 	old := entry.alarms[part]
 	switch changed := old.Sign != a.Sign; {
 	// A crash loop makes its workload ready and unready in turn, so the Pods decide while any of them has an alarm.
-	case changed && standing && (a.ofPod || !entry.hasPodAlarm()):
+	case changed && s.mayHaveFinding(r) && (a.ofPod || !entry.hasPodAlarm()):
 		entry.lookBy(now.Add(lookDelay))
 	case changed:
 	case !a.ofPod:
 		return
-	case standing && !a.Recovering && (old.At.IsZero() || old.Recovering):
+	case s.standing.Has(r) && !a.Recovering && (old.At.IsZero() || old.Recovering):
 		a.At = time.Time{} // The finding already says this.
 	}
 	if a.Sign == "" {
@@ -109,7 +118,7 @@ func (s *suspects) lookBy(r ref.Ref, t time.Time) {
 func (s *suspects) edited(r ref.Ref, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.standing.Has(r) {
+	if s.mayHaveFinding(r) {
 		s.entry(r).lookBy(now.Add(lookDelay))
 	}
 }
@@ -170,5 +179,5 @@ func (s *suspects) takeDue(now time.Time) (batches [][]ref.Ref) {
 func (s *suspects) prune() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.all, func(r ref.Ref, entry *suspect) bool { return entry.due().IsZero() && !s.standing.Has(r) })
+	maps.DeleteFunc(s.all, func(r ref.Ref, entry *suspect) bool { return entry.due().IsZero() && !s.mayHaveFinding(r) })
 }

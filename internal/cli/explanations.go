@@ -82,7 +82,7 @@ func (a *app) printExplanations(found explanations) error {
 // printLog marks each line as a quote, so that neither a reader nor a CI system takes it for Sluice's own.
 func (a *app) printLog(log *diagnose.Log) {
 	if len(log.Lines) == 0 {
-		a.say("Log:        %s", log.Problem)
+		a.say("Log:        %s", cmp.Or(log.Problem, "empty"))
 	}
 	for i, line := range log.Lines {
 		label := ""
@@ -123,7 +123,7 @@ func (a *app) printExplanationsAsJSON(found explanations) error {
 		out.Errors = append(out.Errors, err.Error())
 	}
 	for _, e := range found.answers {
-		object := objectJSON{Namespace: e.Namespace, Object: e.Ref.String(), Unhealthy: e.Unhealthy, Chain: e.Chain}
+		object := objectJSON{Namespace: e.Namespace, Object: e.String(), Unhealthy: e.Unhealthy, Chain: e.Chain}
 		for _, c := range e.Causes {
 			cause := causeJSON{Cause: c.Text, WayOut: c.WayOut, Outlook: c.Outlook, Log: c.Log}
 			if c.Finding != nil {

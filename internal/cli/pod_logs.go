@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,12 +59,13 @@ func (c *cluster) logReader(ctx context.Context) func(*corev1.Pod, string, bool)
 			quote.Problem = "not read, since you may not get pods/log"
 		case err != nil:
 			quote.Problem = fmt.Sprintf("not read (%v); try %s", err, command)
-		default:
-			quote.Problem = "empty"
 		}
 		return quote
 	}
 }
+
+// inPlaceOfLog matches what the kubelet sends, with the status 200, for a run that it has just removed.
+var inPlaceOfLog = regexp.MustCompile(`^(unable to retrieve container logs for|failed to try resolving symlinks in path) `)
 
 var errLogGone = errors.New("the node no longer has it")
 
@@ -79,8 +80,7 @@ func (c *cluster) excerpt(ctx context.Context, pod *corev1.Pod, container string
 	}
 	defer stream.Close()
 	lines, err := logs.Excerpt(stream)
-	// The kubelet sends this in place of the log, with the status 200.
-	if len(lines) == 1 && strings.HasPrefix(lines[0], "unable to retrieve container logs for ") {
+	if len(lines) == 1 && inPlaceOfLog.MatchString(lines[0]) {
 		return nil, errLogGone
 	}
 	return lines, err

@@ -161,7 +161,7 @@ func (a *app) reportWait(ctx context.Context, waiter *await.Waiter, result await
 	found := explanations{scope: "the cluster", notChecked: notChecked(s.PassedOver(), false)}
 	var names []string
 	for _, status := range shown {
-		if names = append(names, status.Ref.String()); status.Chain != nil {
+		if names = append(names, status.String()); status.Chain != nil {
 			found.answers = append(found.answers, explanation(status))
 		}
 		found.severalNamespaces = found.severalNamespaces || status.Namespace != waiter.Objects[0].Namespace

@@ -30,7 +30,8 @@ type Alarm struct {
 // PodAlarm returns the Alarm of a Pod.
 func PodAlarm(pod *corev1.Pod, now time.Time, patience time.Duration) Alarm {
 	// The end of a Pod is for its controller to judge, unless the kubelet has ended it.
-	ownEnd := ready.Ended(pod) && metav1.GetControllerOfNoCopy(pod) != nil && (pod.Status.Reason == "" || !kinds.ControllerCreated(ref.Pod, pod))
+	ownEnd := ready.Ended(pod) && metav1.GetControllerOfNoCopy(pod) != nil &&
+		(pod.Status.Reason == "" || !kinds.ControllerCreated(ref.Pod, pod))
 	if isSound(pod) || pod.DeletionTimestamp != nil || disrupted(pod) || ownEnd {
 		return Alarm{}
 	}

@@ -39,7 +39,7 @@ type Log struct {
 	Pod       string   `json:"pod"`
 	Container string   `json:"container"`
 	Lines     []string `json:"lines"`
-	// Problem says why there are no Lines.
+	// Problem says why the log was not read. With neither it nor Lines, the log is empty.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -51,6 +51,8 @@ type Answer struct {
 	Unhealthy bool
 	// Done is true if nothing is left to wait for after an apply of the object.
 	Done bool
+	// Stale is true if the object's controller has not seen its last change.
+	Stale bool
 	// Pods counts the object's Pods of the current revision. It is zero for an object with no replicas.
 	Pods Pods
 	// Expires is when time alone changes the Answer, apart from the due times of its Causes. It is zero for never.
@@ -167,7 +169,7 @@ func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
 		root.Text += e.describeReady(object)
 	}
 	e.Unhealthy = len(e.Causes) > 0 && (len(root.Children) > 0 || shouldBeReady(object))
-	e.Done = e.done(object, state)
+	e.Done, e.Stale = e.done(object, state), state.Stale
 	return e.Answer
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -110,10 +111,19 @@ func (p podFacts) describeEnd(name string, end *corev1.ContainerStateTerminated)
 		s.WayOut = "give it a command that keeps running, or run it as a Job"
 	default:
 		code := fmt.Sprintf("exit code %d%s", end.ExitCode, exitCodes[end.ExitCode])
-		s.Text, s.Summary = "had its container "+name+" end with "+code+detail(end.Message), quoted+" crashes with "+code
-		s.WayOut = "mend what its log names"
+		s.Text, s.Summary = "had its container "+name+" end with "+code+detail(lastWords(c, end)), quoted+" crashes with "+code
+		s.WayOut, s.wayWithoutLog = "mend what its log names", "check its command, its arguments and its settings, or run its image by hand"
 	}
 	return s
+}
+
+// lastWords returns a container's termination message. Of one that is the end of its log, the last line is enough.
+func lastWords(c *corev1.Container, end *corev1.ContainerStateTerminated) string {
+	message := strings.TrimSpace(end.Message)
+	if c.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
+		return message[strings.LastIndexByte(message, '\n')+1:]
+	}
+	return message
 }
 
 // exitCodes explains those that shells and signals give.

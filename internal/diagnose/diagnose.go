@@ -27,6 +27,8 @@ type symptom struct {
 	// logOf is the container whose log may have the cause, and previous is true if that is the log of its last run.
 	logOf    string
 	previous bool
+	// wayWithoutLog, if it is not "", is the way out where that log is empty.
+	wayWithoutLog string
 	// began is when the symptom first showed, and ends when it goes by itself, if it does.
 	began, ends time.Time
 	// quota is true if a quota has refused a Pod.
@@ -86,7 +88,7 @@ func (e *explainer) explain(step *text.Tree, object *snapshot.Object, s symptom)
 	if f == nil && s.Text == "" {
 		return
 	}
-	if s.logOf != "" && e.Evidence.Log != nil {
+	if s.logOf != "" && e.Log != nil {
 		c = e.withLog(s)
 	}
 	line := c.Text
@@ -171,8 +173,11 @@ func (e *explainer) workloadOf(pod *corev1.Pod) ref.Ref {
 // withLog returns a symptom's cause with a quote from the log. A wrong platform shows nowhere else.
 func (e *explainer) withLog(s symptom) Cause {
 	c := s.Cause
-	if c.Log = e.Evidence.Log(s.pod, s.logOf, s.previous); c.Log != nil && slices.ContainsFunc(c.Log.Lines, saysWrongFormat) {
+	switch c.Log = e.Log(s.pod, s.logOf, s.previous); {
+	case slices.ContainsFunc(c.Log.Lines, saysWrongFormat):
 		c.Text, c.WayOut = c.Text+", "+e.wrongPlatform(s.pod), wayToPlatform
+	case len(c.Log.Lines) == 0 && c.Log.Problem == "":
+		c.WayOut = cmp.Or(s.wayWithoutLog, c.WayOut)
 	}
 	return c
 }

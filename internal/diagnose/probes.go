@@ -181,7 +181,8 @@ func (p podFacts) failsProbe(status corev1.ContainerStatus) symptom {
 	if s.Since = later(s.Since, since.Add(seconds(failing.InitialDelaySeconds))); failing.kind == startup {
 		s.Since = s.Since.Add(seconds(failing.PeriodSeconds) * time.Duration(failing.FailureThreshold))
 	}
-	s.Text = "has its container " + c.Name + " running, but not passing its " + failing.describe() + failing.output(p.failureOf(c.Name, failing))
+	s.Text = "has its container " + c.Name + " running, but not passing its " + failing.describe() +
+		failing.output(p.failureOf(c.Name, failing))
 	s.Summary, s.WayOut = "container "+text.Quote(c.Name)+" does not pass its "+failing.summarize(), failing.wayOut()
 	return s
 }

@@ -109,12 +109,13 @@ func (r *Reviewer) Failure(ctx context.Context, w *workload.View, patience time.
 		f.Verdict = r.Review(ctx, Request{New: w, Origin: validate.Stored}, s).Verdict
 	}
 	now, views := r.Clock.Now(), &Inquiry{Snapshot: s, Views: map[ref.Ref]*workload.View{w.Ref: w}}
-	diagnosis := diagnose.OwnFailure(s, diagnose.Evidence{Now: now, View: views.view, Findings: func(of ref.Ref, _ validate.Stage) []validate.Finding {
+	ownFindings := func(of ref.Ref, _ validate.Stage) []validate.Finding {
 		if of != w.Ref {
 			return nil
 		}
 		return f.Verdict.All()
-	}}, object)
+	}
+	diagnosis := diagnose.OwnFailure(s, diagnose.Evidence{Now: now, View: views.view, Findings: ownFindings}, object)
 	f.Again = diagnosis.Expires
 	for _, c := range diagnosis.Causes {
 		due, ever := c.Due(patience)

@@ -204,7 +204,8 @@ func (in *input) whyNotItsVolume(name string, written bool) string {
 		return text.Safe(r.String()) + unsure
 	case volume == nil:
 		return text.Safe(r.String()) + " does not exist"
-	case volume.Spec.ClaimRef != nil && (volume.Spec.ClaimRef.UID != "" || volume.Spec.ClaimRef.Name != in.Ref.Name):
+	case volume.Spec.ClaimRef != nil && (volume.Spec.ClaimRef.UID != "" || volume.Spec.ClaimRef.Name != in.Ref.Name ||
+		volume.Spec.ClaimRef.Namespace != in.Ref.Namespace):
 		return r.String() + " is taken, as its claimRef shows"
 	}
 	return r.String() + " differs from it in class, size or access mode"

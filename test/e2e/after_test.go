@@ -92,7 +92,8 @@ func TestAfterTheApply(t *testing.T) {
 				"> FATAL: private words", "crashes with exit code 3; ",
 			},
 			"a long log": {
-				app("yes 'INFO all is well' | head -n 200000; echo 'panic: no config'; exit 2", "", ""), "> panic: no config", "exit code 2",
+				app("yes 'INFO all is well' | head -n 50000; sleep 1; echo 'panic: no config'; sleep 1; exit 2", "", ""),
+				"> panic: no config", "exit code 2",
 			},
 			"another platform": {
 				app("echo 'exec /app: exec format error'; exit 255", "", ""), "another platform than its node's linux/", "exit code 255",

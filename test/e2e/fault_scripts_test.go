@@ -33,3 +33,8 @@ func TestAnUpgradeThatDropsTheProfileStartsNoWriter(t *testing.T) {
 	harness.Eventually(t, cluster.Answers)
 	wantPass(t, "upgrade-drops-profile.sh", filepath.Dir(r.program))
 }
+
+func TestWhyNamesTheLostNodeOfALocksHolder(t *testing.T) {
+	harness.Eventually(t, cluster.Answers)
+	wantPass(t, "why-lost-node.sh", filepath.Dir(cluster.Build(t, "cmd/kubectl-sluice")))
+}

@@ -82,6 +82,8 @@ func awaitSampleGone(t *testing.T) {
 
 func prepareSampled(t *testing.T, content []byte, forSound bool) (*harness.Namespace, sampled) {
 	ns := cluster.Namespace(t)
+	// A hostPath volume keeps its data, so each run gets folders of its own.
+	content = bytes.ReplaceAll(content, []byte("/var/lib/cases/"), []byte("/var/lib/cases/$NAMESPACE-"))
 	var s sampled
 	harness.Must(t, yaml.Unmarshal(bytes.ReplaceAll(content, []byte("$NAMESPACE"), []byte(ns.Name)), &s))
 	if forSound && s.GivenForSound != nil {

@@ -37,6 +37,26 @@ func (ns *Namespace) DeploymentPod(name string) *corev1.Pod {
 	return ns.ReplicaSetPod(ns.ReplicaSet(name).Name)
 }
 
+// ObserveDeployment brings the observed generation and the revision up to date, and reports no Pod available.
+func (ns *Namespace) ObserveDeployment(name string) {
+	ns.t.Helper()
+	const key = "deployment.kubernetes.io/revision"
+	revision := ns.ReplicaSet(name).Annotations[key]
+	var deployment appsv1.Deployment
+	ns.UpdateStatus(name, &deployment, func() {
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, key, revision)
+		n := *deployment.Spec.Replicas
+		deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: n, UpdatedReplicas: n}
+	})
+}
+
+// ObservedDeploymentPod is ObserveDeployment, and then DeploymentPod.
+func (ns *Namespace) ObservedDeploymentPod(name string) *corev1.Pod {
+	ns.t.Helper()
+	ns.ObserveDeployment(name)
+	return ns.DeploymentPod(name)
+}
+
 // ReplicaSetPod makes a Pod of the named ReplicaSet, which may be of an old revision.
 func (ns *Namespace) ReplicaSetPod(name string) *corev1.Pod {
 	ns.t.Helper()

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,7 +69,7 @@ func (ns *Namespace) RemovePod(name string) {
 	ns.Delete(name, &corev1.Pod{}, client.GracePeriodSeconds(0))
 }
 
-func (ns *Namespace) report(name string, phase corev1.PodPhase, ready corev1.ConditionStatus) {
+func (ns *Namespace) report(name string, phase corev1.PodPhase, ready corev1.ConditionStatus, more ...func(*corev1.Pod)) {
 	ns.t.Helper()
 	pod := Get[corev1.Pod](ns, name)
 	if pod.Spec.NodeName == "" {
@@ -84,5 +85,49 @@ func (ns *Namespace) report(name string, phase corev1.PodPhase, ready corev1.Con
 			{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
 			{Type: corev1.PodReady, Status: ready, LastTransitionTime: now},
 		}
+		for _, change := range more {
+			change(pod)
+		}
+	})
+}
+
+// CrashPod reports that a Pod's first container has crashed so many times, and waits to be restarted.
+func (ns *Namespace) CrashPod(name string, crashes int32, at time.Time) {
+	ns.t.Helper()
+	ns.reportContainer(name, corev1.PodRunning, corev1.ConditionFalse, func(c *corev1.ContainerStatus) {
+		c.RestartCount, c.State = crashes-1, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+		c.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{
+			ExitCode: 1, Reason: "Error", Message: "the last line of its log", StartedAt: metav1.NewTime(at), FinishedAt: metav1.NewTime(at),
+		}
+	})
+}
+
+// RestartPod reports that a Pod's first container runs again, and is ready.
+func (ns *Namespace) RestartPod(name string, at time.Time) {
+	ns.t.Helper()
+	ns.reportContainer(name, corev1.PodRunning, corev1.ConditionTrue, func(c *corev1.ContainerStatus) {
+		c.RestartCount++
+		c.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(at)}}
+	})
+}
+
+// BlockPod reports that a Pod's first container cannot be created.
+func (ns *Namespace) BlockPod(name, reason, message string) {
+	ns.t.Helper()
+	ns.reportContainer(name, corev1.PodPending, corev1.ConditionFalse, func(c *corev1.ContainerStatus) {
+		c.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
+	})
+}
+
+func (ns *Namespace) reportContainer(
+	name string, phase corev1.PodPhase, ready corev1.ConditionStatus, change func(*corev1.ContainerStatus),
+) {
+	ns.t.Helper()
+	ns.report(name, phase, ready, func(pod *corev1.Pod) {
+		if len(pod.Status.ContainerStatuses) == 0 {
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: pod.Spec.Containers[0].Name}}
+		}
+		pod.Status.ContainerStatuses[0].Ready = ready == corev1.ConditionTrue
+		change(&pod.Status.ContainerStatuses[0])
 	})
 }

@@ -42,7 +42,7 @@ spec:
           for: 30m
           labels: {severity: warning}
           annotations:
-            summary: The rule {{ $labels.rule }} has findings in {{ $labels.namespace }}. Run kubectl sluice check --live there.
+            summary: The rule {{ $labels.rule }} has findings in {{ $labels.namespace }}. Run kubectl get events -l sluice.dev/rule there.
         - alert: SluiceAuditIncomplete
           expr: sum(increase(sluice_audits_total{outcome="incomplete"}[30m])) > 0
           for: 1h

@@ -17,14 +17,16 @@ import (
 // Line says in one line how far the object has come. It stays the same while the kubelet retries.
 func (s Status) Line() string {
 	if unread(s) {
-		return s.Ref.String() + " could not be read"
+		return s.String() + " could not be read"
 	}
 	line := s.Chain.Text
 	switch {
 	case s.Done && len(s.Chain.Children) == 0:
 		return line
+	case s.Stale:
+		return s.String() + " waits for its controller to see the last change"
 	case len(s.Causes) == 0:
-		return s.Ref.String() + " has started, and must keep running for a few seconds"
+		return s.String() + " has started, and must keep running for a few seconds"
 	case s.Pods.Wanted > 1:
 		line += fmt.Sprintf(" (%d of %d ready)", s.Pods.Ready, s.Pods.Wanted)
 	}

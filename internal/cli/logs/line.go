@@ -69,7 +69,7 @@ func weigh(text string, inUsage bool) line {
 		return line{trimmed, max(named, failure)}
 	case hasLevel && !indented && !option.MatchString(text) && (!inUsage || startsWithTime(trimmed)):
 		return line{trimmed, named}
-	case indented || inUsage && !startsWithTime(trimmed) || option.MatchString(text) && !failureWords.MatchString(text) || frame.MatchString(text):
+	case indented, inUsage && !startsWithTime(trimmed), option.MatchString(text) && !failureWords.MatchString(text), frame.MatchString(text):
 		return line{trimmed, filler}
 	case failureWords.MatchString(text):
 		return line{trimmed, suspicious}

@@ -1,10 +1,13 @@
 package cli_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -273,5 +276,79 @@ func TestWhyExplainsRoutesAndAutoscalers(t *testing.T) {
 				t.Errorf("for %s, it says %+v", object, got)
 			}
 		}
+	}
+}
+
+func TestWhyPrintsJSONAndLooksAtEveryNamespace(t *testing.T) {
+	ns := suite.Namespace(t)
+	ns.MustApply(fixture.Of("Deployment", "web", ""))
+	pod := ns.ObservedDeploymentPod("web").Name
+	ns.CrashPod(pod, 3, time.Now())
+	ns.RestartPod(pod, time.Now())
+	ns.RollOutDeployment("web") // A crash loop is ready for a moment at each start.
+	var got struct {
+		Objects []struct {
+			Namespace, Object string
+			Unhealthy         bool
+			Causes            []struct{ Cause, Outlook string }
+		}
+	}
+	harness.Must(t, json.Unmarshal([]byte(sluice(t, ns, "why", "-o", "json").Stdout), &got))
+	if len(got.Objects) != 1 || got.Objects[0].Namespace != ns.Name || got.Objects[0].Object != "deployment/web" ||
+		!got.Objects[0].Unhealthy || got.Objects[0].Causes[0].Outlook != "lasting" {
+		t.Errorf("got %+v", got)
+	}
+	if all := sluiceAt(t, suite.Kubeconfig, "", "why", "-A"); !strings.Contains(all.Stdout,
+		"== namespace "+ns.Name+"\n\ndeployment/web is ready, but not sound\n") {
+		t.Errorf("got %+v", all)
+	}
+}
+
+func TestWhyCallsNothingHealthyThatIsNot(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(fixture.Workload{Kind: "DaemonSet", Name: "agent", PodSpec: "nodeSelector: {kubernetes.io/os: windows}"}.String() +
+		fixture.Workload{Kind: "Deployment", Name: "api", Spec: "replicas: 0", Container: "resources: {requests: {cpu: 1}}"}.String() +
+		fixture.Object("autoscaling/v2", "HorizontalPodAutoscaler", "api",
+			"spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}}"))
+	set, scaler := &appsv1.DaemonSet{}, &autoscalingv2.HorizontalPodAutoscaler{}
+	ns.UpdateStatus("agent", set, func() { set.Status.ObservedGeneration = set.Generation })
+	ns.UpdateStatus("api", scaler, func() {
+		scaler.Status.Conditions = []autoscalingv2.HorizontalPodAutoscalerCondition{
+			{Type: autoscalingv2.ScalingActive, Status: corev1.ConditionFalse, Reason: "FailedGetResourceMetric", Message: "no metrics"},
+		}
+	})
+	got := sluice(t, ns, "why").Stdout
+	for _, want := range []string{"Root cause: daemonset/agent matches no node", "ScalingActive=False (FailedGetResourceMetric): no metrics"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+	// Neither keeps anything from running.
+	expect(t, result{Code: sluice(t, ns, "wait", "ds/agent", "hpa/api").Code}, result{})
+}
+
+func TestWhyNamesTheRevisionThatServesBeforeTheHeldOne(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	web := func(configMap, annotations string) string {
+		return fixture.ConfigMap(configMap) + fixture.Workload{
+			Kind: "Deployment", Name: "web", Annotations: annotations, Container: "envFrom: [{configMapRef: {name: " + configMap + "}}]",
+		}.String()
+	}
+	ns.MustApply(web("v1", "") + job("migrate", ""))
+	old := ns.ObservedDeploymentPod("web").Name
+	ns.MustApply(web("v2", "after: job/migrate"))
+	ns.ObservedDeploymentPod("web")
+	ns.Delete("v1", &corev1.ConfigMap{})
+	ns.BlockPod(old, "CreateContainerConfigError", `configmap "v1" not found`)
+	const want = "the Pods of the previous revision must serve while the new ones are held, but cannot start, " +
+		"since configmap/v1 does not exist"
+	_, causes, _ := strings.Cut(sluice(t, ns, "why", "deploy/web").Stdout, "Root cause: ")
+	if first, rest, _ := strings.Cut(causes, "\n"); !strings.HasSuffix(first, want) || !strings.Contains(rest, "job/migrate") {
+		t.Errorf("got %s", causes)
+	}
+	if got := sluice(t, ns, "check", "--live"); !strings.Contains(got.Stdout, want) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -18,7 +18,9 @@ func TestOnlyAnAuthorizedScraperLearnsWhichNamespacesHaveFindings(t *testing.T) 
 	ns, plain := suite.Namespace(t), freeAddress(t)
 	ns.MustApply(fixture.Object("v1", "Service", "lonely", "spec: {selector: {app: gone}, ports: [{port: 80}]}") +
 		fixture.Object("v1", "ServiceAccount", "tenant", ""))
-	suite.StartAdmissionWith(t, manager.Options{MetricsAddress: plain, AuditInterval: time.Hour, Patience: time.Nanosecond, Namespace: ns.Name})
+	suite.StartAdmissionWith(t, manager.Options{
+		MetricsAddress: plain, AuditInterval: time.Hour, Patience: time.Nanosecond, Namespace: ns.Name,
+	})
 
 	harness.Eventually(t, func() error {
 		text, err := body(http.Get("http://" + plain + "/metrics"))
