@@ -168,9 +168,9 @@ func (a *Auditor) lookAgain(before, now findings, namespace string, whole bool) 
 	}
 }
 
-// publish replaces the standing findings, and brings a namespace's Events in line with them. Unless always is true, it makes no request
-// if they stay the same. It reports whether they have changed.
-func (a *Auditor) publish(ctx context.Context, namespace string, update func(findings) findings, always bool) (changed bool, _ error) {
+// publish replaces the standing findings, and brings a namespace's Events in line with them. Unless an audit calls it, it makes no
+// request if they stay the same. It reports whether they have changed.
+func (a *Auditor) publish(ctx context.Context, namespace string, update func(findings) findings, audited bool) (changed bool, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.standing == nil { // A new leader takes over the findings of the last.
@@ -179,7 +179,7 @@ func (a *Auditor) publish(ctx context.Context, namespace string, update func(fin
 		}
 	}
 	now := update(a.standing)
-	if changed = !maps.Equal(a.standing, now); !changed && !always && !a.unwritten {
+	if changed = !maps.Equal(a.standing, now); !changed && !audited && !a.unwritten {
 		return false, nil
 	}
 	// They are read each time, since anybody may have deleted one.
@@ -189,7 +189,7 @@ func (a *Auditor) publish(ctx context.Context, namespace string, update func(fin
 	a.standing = now
 	gauge.set(now)
 	a.suspects.setStanding(now)
-	err := a.writeEvents(ctx, namespace)
+	err := a.writeEvents(ctx, namespace, audited)
 	a.unwritten = err != nil || a.unwritten && namespace != a.Pages.Namespace
 	return changed, err
 }

@@ -39,9 +39,9 @@ type published struct {
 	count       int32
 }
 
-// due reports whether the Event must be written to show a finding until the next audit.
-func (p published) due(f finding, nextAudit time.Time) bool {
-	return p.finding != f || nextAudit.After(time.Unix(p.last, 0).Add(eventLife))
+// due reports whether the Event must be written to show a finding until the given time.
+func (p published) due(f finding, until time.Time) bool {
+	return p.finding != f || until.After(time.Unix(p.last, 0).Add(eventLife))
 }
 
 // event is written as a core Event, in which the message can change, unlike in one of events.k8s.io.
@@ -92,11 +92,16 @@ func (a *Auditor) readEvents(ctx context.Context, namespace string) error {
 }
 
 // writeEvents brings the Events in line with the standing findings. A write that fails is tried again in the next audit.
-func (a *Auditor) writeEvents(ctx context.Context, namespace string) error {
+// With renew, it also writes those that would expire before then.
+func (a *Auditor) writeEvents(ctx context.Context, namespace string, renew bool) error {
 	now := a.Clock.Now()
+	until := now
+	if renew {
+		until = now.Add(a.Interval)
+	}
 	var due []string
 	for name, f := range a.standing {
-		if f.in(namespace) && a.events[name].due(f, now.Add(a.Interval)) {
+		if f.in(namespace) && a.events[name].due(f, until) {
 			due = append(due, name)
 		}
 	}

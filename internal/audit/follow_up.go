@@ -29,7 +29,7 @@ type changes struct {
 // span is from the first change to the last.
 type span struct {
 	first, last time.Time
-	// rollouts are the workloads whose change can harm only themselves. It is nil if anything else has changed.
+	// rollouts are the workloads that have only been scaled or rolled out. It is nil if anything else has changed.
 	rollouts sets.Set[ref.Ref]
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -40,7 +41,7 @@ func (a *Auditor) objectChanged(c lookup.Change) {
 	if c.Existed && !found.At.IsZero() {
 		found.At = now // It may have been like this for long.
 	}
-	a.suspects.observe(r, object.GetUID(), alarm{Alarm: found}, now)
+	a.suspects.observe(r, object.GetUID(), alarm{Alarm: found, undated: c.Kind.SupportsWorkloads && c.Before != nil}, now)
 	if c.After == nil || c.Before != nil && kinds.SpecChanged(c.Before, c.After) {
 		a.suspects.edited(r, now)
 	}
@@ -55,7 +56,8 @@ func (a *Auditor) podChanged(pod *corev1.Pod, exists bool) {
 		found = diagnose.PodAlarm(pod, now, a.Patience)
 	}
 	r := a.Cluster.Responsible(ref.Pod, pod)
-	if a.suspects.observe(r, pod.UID, alarm{found, true}, now); !exists && r.Kind == ref.Pod {
+	released := pod.Spec.NodeName == "" && kinds.IsAnnotated(pod)
+	if a.suspects.observe(r, pod.UID, alarm{Alarm: found, ofPod: true, undated: released}, now); !exists && r.Kind == ref.Pod {
 		a.suspects.edited(r, now)
 	}
 }
@@ -126,7 +128,7 @@ func (a *Auditor) lookAtKind(
 	ctx context.Context, k *kinds.Kind, namespace string, names sets.Set[string], snap *lookup.Snapshot, results map[ref.Ref]diagnosed,
 ) (failure error) {
 	lists := []metav1.ListOptions{{}}
-	if names.Len() <= lookup.Few {
+	if names.Len() <= lookup.FewObjects {
 		lists = nil
 		for name := range names {
 			lists = append(lists, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
@@ -141,14 +143,15 @@ func (a *Auditor) lookAtKind(
 			snap.NextWorkload(mostAnswers)
 			snap.Adopt(k.ID, stored)
 			result := diagnosed{object: o}
-			err := withView(o, raw, func(w *workload.View) { result.Failure = a.Reviewer.Failure(ctx, w, a.Patience, snap) })
+			patience := review.Patience{Length: a.Patience, From: a.suspects.patienceFrom(o.ref())}
+			err := withView(o, raw, func(w *workload.View) { result.Failure = a.Reviewer.Failure(ctx, w, patience, snap) })
 			if err = errors.Join(err, snap.Err()); err != nil {
 				failure = fmt.Errorf("diagnose %s in namespace %s: %w", o.ref(), namespace, err)
 			} else {
 				results[o.ref()] = result
 			}
 		})
-		if err != nil && !lookup.NotServed(err) {
+		if err != nil && !lookup.NotServed(err) && (k.Cached() || !apierrors.IsForbidden(err)) {
 			return fmt.Errorf("list %s: %w", k.ID, err)
 		}
 	}

@@ -24,6 +24,8 @@ const (
 type suspects struct {
 	mu  sync.Mutex
 	all map[ref.Ref]*suspect
+	// filed has the object under which each alarm is kept. A Pod may outlive the Job by which its CronJob was found.
+	filed map[types.UID]ref.Ref
 	// standing has the objects with a finding, which any change may end.
 	standing sets.Set[ref.Ref]
 	// looking has the objects of the look that is under way, which may publish what a change has just made untrue.
@@ -35,17 +37,21 @@ type suspect struct {
 	alarms map[types.UID]alarm
 	// again is when to look for a reason other than an alarm, and looked is when the last look was.
 	again, looked time.Time
+	// patienceFrom is when the last undated alarm began.
+	patienceFrom time.Time
 }
 
 type alarm struct {
 	diagnose.Alarm
 	ofPod bool
+	// undated is true if no status tells when the trouble began, as for a Pod that was held, or a Service that was edited.
+	undated bool
 }
 
 func (s *suspects) entry(r ref.Ref) *suspect {
 	if s.all[r] == nil {
 		if s.all == nil {
-			s.all = map[ref.Ref]*suspect{}
+			s.all, s.filed = map[ref.Ref]*suspect{}, map[types.UID]ref.Ref{}
 		}
 		s.all[r] = &suspect{}
 	}
@@ -64,32 +70,48 @@ func (s *suspects) setLooking(batch ...ref.Ref) {
 func (s *suspects) observe(r ref.Ref, part types.UID, a alarm, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.all[r] == nil && a.Sign == "" && (a.ofPod || !s.mayHaveFinding(r)) {
+	if under, ok := s.filed[part]; ok {
+		r = under
+	} else if a.Sign == "" && (a.ofPod || !s.mayHaveFinding(r)) {
 		return
 	}
 	entry := s.entry(r)
 	old := entry.alarms[part]
-	switch changed := old.Sign != a.Sign; {
+	if old.Sign == a.Sign && !a.ofPod {
+		return // The alarm of a workload runs from when it began.
+	}
 	// A crash loop makes its workload ready and unready in turn, so the Pods decide while any of them has an alarm.
-	case changed && s.mayHaveFinding(r) && (a.ofPod || !entry.hasPodAlarm()):
+	if old.Sign != a.Sign && s.mayHaveFinding(r) && (a.ofPod || !entry.hasPodAlarm()) {
 		entry.lookBy(now.Add(lookDelay))
-	case changed:
-	case !a.ofPod:
-		return
-	case s.standing.Has(r) && !a.Recovering && (old.At.IsZero() || old.Recovering):
-		a.At = time.Time{} // The finding already says this.
 	}
 	if a.Sign == "" {
 		delete(entry.alarms, part)
+		delete(s.filed, part)
 		return
 	}
-	if !a.At.IsZero() && a.At.Before(now.Add(lookDelay)) && (old.Sign != a.Sign || old.At.IsZero() || old.At.After(now.Add(lookDelay))) {
-		a.At = now.Add(lookDelay)
+	if a.undated && old.Sign == "" && !s.standing.Has(r) {
+		entry.patienceFrom = now
+	}
+	lookedInto := old.At.IsZero() || old.Recovering
+	switch soonest := now.Add(lookDelay); {
+	case old.Sign == a.Sign && s.standing.Has(r) && lookedInto && !a.Recovering:
+		a.At = time.Time{} // The finding already says this.
+	case a.At.IsZero() || a.At.After(soonest):
+	case !lookedInto && old.At.Before(soonest):
+		a.At = old.At // A stream of changes must not put the look off.
+	default:
+		a.At = soonest
 	}
 	if entry.alarms == nil {
 		entry.alarms = map[types.UID]alarm{}
 	}
-	entry.alarms[part] = a
+	entry.alarms[part], s.filed[part] = a, r
+}
+
+func (s *suspects) patienceFrom(r ref.Ref) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.entry(r).patienceFrom
 }
 
 func (s *suspect) hasPodAlarm() bool {
@@ -180,4 +202,5 @@ func (s *suspects) prune() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.all, func(r ref.Ref, entry *suspect) bool { return entry.due().IsZero() && !s.mayHaveFinding(r) })
+	maps.DeleteFunc(s.filed, func(_ types.UID, r ref.Ref) bool { return s.all[r] == nil })
 }

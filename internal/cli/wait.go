@@ -145,6 +145,7 @@ func (a *app) reportWait(ctx context.Context, waiter *await.Waiter, result await
 		for i, status := range shown {
 			if status.Chain == nil {
 				shown[i] = result.Pending[i] // The cluster does not answer, so this is what was last seen.
+				shown[i].Done = false
 			}
 		}
 		rest := result.Pending[len(shown):]

@@ -54,7 +54,7 @@ func ObjectAlarm(raw metav1.Object, now time.Time, patience time.Duration) Alarm
 	case raw.GetDeletionTimestamp() != nil:
 		return Alarm{}
 	case awaitsAddress(raw):
-		return Alarm{Sign: "address", At: raw.GetCreationTimestamp().Add(patience)}
+		return Alarm{Sign: "address", At: now.Add(patience)}
 	case k.ID == ref.Claim && raw.(*corev1.PersistentVolumeClaim).Status.Phase == corev1.ClaimPending:
 		return Alarm{Sign: fmt.Sprint("volume ", awaitsVolume(raw)), At: now.Add(patience)}
 	case len(obstaclesOf(raw)) > 0:
@@ -64,7 +64,7 @@ func ObjectAlarm(raw metav1.Object, now time.Time, patience time.Duration) Alarm
 	}
 	switch object := kinds.DescribeWorkload(raw); {
 	case object.State.Phase == snapshot.Failed:
-		if job, _ := raw.(*batchv1.Job); job != nil && now.Sub(ready.JobEnd(job).LastTransitionTime.Time) < endedFor {
+		if job, _ := raw.(*batchv1.Job); job != nil && now.Sub(ready.JobEnd(job).LastTransitionTime.Time) < failureEventLife {
 			return Alarm{Sign: "failed", At: now}
 		}
 	case object.State.Phase == snapshot.Ready, object.State.Stale, object.Idle:

@@ -28,8 +28,8 @@ type Evidence struct {
 	View func(ref.Ref) *workload.View
 	// Findings returns what the rules say of an object whose Pods are stuck at a stage.
 	Findings func(ref.Ref, validate.Stage) []validate.Finding
-	// Sparing is true if the rules are to be asked only where they can change an Outlook.
-	Sparing bool
+	// Waiting is true for a caller that asks again at each change. The diagnosis then reads only what can make a cause Lasting.
+	Waiting bool
 	// Log returns the telling lines of a container's log, in its present run or the one before. It is nil where logs are not read.
 	Log func(pod *corev1.Pod, container string, previous bool) *Log
 }
@@ -149,7 +149,7 @@ func Explain(s snapshot.Snapshot, evidence Evidence, r ref.Ref) Answer {
 	e := newExplainer(s, evidence, r)
 	root := e.Chain
 	object, _ := s.Get(r)
-	state := stateOf(s, object)
+	state := e.stateOf(object)
 	switch dataset, _ := snapshot.Typed[*v1alpha1.Dataset](s, r); {
 	case dataset != nil:
 		e.queue(root, dataset)
@@ -183,14 +183,16 @@ func OwnFailure(s snapshot.Snapshot, evidence Evidence, object *snapshot.Object)
 }
 
 // stateOf is the state by which sluice.dev/after waits for an object, but where that would call a broken object ready or a sound one not.
-func stateOf(s snapshot.Snapshot, object *snapshot.Object) snapshot.State {
-	state := ready.Dependency(s, object.Ref, nil)
+func (e *explainer) stateOf(object *snapshot.Object) snapshot.State {
+	state := ready.Dependency(e.snap, object.Ref, nil)
 	switch raw := object.Raw; {
 	case object.Deleting():
 	case object.Route != nil:
 		return snapshot.IsReady // Few controllers give a route the Ready condition.
 	case state.Phase == snapshot.Ready && awaitsAddress(raw):
 		return snapshot.Waits("has no address")
+	case e.mayAwaitFirstPod(raw):
+		return snapshot.IsReady
 	case awaitsVolume(raw):
 		return snapshot.Waits("is not bound")
 	case len(obstaclesOf(raw)) > 0:
@@ -218,7 +220,7 @@ func (e *explainer) done(object *snapshot.Object, state snapshot.State) bool {
 	case object.Role == workload.Recurring:
 		return true
 	case op != nil && op.Spec.Repeats():
-		return !op.Status.Active() && !ready.RunDue(op)
+		return !op.Status.Active() && !ready.RunDue(op) && !lastTriggerFailed(op)
 	case object.ScaledToZero(), object.Route != nil, object.Ref.Kind == ref.HorizontalPodAutoscaler:
 		return !failing
 	case service != nil:

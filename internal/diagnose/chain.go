@@ -30,7 +30,11 @@ func (e *explainer) follow(step *text.Tree, r ref.Ref, wayOut string) {
 		if slices.ContainsFunc(e.path[start:], func(member ref.Ref) bool { return len(e.held[member]) > 0 }) {
 			wayOut += " or locks, or start one of them with kubectl sluice unhold"
 		}
-		e.cause(Lasting, ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle", wayOut)
+		outlook := Lasting
+		if slices.ContainsFunc(e.path[start:], func(member ref.Ref) bool { return member.Kind == ref.Service }) {
+			outlook = Slow // Another of the Service's Pods may get ready, and end the cycle.
+		}
+		e.cause(outlook, ref.Path(append(slices.Clone(e.path[start:]), r))+" is a cycle", wayOut)
 		return
 	}
 	if e.seen[r] {
@@ -67,6 +71,8 @@ func (e *explainer) ownState(r ref.Ref, what, wayOut string) Cause {
 	switch {
 	case object.State.Phase == snapshot.Failed, deployment != nil && deployment.Spec.Paused && object.State.WayOut != "":
 		c.Outlook = Lasting
+	case lastTriggerFailed(object.Raw):
+		c.Outlook = Lasting
 	case stalled != nil:
 		if c.Outlook, c.Since = Lasting, stalled.LastTransitionTime.Add(grace); r.Kind == ref.PoolSet {
 			c.Text += detail(stalled.Message)
@@ -75,6 +81,14 @@ func (e *explainer) ownState(r ref.Ref, what, wayOut string) Cause {
 		c.Outlook = Expected
 	}
 	return c
+}
+
+// lastTriggerFailed reports whether an object is an Operation that runs on events, and whose last run has failed. An apply may have
+// triggered that run, unlike one on a schedule.
+func lastTriggerFailed(object metav1.Object) bool {
+	op, _ := object.(*v1alpha1.Operation)
+	return op != nil && op.Spec.RunPolicy == v1alpha1.RunOnEvent && op.Status.Phase == v1alpha1.OperationFailed && !op.Status.Active() &&
+		!ready.RunDue(op)
 }
 
 // stalledCondition returns the condition by which an Operation or a PoolSet says that it gets no further without the user, or nil.
@@ -160,7 +174,7 @@ func (e *explainer) target(step *text.Tree, r ref.Ref) {
 	case object.State.Phase == snapshot.Failed:
 		wayOut := "mend " + name + " and create it again, or remove the reference to it"
 		if r.Kind == ref.Operation {
-			wayOut = "mend it, and run kubectl sluice run " + r.Name
+			wayOut = "mend it, and " + wayToRunAgain(r)
 		}
 		before := len(e.Causes)
 		if e.diagnose(step, object); len(step.Children) == 0 {

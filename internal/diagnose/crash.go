@@ -9,28 +9,21 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
-const (
-	// CrashesInALoop is the crash from which waiting is taken not to help.
-	CrashesInALoop = 3
-	// steadyAtMost is the run after which the kubelet forgets a container's crashes.
-	steadyAtMost = 10 * time.Minute
-)
+// CrashesInALoop is the crash from which waiting is taken not to help.
+const CrashesInALoop = 3
 
-// steadyAfter returns how long a container must run to count as recovered, given how long it ran before it crashed.
-func steadyAfter(lastRun time.Duration) time.Duration {
-	return min(max(2*lastRun, 15*time.Second), steadyAtMost)
-}
-
-// lengthOf returns how long a container ran. One that never started has the Unix epoch as its startedAt.
-func lengthOf(run *corev1.ContainerStateTerminated) time.Duration {
-	if run.StartedAt.Unix() <= 0 {
-		return 0
+// steadyAfter returns how long a container must run to count as recovered, given how often it has crashed and how long it last ran.
+func steadyAfter(crashes int32, lastRun time.Duration) time.Duration {
+	most := ready.SteadyRun
+	if crashes < CrashesInALoop {
+		most = time.Minute
 	}
-	return run.FinishedAt.Sub(run.StartedAt.Time)
+	return min(max(2*lastRun, 15*time.Second), most)
 }
 
 // crash returns the worst symptom of the containers that have ended when they should not, and have not run steadily since.
@@ -42,25 +35,25 @@ func (p podFacts) crash() (worst symptom) {
 			continue
 		}
 		s := p.describeEnd(c.Name, end)
-		s.Outlook, s.Crashes, s.previous = Slow, c.RestartCount+1, c.State.Terminated == nil
-		if s.Since = end.FinishedAt.Add(-lengthOf(end)); lengthOf(end) > steadyAtMost {
-			s.Since, s.Crashes = end.FinishedAt.Time, 1
-		} else if unready := condition(p.Pod, corev1.PodReady); unready.Status == corev1.ConditionFalse && c.RestartCount > 0 {
+		s.Outlook, s.Crashes, s.previous = Slow, p.crashesInARow(c, end), c.State.Terminated == nil
+		switch unready := condition(p.Pod, corev1.PodReady); {
+		case ready.LengthOf(end) > ready.SteadyRun:
+			s.Since = end.FinishedAt.Time
+		case unready.Status == corev1.ConditionFalse && c.RestartCount > 0:
 			s.Since = later(unready.LastTransitionTime.Time, p.startingSince())
+		default:
+			s.Since = end.FinishedAt.Add(-ready.LengthOf(end))
 		}
 		s.began = s.Since
 		if run := c.State.Running; run != nil {
-			if s.Crashes, s.Recovering = max(s.Crashes-1, 1), true; lengthOf(end) > steadyAtMost {
-				s.ends = run.StartedAt.Add(steadyAfter(0))
-			} else {
-				s.ends = run.StartedAt.Add(steadyAfter(lengthOf(end)))
+			// A container whose probe fails again is on its way to the next kill.
+			_, failed := p.killingProbe(c.Name, run.StartedAt.Time)
+			s.Recovering, s.ends = failed == nil, run.StartedAt.Add(steadyAfter(s.Crashes, ready.LengthOf(end)))
+			if failed != nil {
+				s.ends = run.StartedAt.Add(steadyAfter(CrashesInALoop, ready.LengthOf(end)))
 			}
 			if !p.now.Before(s.ends) {
 				continue
-			}
-			// A container whose probe fails again is on its way to the next kill.
-			if _, event := p.killingProbe(c.Name, run.StartedAt.Time); event != nil {
-				s.Recovering = false
 			}
 		}
 		if s.Crashes >= CrashesInALoop || s.Crashes > 1 && neverStarted(end) {
@@ -69,6 +62,27 @@ func (p podFacts) crash() (worst symptom) {
 		worst = worse(worst, s)
 	}
 	return worst
+}
+
+// crashesInARow counts a container's crashes up to end. The restartCount of an old Pod also has those of long ago, so there the
+// kubelet's back-off decides: it restarts at once after the first crash in a row, after 10 s for the second, and later from then on.
+func (p podFacts) crashesInARow(c corev1.ContainerStatus, end *corev1.ContainerStateTerminated) int32 {
+	const firstBackOff = 10 * time.Second
+	crashes, early := c.RestartCount+1, false
+	switch before := c.LastTerminationState.Terminated; {
+	case ready.LengthOf(end) > ready.SteadyRun:
+		return 1
+	case c.State.Running != nil:
+		crashes, early = max(c.RestartCount, 1), c.State.Running.StartedAt.Sub(end.FinishedAt.Time) < 2*firstBackOff
+	case c.State.Waiting != nil:
+		early = saysFirstBackOff(c.State.Waiting.Message)
+	case before != nil:
+		early = ready.LengthOf(before) > ready.SteadyRun || end.StartedAt.Unix() > 0 && end.StartedAt.Sub(before.FinishedAt.Time) < firstBackOff
+	}
+	if early && end.FinishedAt.Sub(p.CreationTimestamp.Time) > ready.SteadyRun {
+		return min(crashes, CrashesInALoop-1)
+	}
+	return crashes
 }
 
 func (p podFacts) isSidecar(container string) bool {
@@ -103,7 +117,7 @@ func (p podFacts) describeEnd(name string, end *corev1.ContainerStateTerminated)
 	case hook != nil && c.Lifecycle != nil && c.Lifecycle.PostStart != nil:
 		s.Text = "had its container " + name + " killed, since its postStart hook" + describeHook(c.Lifecycle.PostStart) + " failed"
 		s.Summary, s.WayOut = quoted+" is killed, since its postStart hook fails", "correct the hook, or remove it"
-	case failedProbe != nil && killer.hadTimeToKill(lengthOf(end)):
+	case failedProbe != nil && killer.hadTimeToKill(ready.LengthOf(end)):
 		s.Text = "had its container " + name + " killed by its " + killer.describe() + killer.output(failedProbe)
 		s.Summary, s.WayOut = quoted+" is killed by its "+killer.summarize(), killer.wayOut()
 	case end.ExitCode == 0:

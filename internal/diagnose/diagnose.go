@@ -31,6 +31,9 @@ type symptom struct {
 	wayWithoutLog string
 	// began is when the symptom first showed, and ends when it goes by itself, if it does.
 	began, ends time.Time
+	// lacks is the message in which the kubelet names something that is missing, and lackedAt is when it last tried.
+	lacks    string
+	lackedAt time.Time
 	// quota is true if a quota has refused a Pod.
 	quota bool
 }
@@ -44,17 +47,20 @@ func lastingAfterGrace(began time.Time) symptom {
 	return symptom{Cause: Cause{Outlook: Lasting, Since: began.Add(grace)}, began: began, evident: true}
 }
 
-// worse returns the symptom that says more, or else the older.
+// worse returns the symptom with the worse outlook. Of two alike, it is the one that is much older, or else the one that says more.
 func worse(a, b symptom) symptom {
-	weight := func(s symptom) (w int) {
-		for _, more := range []bool{s.Text != "", s.Outlook >= Slow, s.Outlook == Lasting, s.evident, !s.Recovering} {
-			if w *= 2; more {
-				w++
-			}
+	prefer := func(inA, inB bool) int {
+		if inA == inB {
+			return 0
+		} else if inB {
+			return 1
 		}
-		return w
+		return -1
 	}
-	if cmp.Or(cmp.Compare(weight(b), weight(a)), a.began.Compare(b.began)) > 0 {
+	order := cmp.Or(prefer(a.Text != "", b.Text != ""), cmp.Compare(b.Outlook, a.Outlook), prefer(!a.Recovering, !b.Recovering),
+		prefer(a.Outlook == Slow && b.Since.Sub(a.Since) > grace, b.Outlook == Slow && a.Since.Sub(b.Since) > grace),
+		prefer(a.evident, b.evident), a.began.Compare(b.began))
+	if order > 0 {
 		return b
 	}
 	return a
@@ -94,7 +100,7 @@ func (e *explainer) explain(step *text.Tree, object *snapshot.Object, s symptom)
 	line := c.Text
 	if f != nil {
 		c.Finding, c.Text, c.WayOut = f, "["+f.Rule+"] "+f.Field+": "+f.Cause, f.WayOut
-		c.Outlook, c.Since = outlookWith(f, object, s)
+		c.Outlook, c.Since = e.outlookWith(f, object, s)
 		e.Forecast = e.Forecast || f.Forecast
 	} else if s.stage == validate.Outdated {
 		c.Outlook = min(c.Outlook, Slow)
@@ -108,11 +114,15 @@ func (e *explainer) explain(step *text.Tree, object *snapshot.Object, s symptom)
 }
 
 // outlookWith returns the outlook of a symptom that a finding explains.
-func outlookWith(f *validate.Finding, object *snapshot.Object, s symptom) (Outlook, time.Time) {
+func (e *explainer) outlookWith(f *validate.Finding, object *snapshot.Object, s symptom) (Outlook, time.Time) {
 	switch {
 	case !f.SlowSince.IsZero():
 		return Slow, f.SlowSince
-	case s.Outlook == Lasting, s.Crashes > 0:
+	case s.stage == validate.Outdated && f.Rule != validate.RolloutStuck:
+		return Slow, time.Time{} // The rollout heals it, but users are without that Pod now.
+	case object.Ref.Kind == ref.Service && object.State.WayOut == "" && len(e.backendsOf(object)) > 0:
+		return Expected, time.Time{} // The Pods may listen on a port that they do not declare.
+	case s.Outlook == Lasting, s.Crashes > 0, s.lacks != "" && f.Target.Kind == ref.Secret:
 		return s.Outlook, s.Since
 	case s.Text != "" && (s.evident || f.Severity == validate.Error):
 		return Lasting, s.began.Add(grace)
@@ -126,7 +136,7 @@ func outlookWith(f *validate.Finding, object *snapshot.Object, s symptom) (Outlo
 
 // findingFor returns the finding that best explains a symptom, or nil.
 func (e *explainer) findingFor(object *snapshot.Object, s symptom) *validate.Finding {
-	if e.Sparing && !object.SupportsWorkloads && !object.ScaledToZero() && !s.evident {
+	if e.Waiting && !object.SupportsWorkloads && !object.ScaledToZero() && !s.evident {
 		if e.expireAt(s.began.Add(grace)); s.Outlook == Expected || e.Now.Before(s.began.Add(grace)) {
 			return nil
 		}

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"regexp"
 	"strings"
+
+	"github.com/sluice-gate/sluice/internal/ref"
 )
 
 // Kubernetes gives one reason to failures that need different ways out, such as ErrImagePull, and tells them apart only in the message.
@@ -42,15 +44,26 @@ func readPullFailure(message string) pullFailure {
 var mountCannotSucceed = regexp.MustCompile(`(configmap|secret) "[^"]+" not found|references non-existent|hostPath type check failed|` +
 	`path "[^"]+" does not exist`)
 
-// absentSecret returns the Secret that a message of the kubelet calls absent, or "".
-func absentSecret(message string) string {
-	if match := secretNotFound.FindStringSubmatch(message); match != nil {
-		return match[1]
+// creationCannotSucceed is the same for a container that cannot be created. The others are timeouts, which a retry may mend.
+var creationCannotSucceed = regexp.MustCompile(`(configmap|secret) "[^"]+" not found|couldn't find key|no command specified|` +
+	`no users found|unable to find user|failed to prepare subPath|breaks non-root policy|not found in pod|unsupported container resource`)
+
+// absentObject returns the ConfigMap or Secret that a message of the kubelet calls absent. Its name is "" if there is none.
+func absentObject(namespace, message string) ref.Ref {
+	match := notFound.FindStringSubmatch(message)
+	switch {
+	case match == nil:
+		return ref.Ref{}
+	case match[1] == "secret":
+		return ref.To(ref.Secret, namespace, match[2])
 	}
-	return ""
+	return ref.To(ref.ConfigMap, namespace, match[2])
 }
 
-var secretNotFound = regexp.MustCompile(`secret "([^"]+)" not found`)
+var notFound = regexp.MustCompile(`(configmap|secret) "([^"]+)" not found`)
+
+// saysFirstBackOff reports whether the kubelet waits only as long as it does after the second crash in a row.
+func saysFirstBackOff(message string) bool { return strings.HasPrefix(message, "back-off 10s ") }
 
 // saysNotNonRoot reports whether the kubelet refuses a container because runAsNonRoot does not hold, or cannot be shown to.
 func saysNotNonRoot(message string) bool {

@@ -8,9 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -34,8 +32,8 @@ func (e *explainer) podSymptom(pod *corev1.Pod) symptom {
 		s = e.lostNode(pod)
 	case pod.Spec.NodeName == "" && s.stage == validate.Scheduling:
 		s = e.withClaim(s, pod)
-	case s.Outlook == Lasting && e.secretIsOnItsWay(absentSecret(s.Text)):
-		s.Outlook, s.Since, s.evident = Slow, s.began, false
+	case s.lacks != "" && !e.stillLacks(s):
+		s.Outlook, s.Since = Slow, s.began
 	case saysWrongFormat(s.Text):
 		s.Text, s.WayOut, s.logOf = s.Text+", "+e.wrongPlatform(pod), wayToPlatform, ""
 	}
@@ -72,7 +70,7 @@ func (p podFacts) symptom() symptom {
 			Cause: Cause{Text: trouble.String(), WayOut: "Sluice does not hold this Pod; see kubectl describe pod/" + p.Name}, stage: validate.Gated,
 		}
 	case trouble.Class == ready.Unschedulable:
-		s := slow(later(p.CreationTimestamp.Time, condition(p.Pod, corev1.PodScheduled).LastTransitionTime.Time))
+		s := slow(ready.UnschedulableSince(p.Pod, p.events))
 		s.Text, s.Summary = trouble.String()+detail(trouble.Message), "a Pod cannot be scheduled"
 		s.WayOut, s.stage, s.evident = "free or add what the scheduler says is lacking, or have the Pod ask for less", validate.Scheduling, true
 		return s
@@ -184,11 +182,17 @@ func (p podFacts) notCreated(trouble ready.PodTrouble) symptom {
 	s := lastingAfterGrace(p.startingSince())
 	s.Text = fmt.Sprintf("has its container %s in %s", trouble.Container, trouble.Reason) + detail(trouble.Message)
 	s.Summary = fmt.Sprintf("container %s cannot be created", text.Quote(trouble.Container))
-	if s.stage = validate.Starting; saysNotNonRoot(trouble.Message) {
+	switch s.stage, s.WayOut = validate.Starting, wayAfterRetry; {
+	case saysNotNonRoot(trouble.Message):
 		s.Summary += ", since it has runAsNonRoot, and its image runs as root or gives its user by name"
 		s.WayOut, s.Since = "set runAsUser to a number other than 0", s.began
-	} else {
-		s.Summary, s.WayOut = s.Summary+detail(trouble.Message), wayAfterRetry
+	case creationCannotSucceed.MatchString(trouble.Message):
+		s.Summary, s.lacks, s.lackedAt = s.Summary+detail(trouble.Message), trouble.Message, p.now
+		if event := eventOf(p.events, "Failed"); event != nil {
+			s.lackedAt = seenAt(event)
+		}
+	default:
+		s.Outlook, s.Since = Slow, s.began
 	}
 	return s
 }
@@ -205,6 +209,7 @@ func (p podFacts) starting() symptom {
 		s.Text, s.WayOut, s.evident = s.Text+detail(event.Message), wayAfterRetry, true
 		if event.Reason == "FailedMount" && mountCannotSucceed.MatchString(event.Message) {
 			s.Outlook, s.Since, s.Summary = Lasting, s.began.Add(grace), s.Summary+detail(event.Message)
+			s.lacks, s.lackedAt = event.Message, seenAt(event)
 		} else {
 			s.Summary += ", and has an Event " + event.Reason
 		}
@@ -213,12 +218,25 @@ func (p podFacts) starting() symptom {
 	return s
 }
 
-// secretIsOnItsWay reports whether a Certificate or the like stands for an absent Secret, so that its controller may only be slow.
-func (e *explainer) secretIsOnItsWay(secret string) bool {
-	return secret != "" && slices.ContainsFunc(kinds.SecretMakers, func(k *kinds.Kind) bool {
-		makers, _ := snapshot.AllOf[*unstructured.Unstructured](e.snap, k.ID, e.namespace)
-		return slices.ContainsFunc(makers, func(maker *unstructured.Unstructured) bool { return kinds.SecretOf(maker) == secret })
-	})
+// stillLacks reports whether what the kubelet has missed is still missing, and is not on its way. The kubelet retries at ever longer
+// intervals, so its last word may be from before the rest of the apply came.
+func (e *explainer) stillLacks(s symptom) bool {
+	if r := absentObject(e.namespace, s.lacks); r.Name != "" {
+		switch _, answer := e.snap.Get(r); {
+		case answer == snapshot.Found, r.Kind == ref.Secret && validate.SecretHasMaker(e.snap, r):
+			return false
+		case answer == snapshot.Absent:
+			return true
+		}
+	}
+	// An Event that comes too early goes again, but a pipeline that has failed stays failed.
+	proof := s.began.Add(grace)
+	if e.ownOnly {
+		proof = s.began.Add(grace / 2)
+	}
+	const nextRetry = 15 * time.Second
+	e.expireAt(s.began.Add(grace + nextRetry))
+	return !s.lackedAt.Before(proof)
 }
 
 func (e *explainer) nodeOf(pod *corev1.Pod) *corev1.Node {
@@ -229,9 +247,9 @@ func (e *explainer) nodeOf(pod *corev1.Pod) *corev1.Node {
 	return node
 }
 
-// onLostNode is false for a sparing diagnosis, since a lost node changes no Outlook to Lasting.
+// onLostNode is false for a caller that is Waiting, since a lost node makes no cause Lasting.
 func (e *explainer) onLostNode(pod *corev1.Pod) bool {
-	if e.Sparing {
+	if e.Waiting {
 		return false
 	}
 	node := e.nodeOf(pod)

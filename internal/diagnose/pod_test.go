@@ -58,6 +58,13 @@ func TestTheSymptomOfAPod(t *testing.T) {
 		"one crash after hours, with many before": {
 			status: backOff + "restartCount: 7, lastState: " + ended("1", -9000, 10), due: patience + 10, said: "exit code 1",
 		},
+		"a second crash in a row of an old Pod": {
+			status: waits("CrashLoopBackOff", "back-off 10s restarting") + ", restartCount: 7, lastState: " + ended("1", 9000, 9001),
+			due:    patience + 9000, said: "exit code 1",
+		},
+		"a cache that is late": {
+			status: waits("CreateContainerConfigError", "failed to sync secret cache: private"), due: patience, said: "failed to sync",
+		},
 		"a recovery": {status: "ready: true, restartCount: 5, state: " + running(10) + ", lastState: " + ended("1", 0, 1)},
 		"a kill by the liveness probe": {
 			container: probes, status: backOff + "restartCount: 2, lastState: " + ended("137", 20, 27),

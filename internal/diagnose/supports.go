@@ -26,7 +26,7 @@ import (
 // diagnoseSupport is diagnose for a Service, a claim, a route or an autoscaler.
 func (e *explainer) diagnoseSupport(step *text.Tree, object *snapshot.Object) {
 	before := len(step.Children)
-	if e.explain(step, object, symptom{}); len(step.Children) > before {
+	if e.explain(step, object, symptom{}); len(step.Children) > before && object.Ref.Kind != ref.Service {
 		return
 	}
 	var s symptom
@@ -41,7 +41,7 @@ func (e *explainer) diagnoseSupport(step *text.Tree, object *snapshot.Object) {
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		s = autoscalerSymptom(raw)
 	case *unstructured.Unstructured:
-		if s = routeSymptom(raw); s.Text == "" && !e.ownOnly && !e.Sparing && object.Route != nil {
+		if s = routeSymptom(raw); s.Text == "" && !e.ownOnly && !e.Waiting && object.Route != nil {
 			e.followAll(step, servicesOf(object.Route))
 		}
 	}
@@ -54,7 +54,9 @@ func (e *explainer) diagnoseSupport(step *text.Tree, object *snapshot.Object) {
 // followAll adds those of some objects that are not ready, and why.
 func (e *explainer) followAll(step *text.Tree, all []ref.Ref) {
 	for _, r := range all {
-		if object, _ := e.snap.Get(r); object != nil && object.State.Phase != snapshot.Ready && r.Namespace == e.namespace {
+		if object, _ := e.snap.Get(r); object == nil || r.Namespace != e.namespace {
+			e.NotChecked = append(e.NotChecked, "whether "+r.From(e.namespace)+" is ready")
+		} else if object.State.Phase != snapshot.Ready {
 			wayOut := "see kubectl describe " + r.String()
 			if object.ScaledToZero() && r.Kind != ref.DaemonSet {
 				wayOut = "scale it up"
@@ -117,9 +119,24 @@ func awaitsVolume(object metav1.Object) bool {
 	return claim != nil && claim.Status.Phase == corev1.ClaimPending && claim.Annotations[volumehelper.AnnSelectedNode] != ""
 }
 
+// mayAwaitFirstPod reports whether an object is a claim whose class the user may not read, and which no provisioner has been asked
+// for. Such a class binds on the first consumer.
+func (e *explainer) mayAwaitFirstPod(object metav1.Object) bool {
+	claim, _ := object.(*corev1.PersistentVolumeClaim)
+	if claim == nil || claim.Status.Phase != corev1.ClaimPending || claim.Spec.VolumeName != "" || awaitsVolume(claim) ||
+		claim.Annotations[volumehelper.AnnStorageProvisioner] != "" || volumehelper.GetPersistentVolumeClaimClass(claim) == "" {
+		return false
+	}
+	_, answer := e.snap.Get(ref.To(ref.StorageClass, "", volumehelper.GetPersistentVolumeClaimClass(claim)))
+	hadTime := claim.CreationTimestamp.Add(settlingTime)
+	e.expireAt(hadTime)
+	return answer == snapshot.Unknown && !e.Now.Before(hadTime) && len(e.snap.Warnings(claim.Namespace, claim.UID)) == 0
+}
+
 func (e *explainer) claimSymptom(claim *corev1.PersistentVolumeClaim) symptom {
 	object, _ := e.snap.Get(ref.To(ref.Claim, claim.Namespace, claim.Name))
-	if object == nil || claim.Status.Phase != corev1.ClaimPending || object.State.Phase == snapshot.Ready && !awaitsVolume(claim) {
+	if object == nil || claim.Status.Phase != corev1.ClaimPending || object.State.Phase == snapshot.Ready && !awaitsVolume(claim) ||
+		e.mayAwaitFirstPod(claim) {
 		return symptom{}
 	}
 	s := slow(claim.CreationTimestamp.Time)
@@ -217,23 +234,24 @@ func (e *explainer) describeReady(object *snapshot.Object) string {
 		return "has ready endpoints"
 	case *corev1.PersistentVolumeClaim:
 		if raw.Status.Phase != corev1.ClaimBound {
-			return "is not bound, since its class waits for the first Pod that uses it"
+			return "is not bound, and waits for the first Pod that uses it"
 		}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return "has its target, and reports no failure"
 	case *unstructured.Unstructured:
-		if object.Route != nil {
-			if object.Ref.Kind == ref.Ingress && len(rawjson.At[[]any](raw.Object, "status", "loadBalancer", "ingress")) == 0 {
-				return "leads to Services that are ready, but no controller has given it an address"
-			}
-			e.NotChecked = append(e.NotChecked, "whether requests reach a route")
-			return "leads to Services that are ready"
+		if object.Route == nil {
+			break
 		}
+		e.NotChecked = append(e.NotChecked, "whether requests reach a route")
+		if object.Ref.Kind == ref.Ingress && len(rawjson.At[[]any](raw.Object, "status", "loadBalancer", "ingress")) == 0 {
+			return "has no broken reference, but no controller has given it an address"
+		}
+		return "has no broken reference"
 	}
 	if object.Result == v1alpha1.Succeeded {
 		return "has completed"
 	}
-	if e.Sparing {
+	if e.Waiting {
 		return "is ready"
 	}
 	return "is ready, and waits for nothing"

@@ -21,8 +21,8 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// endedFor is how long a Job or a Pod that has failed for good is news.
-const endedFor = time.Hour
+// failureEventLife is how long the Event of a Job or a Pod that has failed for good stands.
+const failureEventLife = time.Hour
 
 // workloadSymptoms returns the worst symptom of a workload's current revision, and the worst of its earlier ones.
 func (e *explainer) workloadSymptoms(object *snapshot.Object) (current, outdated symptom) {
@@ -37,7 +37,7 @@ func (e *explainer) workloadSymptoms(object *snapshot.Object) (current, outdated
 		return current, outdated
 	}
 	if pod, _ := object.Raw.(*corev1.Pod); pod != nil && ready.Ended(pod) {
-		return e.onlyAsNews(e.podSymptom(pod), endOf(pod)), outdated
+		return e.expiring(e.podSymptom(pod), endOf(pod)), outdated
 	}
 	validate.Borrow(w, nil, e.snap)
 	for _, t := range w.AllTemplates() {
@@ -64,7 +64,7 @@ func (e *explainer) templateSymptoms(object *snapshot.Object, w *workload.View, 
 		case pod.DeletionTimestamp != nil && object.State.Phase == snapshot.Ready, workload.GateIndex(pod.Spec.SchedulingGates) >= 0:
 		case pod.DeletionTimestamp != nil:
 			current = worse(current, e.podSymptom(pod))
-		case e.isOutdated(t, pod):
+		case snapshot.OutdatedPod(e.snap, t, pod):
 			s := e.podSymptom(pod)
 			s.stage = validate.Outdated
 			outdated = worse(outdated, s)
@@ -94,16 +94,6 @@ func (e *explainer) templateSymptoms(object *snapshot.Object, w *workload.View, 
 	return current, outdated
 }
 
-// isOutdated also counts the Pods of a ReplicaSet that is scaled to zero, as one is before a Recreate makes the next.
-func (e *explainer) isOutdated(t *workload.Template, pod *corev1.Pod) bool {
-	if t.Revision != nil && t.Revision.OnReplicaSet {
-		if set, _ := e.snap.Get(ref.Owner(pod.Namespace, metav1.GetControllerOfNoCopy(pod))); set != nil && set.Idle {
-			return true
-		}
-	}
-	return snapshot.OutdatedPod(e.snap, t, pod)
-}
-
 // failedPods returns the symptom of the Pod that has failed last, unless one of the running Pods has outlived it.
 func (e *explainer) failedPods(object *snapshot.Object, w *workload.View, t *workload.Template, running []*corev1.Pod) symptom {
 	if w.Role == workload.SinglePod {
@@ -111,7 +101,8 @@ func (e *explainer) failedPods(object *snapshot.Object, w *workload.View, t *wor
 	}
 	failed, _ := snapshot.FailedPods(e.snap, w, t)
 	failed = slices.DeleteFunc(failed, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || disrupted(pod) || e.isOutdated(t, pod) || t.Role != workload.Batch && pod.Status.Reason == ""
+		return pod.DeletionTimestamp != nil || disrupted(pod) || snapshot.OutdatedPod(e.snap, t, pod) ||
+			t.Role != workload.Batch && pod.Status.Reason == ""
 	})
 	if len(failed) == 0 {
 		return symptom{}
@@ -130,11 +121,14 @@ func (e *explainer) failedPods(object *snapshot.Object, w *workload.View, t *wor
 			s.Outlook = Expected
 		}
 	} else {
-		s.ends = endOf(last).Add(steadyAtMost)
+		s.ends = endOf(last).Add(ready.SteadyRun)
 	}
-	if len(running) > 0 {
-		if next := slices.MaxFunc(running, byCreation); byCreation(next, last) >= 0 {
-			s.Recovering, s.ends = true, next.CreationTimestamp.Add(steadyAfter(endOf(last).Sub(last.CreationTimestamp.Time)))
+	successors := slices.DeleteFunc(slices.Clone(running), func(pod *corev1.Pod) bool { return byCreation(pod, last) < 0 })
+	if len(successors) > 0 {
+		outlived := slices.MinFunc(successors, byCreation).CreationTimestamp.Add(
+			steadyAfter(CrashesInALoop, endOf(last).Sub(last.CreationTimestamp.Time)))
+		if s.Recovering = true; s.ends.IsZero() || outlived.Before(s.ends) {
+			s.ends = outlived
 		}
 	}
 	if !s.ends.IsZero() && !e.Now.Before(s.ends) {
@@ -158,7 +152,8 @@ func (e *explainer) refusal(object *snapshot.Object, t *workload.Template, pods 
 	last := lastEvent(e.snap.Warnings(e.namespace, ""), func(event *corev1.Event) bool {
 		about := event.InvolvedObject
 		link := &metav1.OwnerReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID}
-		if !slices.Contains(refusals, event.Reason) || !snapshot.Controls(e.snap, object.UID(), e.namespace, link) {
+		if !slices.Contains(refusals, event.Reason) || !snapshot.MayBeMadeFor(about.Name, object.Ref) ||
+			!snapshot.Controls(e.snap, object.UID(), e.namespace, link) {
 			return false
 		}
 		maker, _ := e.snap.Get(ref.Owner(e.namespace, link))
@@ -178,13 +173,23 @@ func (e *explainer) refusal(object *snapshot.Object, t *workload.Template, pods 
 		seenAt(last).UTC().Format(time.RFC3339), text.Cut(last.Message, 900))
 	s.Summary, s.WayOut = "the API server refuses its Pods", "mend what the message names; the controller tries again by itself"
 	s.stage, s.quota = validate.Creating, workload.Refusal{Status: metav1.Status{Message: last.Message}}.ExceededQuota() != ""
-	// In a rollout, each old Pod that goes makes room for a new one.
-	if s.quota && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }) ||
-		s.quota && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return e.isOutdated(t, pod) }) &&
-			slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return ready.Pod(pod).Phase != snapshot.Ready }) {
+	if s.quota && e.roomWillCome(t, pods) {
 		s.Outlook, s.Since, s.evident = Slow, s.began, false
 	}
 	return s
+}
+
+// roomWillCome reports whether one of a workload's own Pods will give its share of a quota back by itself: one that is terminating,
+// one of a Job, or an old one once the new Pod that is starting is ready.
+func (e *explainer) roomWillCome(t *workload.Template, pods []*corev1.Pod) bool {
+	var old, starting bool
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil || t.Role == workload.Batch {
+			return true
+		}
+		old, starting = old || snapshot.OutdatedPod(e.snap, t, pod), starting || ready.Pod(pod).Phase != snapshot.Ready
+	}
+	return old && starting
 }
 
 // refusedSince returns when the controller was first refused after it last made a Pod. Each refusal may be an Event of its own.
@@ -206,14 +211,14 @@ func (e *explainer) jobFailure(object *snapshot.Object) symptom {
 	s := symptom{Cause: Cause{Outlook: Lasting, Summary: object.Ref.String() + " " + object.State.Reason}, evident: true}
 	s.Text, s.WayOut = s.Summary, "mend it, and create it again"
 	if job, _ := object.Raw.(*batchv1.Job); job != nil && metav1.GetControllerOfNoCopy(job) == nil {
-		return e.onlyAsNews(s, ready.JobEnd(job).LastTransitionTime.Time)
+		return e.expiring(s, ready.JobEnd(job).LastTransitionTime.Time)
 	}
 	return s
 }
 
-// onlyAsNews keeps the Event of something that has failed for good from standing until somebody deletes it.
-func (e *explainer) onlyAsNews(s symptom, ended time.Time) symptom {
-	if e.expireAt(ended.Add(endedFor)); e.ownOnly && !e.Now.Before(ended.Add(endedFor)) {
+// expiring keeps the Event of something that has failed for good from standing until somebody deletes it.
+func (e *explainer) expiring(s symptom, ended time.Time) symptom {
+	if e.expireAt(ended.Add(failureEventLife)); e.ownOnly && !e.Now.Before(ended.Add(failureEventLife)) {
 		s.Outlook = Expected
 	}
 	return s

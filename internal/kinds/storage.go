@@ -16,7 +16,7 @@ var claim = define(ref.Claim, definition[*corev1.PersistentVolumeClaim]{
 	traits:           workload.Traits{SupportsWorkloads: true},
 	scheme:           corev1.AddToScheme,
 	keepsHelm:        true,
-	keepsAnnotations: []string{volumehelper.AnnSelectedNode},
+	keepsAnnotations: []string{volumehelper.AnnSelectedNode, volumehelper.AnnStorageProvisioner},
 	state:            ready.Claim,
 	decode: decoding(func(w *workload.View, spec *rawjson.Tolerant[corev1.PersistentVolumeClaimSpec]) {
 		if spec.Value != nil {

@@ -25,8 +25,8 @@ import (
 // reviewReads is how many reads one review may send to the API server.
 const reviewReads = 128
 
-// Few is how many objects of a namespace are cheaper to read one by one than with lists of all that it has.
-const Few = 4
+// FewObjects is how many objects of a namespace are cheaper to read one by one than with lists of all that it has.
+const FewObjects = 4
 
 // Cluster is the trimmed caches of a cluster, with the API server behind them.
 type Cluster struct {
@@ -154,7 +154,7 @@ func (c *Cluster) Audit(ctx context.Context, namespace string, objects int) *Sna
 		return r.Namespace == namespace || r.Namespace == "", nil
 	}
 	return &Snapshot{
-		ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: objects == 0 || objects > Few,
+		ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: objects == 0 || objects > FewObjects,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -27,6 +28,11 @@ func (s *Snapshot) Failures() (texts []string) {
 // Err returns the failures that need a retry. It omits a missing permission on a custom kind: the Tracker requeues once that is granted.
 func (s *Snapshot) Err() error {
 	return errors.Join(slices.DeleteFunc(slices.Clone(s.failures), func(err error) bool { return errors.As(err, &awaited{}) })...)
+}
+
+// Disturbed reports whether a look-up has failed that may succeed the next time, unlike one that is forbidden.
+func (s *Snapshot) Disturbed() bool {
+	return slices.ContainsFunc(s.failures, func(err error) bool { return !apierrors.IsForbidden(err) })
 }
 
 // NextWorkload prepares the Snapshot for reviewing another workload. It forgets the cached answers if there are more than

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // TroubleClass says why a Pod does not start, or keeps failing.
@@ -103,7 +105,7 @@ func TroubleOf(pod *corev1.Pod) PodTrouble {
 		case waiting != nil:
 			starting = cmp.Or(starting, PodTrouble{Container: c.Name, Reason: waiting.Reason, Message: waiting.Message})
 		// The kubelet may report a crashed container as terminated for much of its back-off.
-		case end != nil && c.RestartCount > 0 && !c.Ready && !ranSteadily(end):
+		case end != nil && c.RestartCount > 0 && !c.Ready && LengthOf(end) <= SteadyRun:
 			return PodTrouble{Class: CrashLooping, Container: c.Name, Reason: end.Reason, Message: end.Message}
 		// A trimmed Pod lacks most ready containers, such as an init container that has completed, so they never count.
 		case !c.Ready:
@@ -117,8 +119,32 @@ func TroubleOf(pod *corev1.Pod) PodTrouble {
 	return starting
 }
 
-// ranSteadily reports whether a container ran long enough for the kubelet to forget its earlier crashes.
-// A container that never started has the Unix epoch as its startedAt.
-func ranSteadily(end *corev1.ContainerStateTerminated) bool {
-	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) > 10*time.Minute
+// SteadyRun is the run after which the kubelet forgets a container's earlier crashes.
+const SteadyRun = 10 * time.Minute
+
+// LengthOf returns how long a container ran. One that never started has the Unix epoch as its startedAt.
+func LengthOf(run *corev1.ContainerStateTerminated) time.Duration {
+	if run.StartedAt.Unix() <= 0 {
+		return 0
+	}
+	return run.FinishedAt.Sub(run.StartedAt.Time)
+}
+
+// UnschedulableSince returns when the scheduler first found no node for a Pod. Its condition has been False since the Pod was created,
+// so for one that was held, only its Events tell.
+func UnschedulableSince(pod *corev1.Pod, events []*corev1.Event) time.Time {
+	since := pod.CreationTimestamp.Time
+	if !workload.Annotated(pod.Annotations) {
+		return since
+	}
+	var first []time.Time
+	for _, event := range events {
+		if event.Reason == "FailedScheduling" {
+			first = append(first, cmp.Or(event.FirstTimestamp.Time, event.EventTime.Time, since))
+		}
+	}
+	if first == nil {
+		return since
+	}
+	return slices.MinFunc(first, time.Time.Compare)
 }

@@ -51,7 +51,7 @@ func (q *Inquiry) Explain(ctx context.Context, r ref.Ref) diagnose.Answer {
 		evidence.Holds = lock.Explain(s, evidence.Annotated)
 		q.namespaces[r.Namespace] = evidence
 	}
-	evidence.Now, evidence.Log, evidence.Sparing, evidence.View = q.Reviewer.Clock.Now(), q.Log, q.Memo != nil, q.view
+	evidence.Now, evidence.Log, evidence.Waiting, evidence.View = q.Reviewer.Clock.Now(), q.Log, q.Memo != nil, q.view
 	evidence.Findings = func(r ref.Ref, stage validate.Stage) []validate.Finding { return q.findingsOf(ctx, r, stage) }
 	return diagnose.Explain(q.Snapshot, evidence, r)
 }
@@ -80,7 +80,7 @@ func (q *Inquiry) findingsOf(ctx context.Context, r ref.Ref, stage validate.Stag
 		found = q.Reviewer.Review(ctx, Request{New: w, Origin: validate.Stored, Reader: validate.OwnRights}, q.Snapshot).Warned
 		q.findings[r] = found
 	}
-	if q.Memo != nil {
+	if q.Memo != nil && !q.Snapshot.Disturbed() {
 		q.Memo[r] = remembered{version, stage, found}
 	}
 	return found
@@ -98,8 +98,15 @@ type Failure struct {
 	Again time.Time
 }
 
+// Patience says when something that is slow counts as a failure.
+type Patience struct {
+	Length time.Duration
+	// From is the earliest moment from which it runs, for slowness whose start no status records.
+	From time.Time
+}
+
 // Failure diagnoses a stored object for an Event. It reads no log.
-func (r *Reviewer) Failure(ctx context.Context, w *workload.View, patience time.Duration, s *lookup.Snapshot) (f Failure) {
+func (r *Reviewer) Failure(ctx context.Context, w *workload.View, patience Patience, s *lookup.Snapshot) (f Failure) {
 	object, answer := s.Get(w.Ref)
 	policy, _ := r.Policy(s, w.Ref.Namespace, validate.Stored)
 	if answer != snapshot.Found || object.Deleting() || w.Mirror() || terminating(s, w.Ref.Namespace) {
@@ -118,7 +125,10 @@ func (r *Reviewer) Failure(ctx context.Context, w *workload.View, patience time.
 	diagnosis := diagnose.OwnFailure(s, diagnose.Evidence{Now: now, View: views.view, Findings: ownFindings}, object)
 	f.Again = diagnosis.Expires
 	for _, c := range diagnosis.Causes {
-		due, ever := c.Due(patience)
+		if c.Outlook == diagnose.Slow && !c.Since.IsZero() && c.Since.Before(patience.From) {
+			c.Since = patience.From
+		}
+		due, ever := c.Due(patience.Length)
 		if ever && due.After(now) && (f.Again.IsZero() || due.Before(f.Again)) {
 			f.Again = due
 		}

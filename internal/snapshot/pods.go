@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -76,7 +77,8 @@ func OutdatedPod(s Snapshot, t *workload.Template, pod *corev1.Pod) bool {
 		return false
 	case r.OnReplicaSet:
 		set, _ := s.Get(ref.Owner(pod.Namespace, metav1.GetControllerOfNoCopy(pod)))
-		return set == nil || OutdatedReplicaSet(t, set)
+		// Under Recreate, the old ReplicaSet is scaled to zero before the workload has a new revision.
+		return set == nil || set.Idle || OutdatedReplicaSet(t, set)
 	default:
 		return pod.Labels[r.Key] != r.Value
 	}
@@ -86,4 +88,11 @@ func OutdatedPod(s Snapshot, t *workload.Template, pod *corev1.Pod) bool {
 func OutdatedReplicaSet(t *workload.Template, maker *Object) bool {
 	r := t.Revision
 	return r != nil && r.OnReplicaSet && maker.Intermediate && (r.Value == "" || maker.Raw.GetAnnotations()[r.Key] != r.Value)
+}
+
+// MayBeMadeFor rules most objects out without a look-up of their owners. The name of whatever Kubernetes makes for a workload starts
+// with that workload's name, or as much of it as fits.
+func MayBeMadeFor(name string, owner ref.Ref) bool {
+	const keptOfName = 40
+	return strings.HasPrefix(name, owner.Name[:min(len(owner.Name), keptOfName)])
 }

@@ -59,11 +59,9 @@ func (in *input) unboundClaims() (all []unbound) {
 
 // boundEphemeral counts the bound claims whose names suggest that they belong to this ephemeral volume of the workload's Pods.
 func (in *input) boundEphemeral(volume string) (count int) {
-	const keptOfName = 40 // A controller may shorten a workload's name in that of a Pod.
 	claims, _ := snapshot.AllOf[*corev1.PersistentVolumeClaim](in.snap, ref.Claim, in.Ref.Namespace)
 	for _, claim := range claims {
-		if claim.Spec.VolumeName != "" && strings.HasPrefix(claim.Name, in.Ref.Name[:min(len(in.Ref.Name), keptOfName)]) &&
-			strings.HasSuffix(claim.Name, "-"+volume) {
+		if claim.Spec.VolumeName != "" && snapshot.MayBeMadeFor(claim.Name, in.Ref) && strings.HasSuffix(claim.Name, "-"+volume) {
 			count++
 		}
 	}

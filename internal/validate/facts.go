@@ -2,7 +2,6 @@ package validate
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -78,9 +77,7 @@ func (in *input) failedCreate(t *workload.Template) *workload.Refusal {
 
 // stillMakes reports whether an Event's object is the workload, or one that it controls, and still wants Pods of the template.
 func (in *input) stillMakes(t *workload.Template, about corev1.ObjectReference) bool {
-	// Whatever Kubernetes makes for a workload starts with that workload's name, or as much of it as fits.
-	const keptOfName = 40
-	if !strings.HasPrefix(about.Name, in.Ref.Name[:min(len(in.Ref.Name), keptOfName)]) {
+	if !snapshot.MayBeMadeFor(about.Name, in.Ref) {
 		return false
 	}
 	link := &metav1.OwnerReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID}

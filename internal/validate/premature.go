@@ -71,7 +71,8 @@ func (in *input) comesLater(r workload.Reference) bool {
 		// Manifests often put an account of the workload's own name right after it. Helm always sends accounts first.
 		return r.Ref.Name == in.Ref.Name && in.old == nil && in.Role != workload.SinglePod && !in.fromHelm()
 	case r.Ref.Kind == ref.Secret:
-		return r.Use == workload.InVolume && in.certificateFollows(r.Ref.Name) || in.secretMakerIsNew(r.Ref.Name) ||
+		return r.Use == workload.InVolume && in.certificateFollows(r.Ref.Name) ||
+			slices.ContainsFunc(secretMakers(in.snap, r.Ref), in.justCreated) ||
 			r.Use != workload.ForImagePull && in.newAccountMakesSecrets()
 	}
 	return (r.Use == workload.ForDevices || r.Use == workload.AsDriver) && in.fromHelm()
@@ -91,12 +92,22 @@ func (in *input) certificateFollows(secret string) bool {
 	})
 }
 
-// secretMakerIsNew reports whether a Certificate or the like has just been created, whose controller has yet to make the Secret.
-func (in *input) secretMakerIsNew(secret string) bool {
-	return slices.ContainsFunc(kinds.SecretMakers, func(k *kinds.Kind) bool {
-		makers, _ := snapshot.AllOf[*unstructured.Unstructured](in.snap, k.ID, in.Ref.Namespace)
-		return slices.ContainsFunc(makers, func(m *unstructured.Unstructured) bool { return kinds.SecretOf(m) == secret && in.justCreated(m) })
-	})
+// secretMakers returns the Certificates and the like whose controller makes a Secret.
+func secretMakers(s snapshot.Snapshot, secret ref.Ref) (found []metav1.Object) {
+	for _, k := range kinds.SecretMakers {
+		makers, _ := snapshot.AllOf[*unstructured.Unstructured](s, k.ID, secret.Namespace)
+		for _, maker := range makers {
+			if kinds.SecretOf(maker) == secret.Name {
+				found = append(found, maker)
+			}
+		}
+	}
+	return found
+}
+
+// SecretHasMaker reports whether a Certificate or the like stands for a Secret, so that its controller may only be slow.
+func SecretHasMaker(s snapshot.Snapshot, secret ref.Ref) bool {
+	return len(secretMakers(s, secret)) > 0
 }
 
 // newAccountMakesSecrets reports whether the apply has brought an account that may create Secrets, so that one of its Pods may.

@@ -48,10 +48,18 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 		return found
 	}
 	found := noPlace(in, t)
-	hadTime := pending != nil && in.Now.Sub(pending.CreationTimestamp.Time) > autoscalerTime
 	if len(found) == 0 {
 		return nil
 	}
+	var since time.Time
+	if pending != nil {
+		var events []*corev1.Event
+		if t.Needs.Any() {
+			events = in.snap.Warnings(pending.Namespace, pending.UID)
+		}
+		since = ready.UnschedulableSince(pending, events)
+	}
+	hadTime := pending != nil && in.Now.Sub(since) > autoscalerTime
 	if !hadTime && !t.PerNode && pod.Spec.NodeName == "" {
 		mayCome, whyNot := in.nodeMayCome(t)
 		if mayCome {
@@ -60,7 +68,7 @@ func unschedulable(in *input, t *workload.Template) []Finding {
 		found[0].Cause += whyNot
 	}
 	if pending != nil && in.beingDrained(pending) {
-		found[0].SlowSince = pending.CreationTimestamp.Time
+		found[0].SlowSince = since
 	}
 	found[0].Forecast = in.Origin == Admission && t.Admitted() == nil
 	return found

@@ -45,6 +45,9 @@ func BenchmarkFailures(b *testing.B) {
 	s := startSluice(b, nil, "--audit-interval=1h")
 	time.Sleep(3 * time.Second) // for the reconcilers' first pass
 
+	timePlugin(b, "wait-for-one-s", "wait", "--namespace", namespaces[0].Name, "deployment/app-0")
+	timePlugin(b, "wait-for-all-s", "wait", "--all-namespaces", "--selector=app.kubernetes.io/managed-by=Helm")
+
 	// A tenth of the workloads are scaled, and have their Pods a moment later.
 	before := s.apiCalls(b)
 	inParallel(b, 0, count/10, func(i int) error {
@@ -95,6 +98,16 @@ func BenchmarkFailures(b *testing.B) {
 	}
 	atMost(b, float64(writes)/count, 1, "event-writes/workload")
 	atMost(b, s.peak(b), 128, "MiB")
+	timePlugin(b, "why-one-s", "why", "--namespace", namespaces[0].Name, "deployment/app-0")
+	timePlugin(b, "why-all-s", "why", "--all-namespaces")
+}
+
+// timePlugin reports how long a command takes, without its build.
+func timePlugin(b *testing.B, unit string, args ...string) {
+	b.Helper()
+	plugin, began := suite.Build(b, "cmd/kubectl-sluice"), time.Now()
+	harness.Must(b, suite.Exec("", plugin, args...).Err)
+	report(b, time.Since(began).Seconds(), unit)
 }
 
 func failingEvents(b *testing.B) []corev1.Event {

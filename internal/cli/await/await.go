@@ -67,23 +67,27 @@ func (w *Waiter) Run(ctx context.Context) Result {
 		all := w.diagnose(ctx, q, w.Objects)
 		result := Result{Pending: pendingOf(all), Snapshot: q.Snapshot}
 		if ctx.Err() != nil {
-			return result
+			return Result{Pending: all, Snapshot: q.Snapshot} // Its reads were cut short.
 		}
 		w.Show(all)
 		next := w.nextChange(result.Pending)
-		suspects := w.failedOf(result.Pending, result.Pending)
-		switch {
-		case len(suspects) > 0:
+		if q.Snapshot.Disturbed() {
+			disturbed, next = true, retryTime
+		}
+		if suspects := w.failedOf(result.Pending, result.Pending); len(suspects) > 0 {
 			confirmed, s := w.Explain(ctx, suspects)
 			if result.Failed, result.Snapshot = w.failedOf(confirmed, result.Pending), s; len(result.Failed) > 0 {
 				return result
 			}
 			clear(w.memo)
 			next = retryTime
-		case len(result.Pending) == 0 && (!disturbed || len(pendingOf(w.confirm(ctx))) == 0):
-			return result
-		case len(result.Pending) == 0, slices.ContainsFunc(all, unread):
-			next = retryTime
+		} else if len(result.Pending) == 0 {
+			if disturbed {
+				result.Pending, next = w.stillPending(ctx), retryTime
+			}
+			if len(result.Pending) == 0 {
+				return result
+			}
 		}
 		// A pause lets a burst of changes become one pass, and keeps a large wait from using a whole CPU.
 		const leastPause, mostPause = 200 * time.Millisecond, time.Second
@@ -130,8 +134,14 @@ func (w *Waiter) Explain(ctx context.Context, of []Status) ([]Status, *lookup.Sn
 	return w.diagnose(ctx, q, objects), q.Snapshot
 }
 
-func (w *Waiter) confirm(ctx context.Context) []Status {
-	return w.diagnose(ctx, w.Live(ctx), w.Objects)
+// stillPending asks the API server about all the objects. None counts as ready unless it has answered in full.
+func (w *Waiter) stillPending(ctx context.Context) []Status {
+	q := w.Live(ctx)
+	all := w.diagnose(ctx, q, w.Objects)
+	for i := range all {
+		all[i].Done = all[i].Done && !q.Snapshot.Disturbed()
+	}
+	return pendingOf(all)
 }
 
 func (w *Waiter) diagnose(ctx context.Context, q *review.Inquiry, objects []ref.Ref) (all []Status) {

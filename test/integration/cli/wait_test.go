@@ -17,7 +17,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -232,4 +234,23 @@ func TestWaitWatchesAndGoesOnThroughALostConnection(t *testing.T) {
 	ns.RollOutDeployment("web")
 	down.Store(false)
 	w.ends(0, "Ready: 1 object.")
+}
+
+func TestWaitIsNotMisledByWhatIsOver(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(conf + fixture.Of("Deployment", "web", ""))
+	evicted, pod := ns.ObservedDeploymentPod("web"), ns.DeploymentPod("web")
+	ns.UpdateStatus(evicted.Name, evicted, func() {
+		evicted.Status.Phase, evicted.Status.Reason = corev1.PodFailed, "Evicted"
+		evicted.Status.Conditions = []corev1.PodCondition{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}
+	})
+	ns.BlockPod(pod.Name, "CreateContainerConfigError", `configmap "conf" not found`)
+	ns.UpdateStatus(pod.Name, pod, func() { pod.Status.StartTime = new(metav1.NewTime(time.Now().Add(-time.Minute))) })
+	w := startWait(t, suite.Kubeconfig, ns, "", "deploy/web")
+	w.says("cannot be created")
+	w.goesOn() // The ConfigMap has come since the kubelet's last try.
+	ns.Delete("conf", &corev1.ConfigMap{})
+	ns.MustKubectl("label", "pod", pod.Name, "tried=again")
+	w.ends(1, `configmap "conf" not found`)
 }

@@ -188,3 +188,17 @@ func TestTheServerMayReadNoLog(t *testing.T) {
 		t.Error(errors.Join(fmt.Errorf("can-i says %q", out.Stdout), out.Err))
 	}
 }
+
+func TestThePatienceForAnAddressRunsFromTheEditThatAsksForOne(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	ns.MustApply(fixture.Object("v1", "Service", "web", "spec: {ports: [{port: 80}]}"))
+	a := startAuditor(t, ns, nil)
+	a.again()
+	a.again()
+	ns.MustApply(fixture.Object("v1", "Service", "web", "spec: {type: LoadBalancer, ports: [{port: 80}]}"))
+	a.pass(interval - time.Minute)
+	harness.Must(t, hasEvents(t, ns)())
+	a.pass(time.Minute)
+	a.soon(hasEvents(t, ns, "Failing Service/web"))
+}
