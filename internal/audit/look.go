@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/diagnose"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -56,6 +57,9 @@ func (a *Auditor) podChanged(pod *corev1.Pod, exists bool) {
 		found = diagnose.PodAlarm(pod, now, a.Patience)
 	}
 	r := a.Cluster.Responsible(ref.Pod, pod)
+	if found.Sign != "" && ready.Ended(pod) {
+		a.suspects.lookBy(r, now.Add(lookDelay)) // Its controller may delete it at once.
+	}
 	released := pod.Spec.NodeName == "" && kinds.IsAnnotated(pod)
 	if a.suspects.observe(r, pod.UID, alarm{Alarm: found, ofPod: true, undated: released}, now); !exists && r.Kind == ref.Pod {
 		a.suspects.edited(r, now)

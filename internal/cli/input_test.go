@@ -56,7 +56,7 @@ func TestCheckSaysWhatAFolderIs(t *testing.T) {
 		"mixed":    {},
 		"settings": {Code: 2, Stderr: "error: settings" + noObject},
 		"download": {Code: 2, Stderr: "error: download" + noObject},
-		"overlay":  {Code: 2, Stderr: "error: overlay: this is a kustomization, which must be rendered; check it with -k overlay\n"},
+		"overlay":  {Code: 2, Stderr: "error: overlay: this is a kustomization, which must be rendered; give it as -k overlay\n"},
 		"chart": {
 			Code: 2, Stderr: "error: chart: this is a Helm chart, which must be rendered; run helm template chart | kubectl sluice check -f -\n",
 		},

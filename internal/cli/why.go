@@ -59,7 +59,9 @@ For a Dataset, it lists those who wait for the lock. With no argument, it explai
 		if err := write(found); err != nil || len(found.errors) == 0 {
 			return err
 		}
-		a.printErrors(found.errors...)
+		if a.printErrors(found.errors...); allNamespaces {
+			a.note("With rights in only some namespaces, name one with --namespace.")
+		}
 		return exitCode(exitCannotRun)
 	}
 	return cmd

@@ -100,6 +100,8 @@ type Cause struct {
 	Since time.Time
 	// Crashes counts those of the container, for a crash.
 	Crashes int32
+	// Tried is when the run began that has crashed last.
+	Tried time.Time
 	// Recovering is true if the container runs again, but not yet for long enough to tell.
 	Recovering bool
 	// Log is nil unless a container's log may have more.

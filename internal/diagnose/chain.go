@@ -69,6 +69,8 @@ func (e *explainer) ownState(r ref.Ref, what, wayOut string) Cause {
 	deployment, _ := object.Raw.(*appsv1.Deployment)
 	stalled := stalledCondition(object.Raw)
 	switch {
+	case object.State.Phase == snapshot.Failed && object.Role == workload.Batch:
+		c.Outlook, c.WayOut = Lasting, e.wayPastFailedJob(object)
 	case object.State.Phase == snapshot.Failed, deployment != nil && deployment.Spec.Paused && object.State.WayOut != "":
 		c.Outlook = Lasting
 	case lastTriggerFailed(object.Raw):
@@ -112,7 +114,7 @@ func (e *explainer) holdsOf(step *text.Tree, holds []lock.Hold) {
 	for _, h := range holds {
 		if len(h.Waits) == 0 && !told[""] {
 			told[""] = true
-			e.cause(Slow, step.Add(overdue(h)).Text, sluiceMustAct(h))
+			e.add(Cause{Text: step.Add(overdue(h)).Text, WayOut: sluiceMustAct(h), Outlook: Slow, Summary: "its turn has come"})
 		}
 		for _, w := range h.Waits {
 			if !told[w.String()] {

@@ -44,20 +44,24 @@ func (p podFacts) crash() (worst symptom) {
 		default:
 			s.Since = end.FinishedAt.Add(-ready.LengthOf(end))
 		}
-		s.began = s.Since
+		s.began, s.Tried = s.Since, end.FinishedAt.Add(-ready.LengthOf(end))
 		if run := c.State.Running; run != nil {
 			// A container whose probe fails again is on its way to the next kill.
 			_, failed := p.killingProbe(c.Name, run.StartedAt.Time)
-			s.Recovering, s.ends = failed == nil, run.StartedAt.Add(steadyAfter(s.Crashes, ready.LengthOf(end)))
-			if failed != nil {
+			s.Recovering = failed == nil && (c.Ready || s.Crashes >= CrashesInALoop)
+			if s.ends = run.StartedAt.Add(steadyAfter(s.Crashes, ready.LengthOf(end))); failed != nil {
 				s.ends = run.StartedAt.Add(steadyAfter(CrashesInALoop, ready.LengthOf(end)))
+			} else if live := p.container(c.Name).LivenessProbe; live != nil {
+				s.recheck = run.StartedAt.Add(seconds(live.InitialDelaySeconds+live.PeriodSeconds+live.TimeoutSeconds) + eventDelay)
 			}
 			if !p.now.Before(s.ends) {
 				continue
 			}
 		}
 		if s.Crashes >= CrashesInALoop || s.Crashes > 1 && neverStarted(end) {
-			s.Outlook, s.Text = Lasting, "is in a crash loop: it "+s.Text
+			s.Outlook, s.Text = Lasting, "is in a crash loop (CrashLoopBackOff): "+s.Text
+		} else {
+			s.Text = "has crashed: " + s.Text
 		}
 		worst = worse(worst, s)
 	}
@@ -109,26 +113,37 @@ func (p podFacts) describeEnd(name string, end *corev1.ContainerStateTerminated)
 		if memory, ok := c.Resources.Limits[corev1.ResourceMemory]; ok {
 			limit = ", with a limit of " + text.Quantity(memory)
 		}
-		s.Text = "had its container " + name + " killed for lack of memory (OOMKilled)" + limit
+		s.Text = quoted + " was killed for lack of memory (OOMKilled)" + limit
 		s.Summary, s.WayOut = quoted+" is killed for lack of memory (OOMKilled)"+limit, "raise its memory limit, or have it use less"
 	case neverStarted(end):
-		s.Text, s.Summary = "could not start its container "+name+detail(end.Message), quoted+" cannot start"+detail(end.Message)
-		s.WayOut, s.logOf = "correct the command, the user or the mount that the message names", ""
+		s.Text, s.Summary = quoted+" could not start"+detail(end.Message), quoted+" cannot start"+detail(end.Message)
+		s.WayOut, s.logOf, s.stage = wayToStartProcess(c), "", validate.Starting
 	case hook != nil && c.Lifecycle != nil && c.Lifecycle.PostStart != nil:
-		s.Text = "had its container " + name + " killed, since its postStart hook" + describeHook(c.Lifecycle.PostStart) + " failed"
+		s.Text = quoted + " was killed, since its postStart hook" + describeHook(c.Lifecycle.PostStart) + " failed"
 		s.Summary, s.WayOut = quoted+" is killed, since its postStart hook fails", "correct the hook, or remove it"
 	case failedProbe != nil && killer.hadTimeToKill(ready.LengthOf(end)):
-		s.Text = "had its container " + name + " killed by its " + killer.describe() + killer.output(failedProbe)
+		s.Text = quoted + " was killed by its " + killer.describe() + killer.output(failedProbe)
 		s.Summary, s.WayOut = quoted+" is killed by its "+killer.summarize(), killer.wayOut()
 	case end.ExitCode == 0:
-		s.Text, s.Summary = "had its container "+name+" end with exit code 0", quoted+" ends with exit code 0, and is started again"
+		s.Text, s.Summary = quoted+" ended with exit code 0", quoted+" ends with exit code 0, and is started again"
 		s.WayOut = "give it a command that keeps running, or run it as a Job"
 	default:
 		code := fmt.Sprintf("exit code %d%s", end.ExitCode, exitCodes[end.ExitCode])
-		s.Text, s.Summary = "had its container "+name+" end with "+code+detail(lastWords(c, end)), quoted+" crashes with "+code
-		s.WayOut, s.wayWithoutLog = "mend what its log names", "check its command, its arguments and its settings, or run its image by hand"
+		s.Text, s.Summary = quoted+" ended with "+code+detail(lastWords(c, end)), quoted+" crashes with "+code
+		s.WayOut, s.wayWithoutLog = "correct what its log names", "check its command, its arguments and its settings, or run its image by hand"
 	}
 	return s
+}
+
+// wayToStartProcess names the usual slip where the container's spec shows one.
+func wayToStartProcess(c *corev1.Container) string {
+	switch {
+	case len(c.Command) == 0 && len(c.Args) > 0 && strings.HasPrefix(c.Args[0], "-"):
+		return "name the program in command, since args replace the image's CMD"
+	case len(c.Command) > 0 && strings.Contains(c.Command[0], " "):
+		return "write the program and each of its arguments as an entry of its own in command"
+	}
+	return "correct the command, the user or the mount that the message names; a script from a volume needs a defaultMode such as 0755"
 }
 
 // lastWords returns a container's termination message. Of one that is the end of its log, the last line is enough.
@@ -152,17 +167,16 @@ func (p podFacts) failure() (s symptom) {
 		// A sidecar is killed once the others have ended.
 		if end := c.State.Terminated; end != nil && end.ExitCode != 0 && s.Text == "" && !p.isSidecar(c.Name) {
 			s = p.describeEnd(c.Name, end)
+			s.Text = "has failed: " + s.Text
 		}
 	}
 	switch reason := p.Status.Reason; {
 	case reason == "Evicted":
-		s = symptom{stage: validate.Running, evident: true}
-		s.Text, s.Summary = "was evicted"+detail(p.Status.Message), "a Pod was evicted"+detail(p.Status.Message)
-		s.WayOut = "raise the limit or request that the message names"
+		s = eviction(p.Status.Message)
 	case reason != "" || s.Text == "":
 		s = symptom{stage: validate.Scheduling, evident: true}
 		s.Text, s.Summary = "has failed"+detail(reason)+detail(p.Status.Message), "a Pod has failed"+detail(reason)
-		s.WayOut = "mend what the message names"
+		s.WayOut = "correct what the message names"
 	}
 	s.Outlook, s.began = Lasting, p.CreationTimestamp.Time
 	return s

@@ -31,6 +31,8 @@ type symptom struct {
 	wayWithoutLog string
 	// began is when the symptom first showed, and ends when it goes by itself, if it does.
 	began, ends time.Time
+	// recheck is when an Event may have come that changes it.
+	recheck time.Time
 	// lacks is the message in which the kubelet names something that is missing, and lackedAt is when it last tried.
 	lacks    string
 	lackedAt time.Time
@@ -90,6 +92,7 @@ func (e *explainer) diagnose(step *text.Tree, object *snapshot.Object) bool {
 // explain adds the root cause of a symptom: a finding that explains it, or else the symptom itself.
 func (e *explainer) explain(step *text.Tree, object *snapshot.Object, s symptom) {
 	e.expireAt(s.ends)
+	e.expireAt(s.recheck)
 	c, f := s.Cause, e.findingFor(object, s)
 	if f == nil && s.Text == "" {
 		return

@@ -10,6 +10,9 @@ import (
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
+// eventDelay is how long an Event may take to be stored, and how much its time of whole seconds may be off.
+const eventDelay = 2 * time.Second
+
 // eventOf returns the latest of the Events that have one of the reasons, or nil.
 func eventOf(events []*corev1.Event, reasons ...string) *corev1.Event {
 	return lastEvent(events, func(event *corev1.Event) bool { return slices.Contains(reasons, event.Reason) })

@@ -28,16 +28,17 @@ var pullMessages = []struct {
 	{pullWrongPlatform, regexp.MustCompile(`no match for platform|no matching manifest for|no image found in (manifest list|image index)`)},
 	{pullDenied, regexp.MustCompile(`(?i)401 Unauthorized|403 Forbidden|unauthorized: |access denied|denied: |authorization failed|` +
 		`no basic auth credentials|authentication required|invalid username/password`)},
-	{pullNotFound, regexp.MustCompile(`code = NotFound|: not found|404 Not Found|manifest unknown|name unknown`)},
+	{pullNotFound, regexp.MustCompile(`: not found|404 Not Found|manifest unknown|name unknown`)},
 }
 
-func readPullFailure(message string) pullFailure {
+// readPullFailure also returns the words that show it.
+func readPullFailure(message string) (_ pullFailure, words string) {
 	for _, m := range pullMessages {
-		if m.MatchString(message) {
-			return m.pullFailure
+		if words = m.FindString(message); words != "" {
+			return m.pullFailure, strings.Trim(words, ": ")
 		}
 	}
-	return pullUnknown
+	return pullUnknown, ""
 }
 
 // mountCannotSucceed matches a FailedMount that no retry mends. The others are a driver's or the network's, which may only be slow.
@@ -72,6 +73,14 @@ func saysNotNonRoot(message string) bool {
 
 // saysWrongFormat reports whether the kernel could not run a program, as with one for another processor.
 func saysWrongFormat(message string) bool { return strings.Contains(message, "exec format error") }
+
+// saysNoSuchProgram reports whether the runtime has not found the program of an exec probe on the image's PATH.
+func saysNoSuchProgram(message string) bool {
+	return strings.Contains(message, "executable file not found in $PATH")
+}
+
+// passedOwnLimit matches an eviction for a Pod's own limit on storage, and none for a node's shortage.
+var passedOwnLimit = regexp.MustCompile(`exceeds the (total )?limit|exceeded its local ephemeral storage limit`)
 
 // probeOutput returns what an Unhealthy Event says of a kind of probe, such as "liveness". It returns false if it is about another kind.
 func probeOutput(message, kind string) (string, bool) {

@@ -44,8 +44,8 @@ func (e *explainer) podSymptom(pod *corev1.Pod) symptom {
 // isSound reports whether a Pod is ready or has succeeded, and none of its containers has been restarted.
 func isSound(pod *corev1.Pod) bool {
 	restarted := func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 }
-	return pod.Status.Phase == corev1.PodSucceeded || pod.DeletionTimestamp == nil && ready.Pod(pod).Phase == snapshot.Ready &&
-		!slices.ContainsFunc(pod.Status.InitContainerStatuses, restarted) && !slices.ContainsFunc(pod.Status.ContainerStatuses, restarted)
+	return pod.DeletionTimestamp == nil && ready.Pod(pod).Phase == snapshot.Ready && (ready.Ended(pod) ||
+		!slices.ContainsFunc(pod.Status.InitContainerStatuses, restarted) && !slices.ContainsFunc(pod.Status.ContainerStatuses, restarted))
 }
 
 // podFacts are a Pod, and its Events of the type Warning.
@@ -59,12 +59,12 @@ type podFacts struct {
 func (p podFacts) symptom() symptom {
 	trouble := ready.TroubleOf(p.Pod)
 	switch {
+	case p.DeletionTimestamp != nil:
+		return p.terminating()
 	case p.Status.Phase == corev1.PodSucceeded:
 		return symptom{}
 	case p.Status.Phase == corev1.PodFailed:
 		return p.failure()
-	case p.DeletionTimestamp != nil:
-		return p.terminating()
 	case trouble.Class == ready.Gated:
 		return symptom{
 			Cause: Cause{Text: trouble.String(), WayOut: "Sluice does not hold this Pod; see kubectl describe pod/" + p.Name}, stage: validate.Gated,
@@ -85,7 +85,7 @@ func (p podFacts) symptom() symptom {
 	if p.Spec.NodeName == "" {
 		s := slow(p.CreationTimestamp.Time)
 		scheduler := text.Safe(cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName))
-		s.Text, s.Summary = "has no node, and no answer from "+scheduler, "a Pod has no node, and no answer from "+scheduler
+		s.Text, s.Summary = "waits for a node from "+scheduler, "a Pod waits for a node from "+scheduler
 		s.WayOut, s.stage = "if this lasts, see that this scheduler runs, or correct schedulerName", validate.Scheduling
 		return s
 	}
@@ -137,15 +137,17 @@ func (p podFacts) terminating() symptom {
 func (p podFacts) pullFailure(trouble ready.PodTrouble) symptom {
 	message, image := trouble.Message, text.Safe(p.container(trouble.Container).Image)
 	// Before Kubernetes 1.32, the message of a back-off does not have the error.
+	failure, words := readPullFailure(message)
 	if event := lastEvent(p.events, func(event *corev1.Event) bool {
-		return event.Reason == "Failed" && aboutContainer(event, trouble.Container) && readPullFailure(event.Message) != pullUnknown &&
+		known, _ := readPullFailure(event.Message)
+		return event.Reason == "Failed" && aboutContainer(event, trouble.Container) && known != pullUnknown &&
 			strings.Contains(event.Message, image)
-	}); event != nil && readPullFailure(message) == pullUnknown {
-		message = event.Message
+	}); event != nil && failure == pullUnknown {
+		failure, words = readPullFailure(event.Message)
 	}
 	s := lastingAfterGrace(p.startingSince())
 	s.Text, s.stage = fmt.Sprintf("has its container %s in %s", trouble.Container, trouble.Reason)+detail(message), validate.Pulling
-	switch failure := readPullFailure(message); {
+	switch {
 	case trouble.Reason == "InvalidImageName":
 		s.Summary, s.WayOut, s.Since = "is no valid name of an image", "correct it", s.began
 	case trouble.Reason == "ErrImageNeverPull":
@@ -161,6 +163,9 @@ func (p podFacts) pullFailure(trouble ready.PodTrouble) symptom {
 		s.Outlook, s.Since = Slow, s.began
 	}
 	s.Summary = fmt.Sprintf("the image %s of container %s %s", image, text.Quote(trouble.Container), s.Summary)
+	if failure != pullUnknown {
+		s.Text = fmt.Sprintf("is in %s: %s (%s)", trouble.Reason, s.Summary, words)
+	}
 	return s
 }
 
@@ -214,7 +219,12 @@ func (p podFacts) starting() symptom {
 			s.Summary += ", and has an Event " + event.Reason
 		}
 	}
-	s.stage = validate.Starting
+	hooked := slices.IndexFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PostStart != nil })
+	if s.stage = validate.Starting; hooked >= 0 && !s.evident {
+		c := p.Spec.Containers[hooked]
+		s.Text += ", and container " + text.Quote(c.Name) + " counts as started only when its postStart hook" +
+			describeHook(c.Lifecycle.PostStart) + " has ended"
+	}
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/ready"
@@ -75,9 +76,9 @@ func (p probe) output(event *corev1.Event) string {
 }
 
 func (p probe) wayOut() string {
-	target := "port or path"
+	target := "port, path, scheme or timeoutSeconds"
 	if p.Exec != nil {
-		target = "command"
+		target = "command or timeoutSeconds"
 	}
 	switch p.kind {
 	case liveness:
@@ -85,7 +86,7 @@ func (p probe) wayOut() string {
 	case startup:
 		return "if it only starts slowly, raise the probe's failureThreshold; otherwise correct its " + target
 	}
-	return "mend what the container waits for, or correct the probe's " + target
+	return "provide what the container waits for, or correct the probe's " + target
 }
 
 func seconds(n int32) time.Duration { return time.Duration(n) * time.Second }
@@ -132,7 +133,7 @@ func (p podFacts) unready() symptom {
 		if run := c.State.Running; run != nil && !p.isSidecar(c.Name) {
 			s := slow(run.StartedAt.Time)
 			s.Text, s.Summary = "waits for its init container "+c.Name+" to end", "init container "+text.Quote(c.Name)+" does not end"
-			s.WayOut, s.logOf, s.stage = "mend what that container waits for", c.Name, validate.Running
+			s.WayOut, s.logOf, s.stage = "provide what that container waits for", c.Name, validate.Running
 			return s
 		}
 	}
@@ -184,16 +185,24 @@ func (p podFacts) failsProbe(status corev1.ContainerStatus) symptom {
 	s.Text = "has its container " + c.Name + " running, but not passing its " + failing.describe() +
 		failing.output(p.failureOf(c.Name, failing))
 	s.Summary, s.WayOut = "container "+text.Quote(c.Name)+" does not pass its "+failing.summarize(), failing.wayOut()
+	if event := p.failureOf(c.Name, failing); event != nil && saysNoSuchProgram(event.Message) {
+		s.Outlook, s.Since, s.WayOut, s.logOf = Lasting, since.Add(grace), "probe with a program that the image has", ""
+	}
 	return s
 }
 
-// settlingTime is how long a container with no readiness probe must have run. Kubernetes calls it ready the moment that it starts.
+// settlingTime is how long a container must have been ready if it has no readiness probe, and so is ready the moment that it starts,
+// or has a liveness probe that asks something else.
 const settlingTime = 10 * time.Second
 
 // awaitSettling notes a ready Pod that has yet to show that it keeps running.
 func (e *explainer) awaitSettling(pod *corev1.Pod) {
 	settles := condition(pod, corev1.PodReady).LastTransitionTime.Add(settlingTime)
-	if e.Now.Before(settles) && slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe == nil }) {
+	untried := func(c corev1.Container) bool {
+		return c.ReadinessProbe == nil ||
+			c.LivenessProbe != nil && !equality.Semantic.DeepEqual(c.LivenessProbe.ProbeHandler, c.ReadinessProbe.ProbeHandler)
+	}
+	if e.Now.Before(settles) && slices.ContainsFunc(pod.Spec.Containers, untried) {
 		e.unsettled = true
 		e.expireAt(settles)
 	}
@@ -210,8 +219,7 @@ func (p podFacts) aboutToBeKilled() (s symptom) {
 	for _, c := range p.Spec.Containers {
 		live := probe{c.LivenessProbe, liveness}
 		if event := p.failureOf(c.Name, live); event != nil {
-			const margin = 2 * time.Second
-			if s.ends = seenAt(event).Add(seconds(live.PeriodSeconds+live.TimeoutSeconds) + margin); p.now.Before(s.ends) {
+			if s.ends = seenAt(event).Add(seconds(live.PeriodSeconds+live.TimeoutSeconds) + eventDelay); p.now.Before(s.ends) {
 				s.Text = "has its container " + c.Name + " failing its " + live.describe() + live.output(event)
 				s.WayOut, s.logOf, s.stage = live.wayOut(), c.Name, validate.Running
 				return s

@@ -152,7 +152,7 @@ func (e *explainer) claimSymptom(claim *corev1.PersistentVolumeClaim) symptom {
 	}
 	s.Text = s.Summary + provisioner
 	if event := eventOf(e.snap.Warnings(claim.Namespace, claim.UID), "ProvisioningFailed", "VolumeMismatch", "FailedBinding"); event != nil {
-		s.Text, s.WayOut = s.Text+detail(event.Message), "mend what the message names"
+		s.Text, s.WayOut = s.Text+detail(event.Message), "correct what the message names"
 	}
 	return s
 }
@@ -207,7 +207,7 @@ func routeSymptom(route *unstructured.Unstructured) symptom {
 			s := lastingAfterGrace(route.GetCreationTimestamp().Time)
 			s.Text = fmt.Sprintf("gateway %s gives it the condition %s=False (%s)%s", text.Safe(rawjson.At[string](parent, "parentRef", "name")),
 				c["type"], rawjson.At[string](c, "reason"), detail(rawjson.At[string](c, "message")))
-			s.WayOut, s.stage = "mend what the message names", validate.NoSymptom
+			s.WayOut, s.stage = "correct what the message names", validate.NoSymptom
 			return s
 		}
 	}

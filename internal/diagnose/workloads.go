@@ -1,9 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,7 +13,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
-	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -87,6 +83,12 @@ func (e *explainer) templateSymptoms(object *snapshot.Object, w *workload.View, 
 		current.Outlook = Expected
 	}
 	current = worse(current, e.failedPods(object, w, t, pods))
+	if set, _ := object.Raw.(*appsv1.StatefulSet); set != nil || t.PerNode {
+		current = worse(current, e.evictedPredecessor(object, pods))
+		if set != nil && current.Text == "" && object.State.Phase == snapshot.Waiting {
+			current = e.endedPodInTheWay(set, all)
+		}
+	}
 	if object.State.Phase == snapshot.Waiting && (len(pods) < int(count.Wanted) || t.Role == workload.Batch) {
 		current = worse(current, e.refusal(object, t, all))
 	}
@@ -94,126 +96,27 @@ func (e *explainer) templateSymptoms(object *snapshot.Object, w *workload.View, 
 	return current, outdated
 }
 
-// failedPods returns the symptom of the Pod that has failed last, unless one of the running Pods has outlived it.
-func (e *explainer) failedPods(object *snapshot.Object, w *workload.View, t *workload.Template, running []*corev1.Pod) symptom {
-	if w.Role == workload.SinglePod {
-		return symptom{}
-	}
-	failed, _ := snapshot.FailedPods(e.snap, w, t)
-	failed = slices.DeleteFunc(failed, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || disrupted(pod) || snapshot.OutdatedPod(e.snap, t, pod) ||
-			t.Role != workload.Batch && pod.Status.Reason == ""
-	})
-	if len(failed) == 0 {
-		return symptom{}
-	}
-	last := slices.MaxFunc(failed, byCreation)
-	s := e.podSymptom(last)
-	if object.State.Phase == snapshot.Failed {
-		return s
-	}
-	if job, _ := object.Raw.(*batchv1.Job); t.Role == workload.Batch {
-		// Each attempt of a Job is a Pod of its own, and a Job with many completions can afford some that fail.
-		if s.Crashes = int32(len(failed)); job != nil {
-			s.Crashes /= max(ptr.Deref(job.Spec.Parallelism, 1), 1)
-		}
-		if s.Crashes < CrashesInALoop || job == nil || job.Status.Succeeded > 0 {
-			s.Outlook = Expected
-		}
-	} else {
-		s.ends = endOf(last).Add(ready.SteadyRun)
-	}
-	successors := slices.DeleteFunc(slices.Clone(running), func(pod *corev1.Pod) bool { return byCreation(pod, last) < 0 })
-	if len(successors) > 0 {
-		outlived := slices.MinFunc(successors, byCreation).CreationTimestamp.Add(
-			steadyAfter(CrashesInALoop, endOf(last).Sub(last.CreationTimestamp.Time)))
-		if s.Recovering = true; s.ends.IsZero() || outlived.Before(s.ends) {
-			s.ends = outlived
-		}
-	}
-	if !s.ends.IsZero() && !e.Now.Before(s.ends) {
-		return symptom{}
-	}
-	return s
-}
-
-func byCreation(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
-
-// disrupted reports whether a Pod was stopped for the cluster's sake, as by a drain, a preemption or a node's shutdown.
-func disrupted(pod *corev1.Pod) bool {
-	return condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
-}
-
-// refusals are the reasons of the Events by which controllers say that they cannot make a Pod or a ReplicaSet.
-var refusals = []string{"FailedCreate", "ReplicaSetCreateError"}
-
-// refusal returns the controller's last complaint. An Event remains after its cause is gone, so it counts only until a Pod is created.
-func (e *explainer) refusal(object *snapshot.Object, t *workload.Template, pods []*corev1.Pod) symptom {
-	last := lastEvent(e.snap.Warnings(e.namespace, ""), func(event *corev1.Event) bool {
-		about := event.InvolvedObject
-		link := &metav1.OwnerReference{APIVersion: about.APIVersion, Kind: about.Kind, Name: about.Name, UID: about.UID}
-		if !slices.Contains(refusals, event.Reason) || !snapshot.MayBeMadeFor(about.Name, object.Ref) ||
-			!snapshot.Controls(e.snap, object.UID(), e.namespace, link) {
-			return false
-		}
-		maker, _ := e.snap.Get(ref.Owner(e.namespace, link))
-		return maker == nil || object.State.Stale || !snapshot.OutdatedReplicaSet(t, maker)
-	})
-	if last == nil {
-		return symptom{}
-	}
-	failed, _ := snapshot.FailedPods(e.snap, e.View(object.Ref), t)
-	for _, pod := range slices.Concat(pods, failed) {
-		if order := seenAt(last).Compare(pod.CreationTimestamp.Time); order < 0 || order == 0 && t.Role == workload.Batch {
-			return symptom{}
-		}
-	}
-	s := lastingAfterGrace(e.refusedSince(last, pods))
-	s.Text = fmt.Sprintf("%s/%s was refused at %s: %s", strings.ToLower(last.InvolvedObject.Kind), last.InvolvedObject.Name,
-		seenAt(last).UTC().Format(time.RFC3339), text.Cut(last.Message, 900))
-	s.Summary, s.WayOut = "the API server refuses its Pods", "mend what the message names; the controller tries again by itself"
-	s.stage, s.quota = validate.Creating, workload.Refusal{Status: metav1.Status{Message: last.Message}}.ExceededQuota() != ""
-	if s.quota && e.roomWillCome(t, pods) {
-		s.Outlook, s.Since, s.evident = Slow, s.began, false
-	}
-	return s
-}
-
-// roomWillCome reports whether one of a workload's own Pods will give its share of a quota back by itself: one that is terminating,
-// one of a Job, or an old one once the new Pod that is starting is ready.
-func (e *explainer) roomWillCome(t *workload.Template, pods []*corev1.Pod) bool {
-	var old, starting bool
-	for _, pod := range pods {
-		if pod.DeletionTimestamp != nil || t.Role == workload.Batch {
-			return true
-		}
-		old, starting = old || snapshot.OutdatedPod(e.snap, t, pod), starting || ready.Pod(pod).Phase != snapshot.Ready
-	}
-	return old && starting
-}
-
-// refusedSince returns when the controller was first refused after it last made a Pod. Each refusal may be an Event of its own.
-func (e *explainer) refusedSince(last *corev1.Event, pods []*corev1.Pod) time.Time {
-	since := seenAt(last)
-	for _, event := range e.snap.Warnings(e.namespace, last.InvolvedObject.UID) {
-		if event.Reason == last.Reason && firstSeenAt(event).Before(since) {
-			since = firstSeenAt(event)
-		}
-	}
-	for _, pod := range pods {
-		since = later(since, later(pod.CreationTimestamp.Time, condition(pod, corev1.PodReady).LastTransitionTime.Time))
-	}
-	return since
-}
-
 // jobFailure is the symptom of a Job that has failed, whether or not any of its Pods is left.
 func (e *explainer) jobFailure(object *snapshot.Object) symptom {
 	s := symptom{Cause: Cause{Outlook: Lasting, Summary: object.Ref.String() + " " + object.State.Reason}, evident: true}
-	s.Text, s.WayOut = s.Summary, "mend it, and create it again"
+	s.Text, s.WayOut = s.Summary, e.wayPastFailedJob(object)
 	if job, _ := object.Raw.(*batchv1.Job); job != nil && metav1.GetControllerOfNoCopy(job) == nil {
 		return e.expiring(s, ready.JobEnd(job).LastTransitionTime.Time)
 	}
 	return s
+}
+
+// wayPastFailedJob is for a Job that has left no Pod with a cause.
+func (e *explainer) wayPastFailedJob(object *snapshot.Object) string {
+	job, _ := object.Raw.(*batchv1.Job)
+	switch w := e.View(object.Ref); {
+	case job == nil || w == nil || w.Templates[0].Written() == nil:
+	case ready.JobEnd(job).Reason == batchv1.JobReasonDeadlineExceeded:
+		return "raise its activeDeadlineSeconds, or find out what holds it up, and create it again"
+	case w.Templates[0].Written().Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
+		return "create it again with restartPolicy: Never to see the cause, since under OnFailure Kubernetes has deleted its Pod and log"
+	}
+	return "correct it, and create it again"
 }
 
 // expiring keeps the Event of something that has failed for good from standing until somebody deletes it.
@@ -280,6 +183,6 @@ func (e *explainer) cronJobRefusal(object *snapshot.Object) symptom {
 	}
 	s := lastingAfterGrace(firstSeenAt(last))
 	s.Text, s.Summary = object.Ref.String()+" was refused a Job"+detail(last.Message), "the API server refuses its Jobs"
-	s.WayOut = "mend what the message names"
+	s.WayOut = "correct what the message names"
 	return s
 }

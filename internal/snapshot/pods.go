@@ -96,3 +96,9 @@ func MayBeMadeFor(name string, owner ref.Ref) bool {
 	const keptOfName = 40
 	return strings.HasPrefix(name, owner.Name[:min(len(owner.Name), keptOfName)])
 }
+
+// TakesTurns reports whether an object is a Job that gets its work done with fewer Pods than it asks for, as under a quota.
+func TakesTurns(object *Object, running []*corev1.Pod) bool {
+	job, _ := object.Raw.(*batchv1.Job)
+	return job != nil && (len(running) > 0 || job.Status.Succeeded > 0)
+}

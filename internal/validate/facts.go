@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/scheduling"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
@@ -72,7 +73,18 @@ func (in *input) failedCreate(t *workload.Template) *workload.Refusal {
 			return nil
 		}
 	}
-	return &workload.Refusal{Status: metav1.Status{Message: last.Message}}
+	refusal := &workload.Refusal{Status: metav1.Status{Message: last.Message}}
+	if object, _ := in.snap.Get(in.Ref); refusal.ExceededQuota() != "" && (snapshot.TakesTurns(object, pods) || in.quotaHasRoom(t, refusal)) {
+		return nil
+	}
+	return refusal
+}
+
+// quotaHasRoom reports whether the quota of a refusal would now take one more Pod like those that exist. The controller may take
+// minutes to try again.
+func (in *input) quotaHasRoom(t *workload.Template, refusal *workload.Refusal) bool {
+	quota, _ := snapshot.Typed[*corev1.ResourceQuota](in.snap, ref.To(ref.ResourceQuota, in.Ref.Namespace, refusal.ExceededQuota()))
+	return quota != nil && t.Sample != nil && scheduling.Short(quota, scheduling.PodUsage(t.Sample)) == nil
 }
 
 // stillMakes reports whether an Event's object is the workload, or one that it controls, and still wants Pods of the template.

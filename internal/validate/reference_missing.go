@@ -187,6 +187,9 @@ func subPathMissing(m *mount) []Finding {
 		return nil
 	}
 	f := Finding{Severity: Recoverable, Field: m.field(field), Subject: v.subject(sub), Basis: c.basis}
+	if !c.optional {
+		f.explains = ranks{Starting: 2, Running: 4, NoSymptom: 2} // A program may crash on the directory that it finds.
+	}
 	effect := text.Safe(m.at) + " would be an empty directory"
 	// Whoever wrote optional: true accepts that the file may be absent, so not even strict mode denies it.
 	if c.optional {

@@ -99,7 +99,11 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 				ifMay(ref.Volume, claim.volume.Name, where, "")),
 			"let the Pods run where the volume is")
 	case scheduling.Cordon:
-		return finding(t.Field, "every node that the Pods may use is cordoned",
+		tied := ""
+		if i := slices.IndexFunc(claims, func(c mountedClaim) bool { return c.volume.Spec.NodeAffinity != nil }); i >= 0 {
+			tied = ", and the volume of persistentvolumeclaim/" + claims[i].Name + " ties them to those"
+		}
+		return finding(t.Field, "every node that the Pods may use is cordoned"+tied,
 			ifMay(ref.Node, m.Node.Name, "run kubectl uncordon "+m.Node.Name, "have an administrator uncordon one"))
 	case scheduling.Taint:
 		example := ", such as " + text.Safe(m.Node.Spec.Taints[m.Index].ToString()) + " on " + m.Node.Name

@@ -56,6 +56,15 @@ func wantNoEvent(t *testing.T, ns *harness.Namespace) func() error {
 	}
 }
 
+func hasEvent(t *testing.T, ns *harness.Namespace) func() error {
+	return func() error {
+		if len(standingEvents(t, ns)) == 0 {
+			return errors.New("there is no Event yet")
+		}
+		return nil
+	}
+}
+
 // rootCause checks that what why prints from its first root cause on matches a regular expression.
 func rootCause(t *testing.T, ns *harness.Namespace, pattern string, args ...string) func() error {
 	return func() error {
@@ -139,6 +148,15 @@ func TestAfterTheApply(t *testing.T) {
 				"volumes: [{name: v, emptyDir: {}}]")),
 			"a hold": getsReady(script("Job", "migrate", "sleep 40", "", "") +
 				fixture.Workload{Kind: "Deployment", Name: "app", Annotations: "after: job/migrate", Container: "command: [sleep, '999']"}.String()),
+			"a database that starts": getsReady(script("Deployment", "db", "sleep 5; touch /tmp/up; sleep 999", upProbe, "") +
+				app("[ -f /data/1 ] || { touch /data/1; exit 1; }; [ -f /data/2 ] || { touch /data/2; exit 1; }; sleep 999", mountsV,
+					"volumes: [{name: v, emptyDir: {}}]")),
+			"evictions": func(t *testing.T, ns *harness.Namespace) {
+				const fills, limit = "dd if=/dev/zero of=/data/x bs=1M count=9; sleep 999", "volumes: [{name: v, emptyDir: {sizeLimit: 1Mi}}]"
+				ns.MustApply(script("StatefulSet", "db", fills, mountsV, limit))
+				harness.EventuallyWithin(t, 4*time.Minute, hasEvent(t, ns))
+				harness.Eventually(t, rootCause(t, ns, "was evicted.*exceeds the limit"))
+			},
 			"a crash loop that is mended": mendsACrashLoop,
 			"behind a failed migration": func(t *testing.T, ns *harness.Namespace) {
 				ns.MustApply(failingJob("migrate") + fixture.Of("Deployment", "app", "after: job/migrate"))
@@ -197,12 +215,7 @@ func getsReady(manifest string) func(*testing.T, *harness.Namespace) {
 // mendsACrashLoop also shows that the old Pod, which still crashes, does not fail the wait for the new one.
 func mendsACrashLoop(t *testing.T, ns *harness.Namespace) {
 	ns.MustApply(app("exit 1", upProbe, ""))
-	harness.Eventually(t, func() error {
-		if wantNoEvent(t, ns)() == nil {
-			return errors.New("there is no Event yet")
-		}
-		return nil
-	})
+	harness.Eventually(t, hasEvent(t, ns))
 	ns.MustApply(app("sleep 10; touch /tmp/up; sleep 999", upProbe, ""))
 	if out, code := runPlugin(t, ns, "", "wait", "deploy/app"); code != 0 {
 		t.Errorf("wait has exited with %d:\n%s", code, out)

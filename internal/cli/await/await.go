@@ -29,6 +29,9 @@ type Waiter struct {
 	Warn func(string)
 
 	memo review.Memo
+	// began is when the wait did, and advanced when one of the workloads last got all its Pods. starting has those that lack some.
+	began, advanced time.Time
+	starting        map[ref.Ref]bool
 }
 
 // Status is how far one object has come. Its Chain is nil if it could not be read.
@@ -57,7 +60,7 @@ const (
 // Run waits until there is a Result, or ctx ends. It makes a request only to open a watch, to ask the rules about a Pod that is stuck,
 // and to confirm a failure.
 func (w *Waiter) Run(ctx context.Context) Result {
-	w.memo = review.Memo{}
+	w.memo, w.began, w.starting = review.Memo{}, w.Clock.Now(), map[ref.Ref]bool{}
 	// disturbed is true once a watch has failed, so that it may lag.
 	disturbed := false
 	for {
@@ -70,6 +73,7 @@ func (w *Waiter) Run(ctx context.Context) Result {
 			return Result{Pending: all, Snapshot: q.Snapshot} // Its reads were cut short.
 		}
 		w.Show(all)
+		w.noteProgress(all)
 		next := w.nextChange(result.Pending)
 		if q.Snapshot.Disturbed() {
 			disturbed, next = true, retryTime
@@ -188,13 +192,33 @@ func (w *Waiter) failedOf(all, pending []Status) []Status {
 	})
 }
 
-// isFinal gives a crash loop one more try while another workload is still starting, since that may be its database.
+// noteProgress records when a workload that was starting gets all its Pods ready. One that crashes is ready now and then, to no avail.
+func (w *Waiter) noteProgress(all []Status) {
+	for _, s := range all {
+		starting := s.Pods.Ready < s.Pods.Wanted
+		if w.starting[s.Ref] && !starting && !slices.ContainsFunc(s.Causes, func(c diagnose.Cause) bool { return c.Crashes > 0 }) {
+			w.advanced = w.Clock.Now()
+		}
+		w.starting[s.Ref] = starting
+	}
+}
+
+// nextTryTime is how long a crash loop from before the wait may take to try again. The apply may have corrected its settings.
+const nextTryTime = 45 * time.Second
+
+// isFinal reports whether a cause ends the wait. A crash loop gets another try where something has changed, or may soon, that it
+// can depend on, such as its database.
 func (w *Waiter) isFinal(c diagnose.Cause, pending []Status) bool {
-	if c.Outlook != diagnose.Lasting || c.Recovering || w.Clock.Now().Before(c.Since) {
+	switch now := w.Clock.Now(); {
+	case c.Outlook != diagnose.Lasting || c.Recovering || now.Before(c.Since):
+		return false
+	case c.Tried.IsZero():
+		return true
+	case c.Tried.Before(w.advanced.Truncate(time.Second)), c.Tried.Before(w.began.Truncate(time.Second)) && now.Sub(w.began) < nextTryTime:
 		return false
 	}
 	return c.Crashes != diagnose.CrashesInALoop || !slices.ContainsFunc(pending, func(other Status) bool {
-		return other.Pods.Wanted > 0 && !slices.ContainsFunc(other.Causes, func(c diagnose.Cause) bool { return c.Outlook == diagnose.Lasting })
+		return w.starting[other.Ref] && !slices.ContainsFunc(other.Causes, func(c diagnose.Cause) bool { return c.Outlook == diagnose.Lasting })
 	})
 }
 
@@ -205,6 +229,9 @@ func (w *Waiter) nextChange(pending []Status) (wait time.Duration) {
 		if !t.IsZero() && (wait == 0 || t.Sub(now) < wait) {
 			wait = max(t.Sub(now), time.Millisecond)
 		}
+	}
+	if next := w.began.Add(nextTryTime); next.After(now) {
+		consider(next)
 	}
 	for _, status := range pending {
 		consider(status.Expires)

@@ -31,13 +31,17 @@ func (s Status) Line() string {
 		line += fmt.Sprintf(" (%d of %d ready)", s.Pods.Ready, s.Pods.Wanted)
 	}
 	worst := slices.MaxFunc(s.Causes, func(a, b diagnose.Cause) int { return cmp.Compare(a.Outlook, b.Outlook) })
-	if worst.Finding != nil {
-		worst.Summary = worst.Finding.Cause
+	if below := s.Chain.Children; len(below) > 0 && len(below[0].Children) > 0 {
+		line += ": " + below[0].Text // The cause is that of another object.
 	}
-	if cause := cmp.Or(worst.Summary, worst.Text); cause != s.Chain.Text {
-		line += ": " + cause
+	switch cause := cmp.Or(worst.Summary, worst.Text); {
+	case worst.Finding != nil:
+		return s.String() + ": " + worst.Finding.Cause
+	case strings.HasPrefix(cause, s.Chain.Text):
+		return cause
+	default:
+		return line + ": " + cause
 	}
-	return line
 }
 
 // Display shows the progress of a wait. It is safe for concurrent use.

@@ -78,11 +78,12 @@ func pick(texts []string) (quotes []string) {
 	// Where the end names a failure, one from long before is probably another matter.
 	near := own[max(len(own)-recent, 0):]
 	if !slices.ContainsFunc(near, func(i int) bool { return lines[i].weight >= failure }) {
-		choose(near, suspicious, 2)
 		near = own
 	}
-	if choose(near, failure, 3); len(chosen) < 3 && lines[own[len(own)-1]].weight < fatal {
-		choose(near, suspicious, 2)
+	if choose(near, failure, 3); lines[own[len(own)-1]].weight < fatal {
+		choose(own[max(len(own)-recent, 0):], suspicious, 2)
+	}
+	if len(chosen) < 3 && lines[own[len(own)-1]].weight < fatal {
 		choose(own[max(len(own)-1-lastWords, 0):], plain, lastWords)
 	}
 	for _, i := range slices.Sorted(maps.Keys(chosen)) {
@@ -104,6 +105,9 @@ func weighAll(texts []string) (lines []line, own []int) {
 			failureWords.MatchString(t) {
 			l.weight = max(l.weight, suspicious)
 		}
+		if i >= 2 && texts[i-2] == "Description:" && l.weight > filler { // Spring Boot's report
+			l.weight = fatal
+		}
 		if lines = append(lines, l); l.weight > filler {
 			own, inUsage = append(own, i), inUsage && !startsWithTime(l.text)
 		}
@@ -112,28 +116,33 @@ func weighAll(texts []string) (lines []line, own []int) {
 }
 
 var (
-	goLocation     = regexp.MustCompile(`^\t\S+\.go:\d+`)
-	goRuntime      = regexp.MustCompile(`/src/runtime/|^\truntime/`)
+	goLocation = regexp.MustCompile(`^\t\S+\.go:\d+`)
+	goRuntime  = regexp.MustCompile(`/src/runtime/|^\truntime/`)
+	// prose is an indented sentence that goes on with the line above, unlike a stack frame.
+	prose          = regexp.MustCompile(`^\s+[A-Z][a-z]+( \w+){2}`)
 	pythonLocation = regexp.MustCompile(`^  File ".*", line \d+`)
 )
 
 // companions returns the lines without which the one at i says too little: where a panic or a Python exception was raised, or
-// what follows a line that ends in a colon.
+// what follows a colon or goes on with the sentence.
 func companions(texts []string, i int) (more []int) {
 	const nearby = 12
 	switch t := texts[i]; {
 	case strings.HasPrefix(t, "panic: "):
-		for j := i + 1; j < min(i+nearby, len(texts)); j++ {
-			if goLocation.MatchString(texts[j]) && !goRuntime.MatchString(texts[j]) {
-				return []int{j}
+		// A panic that was recovered and raised again has its first place below the frame of panic.
+		trace := texts[i:min(i+2*nearby, len(texts))]
+		for j := max(slices.IndexFunc(trace, func(t string) bool { return strings.HasPrefix(t, "panic(") }), 0); j < len(trace); j++ {
+			if goLocation.MatchString(trace[j]) && !goRuntime.MatchString(trace[j]) {
+				return []int{i + j}
 			}
 		}
-	case strings.HasSuffix(t, ":") || strings.Contains(t, "validation error"):
+	case strings.HasSuffix(t, ":") || strings.Contains(t, "validation error"), i+1 < len(texts) && prose.MatchString(texts[i+1]):
 		for j := i + 1; j < min(i+nearby, len(texts)) && len(more) < 2; j++ {
-			if strings.TrimSpace(texts[j]) != "" && !usageStart.MatchString(texts[j]) {
-				more = append(more, j)
-			} else if len(more) > 0 {
+			next := strings.TrimSpace(texts[j])
+			if boilerplate.MatchString(next) || usageStart.MatchString(next) || next == "" && len(more) > 0 {
 				break
+			} else if next != "" {
+				more = append(more, j)
 			}
 		}
 	default:

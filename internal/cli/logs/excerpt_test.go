@@ -46,7 +46,8 @@ func TestTheExcerptHasTheCause(t *testing.T) {
 		"nothing":             {"\n\n", nil},
 		"a Go panic": {
 			served + "panic: runtime error: invalid memory address or nil pointer dereference\n" +
-				"[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x47]\n\ngoroutine 1 [running]:\npanic({0x4a, 0x5b})\n" +
+				"[signal SIGSEGV: segmentation violation code=0x1 addr=0x0 pc=0x47]\n\ngoroutine 1 [running]:\nmain.guard()\n\t/src/guard.go:1\n" +
+				"panic({0x4a, 0x5b})\n" +
 				"\t/usr/local/go/src/runtime/panic.go:787 +0x132\nmain.(*store).open(0x0)\n\t/src/store.go:41 +0x1d\n" +
 				repeated("\ngoroutine %d [IO wait]:\nnet/http.(*conn).serve(0xc000, {0x1, 0x2})\n\t/src/error.go:1 +0x1", 200) + "exit status 2\n",
 			[]string{"panic: runtime error: invalid memory address or nil pointer dereference", "/src/store.go:41 +0x1d"},
@@ -65,7 +66,7 @@ func TestTheExcerptHasTheCause(t *testing.T) {
 			served + "***************************\nAPPLICATION FAILED TO START\n***************************\n\nDescription:\n\n" +
 				"Web server failed to start. Port 8080 was already in use.\n\nAction:\n\nIdentify and stop the process that listens there.\n",
 			[]string{
-				"APPLICATION FAILED TO START", "Web server failed to start. Port 8080 was already in use.",
+				"2027-01-04T10:00:00Z INFO served request 399", "Web server failed to start. Port 8080 was already in use.",
 				"Identify and stop the process that listens there.",
 			},
 		},
@@ -90,6 +91,15 @@ func TestTheExcerptHasTheCause(t *testing.T) {
 		"an error below a usage text": {
 			"usage: app [-h] --db DB\n           [--port PORT]\napp: error: the following arguments are required: --db\n",
 			[]string{"app: error: the following arguments are required: --db"},
+		},
+		"a cause above npm's report": {
+			"Missing the variable KEY\nnpm ERR! code ELIFECYCLE\nnpm ERR! shop@1.0.0 start: `node .`\nnpm ERR! Exit status 1\nnpm ERR! \n" +
+				"npm ERR! Failed at the shop@1.0.0 start script.\nnpm ERR! A complete log of this run can be found in:\nnpm ERR!     /root/a.log\n",
+			[]string{"Missing the variable KEY"},
+		},
+		"a sentence that goes on": {
+			"Error: the database is empty.\n       You must specify a password.\n\n       See the manual for more.\n",
+			[]string{"Error: the database is empty.", "You must specify a password."},
 		},
 		"a usage text alone": {"Usage: app [flags]\n" + flags, []string{"Usage: app [flags]", "-flag0 string"}},
 		"JSON": {

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -30,6 +31,9 @@ type line struct {
 var (
 	frame = regexp.MustCompile(`^(goroutine \d+ |created by |[\w./*()\[\]-]+\(.*\)$|Traceback \(|During handling of|The above exception|` +
 		`\[signal |exit status \d+$|Node\.js v\d|#\d+ |[ \t]*[\]})^~]+[,;]?$|stack backtrace:|note: run with|Stack trace:)`)
+	// boilerplate is what launchers and frameworks say around every failure.
+	boilerplate = regexp.MustCompile(`^npm (ERR!|error)( *$| +(code|errno|path|command|Exit status|Failed at|This is probably|A complete|` +
+		`Lifecycle|\S+@\S+|/\S+)($|[ :]))|^[*=-]{8,}$|^APPLICATION FAILED TO START$|^(Description|Action):$`)
 	usageStart = regexp.MustCompile(`(?i)^\s*(usage|synopsis)\b( of \S+)?(:|$| \S+ [\[<-])|^(available |global )?(flags|options|commands):$`)
 	option     = regexp.MustCompile(`^\s*--?\w`)
 	// announced matches a line that starts by calling itself an error, as one may even after a usage text.
@@ -49,9 +53,10 @@ var levels = map[string]weight{
 	"w": suspicious, "warn": suspicious, "warning": suspicious,
 	"e": failure, "err": failure, "error": failure, "severe": failure,
 	"f": fatal, "crit": fatal, "critical": fatal, "alert": fatal, "emerg": fatal, "fatal": fatal, "panic": fatal, "dpanic": fatal,
-	// Those of pino and Bunyan.
-	"10": plain, "20": plain, "30": plain, "40": suspicious, "50": failure, "60": fatal,
 }
+
+// numberedLevels are those of pino and Bunyan.
+var numberedLevels = map[string]string{"10": "trace", "20": "debug", "30": "info", "40": "warn", "50": "error", "60": "fatal"}
 
 // weigh judges one line. InUsage is true if a usage text has begun, and no line of the program's own has come since.
 func weigh(text string, inUsage bool) line {
@@ -61,7 +66,7 @@ func weigh(text string, inUsage bool) line {
 	trimmed := strings.TrimSpace(text)
 	named, hasLevel := levelOf(trimmed)
 	switch indented := trimmed != text; {
-	case trimmed == "" || usageStart.MatchString(text):
+	case trimmed == "" || boilerplate.MatchString(trimmed) || usageStart.MatchString(text):
 		return line{trimmed, filler}
 	case crashed.MatchString(text), indented && !inUsage && strings.HasPrefix(trimmed, "---> "):
 		return line{trimmed, fatal}
@@ -110,6 +115,7 @@ func weighJSON(text string) (line, bool) {
 	name, message := take("level", "severity", "lvl", "levelname", "log.level", "@l", "s"), take("msg", "message", "@m", "@mt", "event")
 	cause := take("error", "err", "exception", "error.message", "exc_info", "@x", "stack_trace")
 	take("time", "ts", "t", "timestamp", "@timestamp", "@t", "caller", "stacktrace", "stack", "pid", "hostname")
+	name = cmp.Or(numberedLevels[name], name)
 	l := line{text, levels[strings.ToLower(name)]}
 	if l.weight == filler {
 		if l.weight = plain; cause != "" || failureWords.MatchString(message) {

@@ -176,7 +176,7 @@ func (r *reader) namedFolder(path string) {
 func needsRendering(folder, name string) error {
 	switch {
 	case slices.Contains(konfig.RecognizedKustomizationFileNames(), name):
-		return fmt.Errorf("this is a kustomization, which must be rendered; check it with -k %s", folder)
+		return fmt.Errorf("this is a kustomization, which must be rendered; give it as -k %s", folder)
 	case name == "Chart.yaml":
 		return fmt.Errorf("this is a Helm chart, which must be rendered; run helm template %s | kubectl sluice check -f -", folder)
 	}

@@ -119,12 +119,17 @@ func TestWaitGivesACrashLoopOneMoreTryWhileItsDatabaseStarts(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t)
 	ns.MustApply(fixture.Of("Deployment", "web", "") + fixture.Of("Deployment", "db", ""))
-	ns.RunPod(ns.ObservedDeploymentPod("db").Name)
+	db := ns.ObservedDeploymentPod("db").Name
+	ns.RunPod(db)
 	pod := ns.ObservedDeploymentPod("web").Name
-	ns.CrashPod(pod, 3, time.Now())
 	w := startWait(t, suite.Kubeconfig, ns, "", "deploy", "web", "db")
+	w.says("deployment/db")
+	ns.CrashPod(pod, 3, time.Now())
 	w.says("crashes with exit code 1")
 	w.goesOn()
+	ns.ReadyPod(db)
+	ns.RollOutDeployment("db")
+	w.goesOn() // Its last try was before the database was ready.
 	ns.CrashPod(pod, 4, time.Now())
 	w.ends(1, "error: deployment/web will not get ready by waiting")
 }
