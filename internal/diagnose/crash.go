@@ -21,7 +21,7 @@ const CrashesInALoop = 3
 func steadyAfter(crashes int32, lastRun time.Duration) time.Duration {
 	most := ready.SteadyRun
 	if crashes < CrashesInALoop {
-		most = time.Minute
+		most = 30 * time.Second
 	}
 	return min(max(2*lastRun, 15*time.Second), most)
 }

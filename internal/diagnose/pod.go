@@ -121,8 +121,8 @@ func (p podFacts) startingSince() time.Time {
 }
 
 func (p podFacts) terminating() symptom {
-	if p.now.Before(p.DeletionTimestamp.Time) {
-		return symptom{ends: p.DeletionTimestamp.Time}
+	if overdue := p.DeletionTimestamp.Add(settlingTime); p.now.Before(overdue) {
+		return symptom{ends: overdue}
 	}
 	s := slow(p.DeletionTimestamp.Time)
 	s.Text, s.WayOut = "is still terminating after its grace period", "see kubectl describe pod/"+p.Name

@@ -193,7 +193,8 @@ func (p podFacts) failsProbe(status corev1.ContainerStatus) symptom {
 
 // settlingTime is how long a container must have been ready if it has no readiness probe, and so is ready the moment that it starts,
 // or has a liveness probe that asks something else.
-const settlingTime = 10 * time.Second
+// That is the default period of a probe, and time for its Event.
+const settlingTime = 10*time.Second + eventDelay
 
 // awaitSettling notes a ready Pod that has yet to show that it keeps running.
 func (e *explainer) awaitSettling(pod *corev1.Pod) {
@@ -210,7 +211,7 @@ func (e *explainer) awaitSettling(pod *corev1.Pod) {
 
 // justReady reports whether a Pod has been ready for so short a time that a wrong liveness probe would not have killed it yet.
 func (e *explainer) justReady(pod *corev1.Pod) bool {
-	return e.Now.Sub(condition(pod, corev1.PodReady).LastTransitionTime.Time) < time.Minute &&
+	return e.Now.Sub(condition(pod, corev1.PodReady).LastTransitionTime.Time) < 2*time.Minute &&
 		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.LivenessProbe != nil })
 }
 
@@ -219,7 +220,11 @@ func (p podFacts) aboutToBeKilled() (s symptom) {
 	for _, c := range p.Spec.Containers {
 		live := probe{c.LivenessProbe, liveness}
 		if event := p.failureOf(c.Name, live); event != nil {
-			if s.ends = seenAt(event).Add(seconds(live.PeriodSeconds+live.TimeoutSeconds) + eventDelay); p.now.Before(s.ends) {
+			s.ends = seenAt(event).Add(seconds(live.PeriodSeconds+live.TimeoutSeconds) + eventDelay)
+			if event.Count >= live.FailureThreshold { // The kubelet no longer probes a container that it is stopping.
+				s.ends = s.ends.Add(time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, 0)) * time.Second)
+			}
+			if p.now.Before(s.ends) {
 				s.Text = "has its container " + c.Name + " failing its " + live.describe() + live.output(event)
 				s.WayOut, s.logOf, s.stage = live.wayOut(), c.Name, validate.Running
 				return s

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -49,23 +48,10 @@ func (e *explainer) refusal(object *snapshot.Object, t *workload.Template, pods 
 	if s.quota && snapshot.TakesTurns(object, pods) {
 		return symptom{}
 	}
-	if s.quota { // It is Lasting only if the rule pod-refused finds that the quota still has no room.
-		s.Outlook, s.Since, s.evident = Slow, s.began, !e.roomWillCome(t, pods)
+	if s.quota { // It is Lasting only if the rule pod-refused finds that no room will come.
+		s.Outlook, s.Since = Slow, s.began
 	}
 	return s
-}
-
-// roomWillCome reports whether one of a workload's own Pods will give its share of a quota back by itself: one that is terminating,
-// or an old one once the new Pod that is starting is ready.
-func (e *explainer) roomWillCome(t *workload.Template, pods []*corev1.Pod) bool {
-	var old, starting bool
-	for _, pod := range pods {
-		if pod.DeletionTimestamp != nil {
-			return true
-		}
-		old, starting = old || snapshot.OutdatedPod(e.snap, t, pod), starting || ready.Pod(pod).Phase != snapshot.Ready
-	}
-	return old && starting
 }
 
 // refusedSince returns when the controller was first refused after it last made a Pod. Each refusal may be an Event of its own.

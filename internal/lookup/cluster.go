@@ -154,7 +154,8 @@ func (c *Cluster) Audit(ctx context.Context, namespace string, objects int) *Sna
 		return r.Namespace == namespace || r.Namespace == "", nil
 	}
 	return &Snapshot{
-		ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow, wholeNamespaces: objects == 0 || objects > FewObjects,
+		ctx: ctx, cluster: c, cached: caches{c}, live: c.API, reads: unlimited, allow: allow,
+		wholeNamespaces: objects == 0 || objects > FewObjects,
 	}
 }
 

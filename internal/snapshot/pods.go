@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -100,5 +101,9 @@ func MayBeMadeFor(name string, owner ref.Ref) bool {
 // TakesTurns reports whether an object is a Job that gets its work done with fewer Pods than it asks for, as under a quota.
 func TakesTurns(object *Object, running []*corev1.Pod) bool {
 	job, _ := object.Raw.(*batchv1.Job)
-	return job != nil && (len(running) > 0 || job.Status.Succeeded > 0)
+	if job == nil {
+		return false
+	}
+	uncounted := cmp.Or(job.Status.UncountedTerminatedPods, &batchv1.UncountedTerminatedPods{})
+	return len(running)+len(uncounted.Succeeded) > 0 || job.Status.Active+job.Status.Succeeded > 0
 }

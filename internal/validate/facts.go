@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/scheduling"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -74,15 +75,24 @@ func (in *input) failedCreate(t *workload.Template) *workload.Refusal {
 		}
 	}
 	refusal := &workload.Refusal{Status: metav1.Status{Message: last.Message}}
-	if object, _ := in.snap.Get(in.Ref); refusal.ExceededQuota() != "" && (snapshot.TakesTurns(object, pods) || in.quotaHasRoom(t, refusal)) {
+	if refusal.ExceededQuota() != "" && in.roomWillCome(t, refusal, pods) {
 		return nil
 	}
 	return refusal
 }
 
-// quotaHasRoom reports whether the quota of a refusal would now take one more Pod like those that exist. The controller may take
-// minutes to try again.
-func (in *input) quotaHasRoom(t *workload.Template, refusal *workload.Refusal) bool {
+// roomWillCome reports whether a quota that has refused a Pod will take one if the workload only waits.
+func (in *input) roomWillCome(t *workload.Template, refusal *workload.Refusal, current []*corev1.Pod) bool {
+	object, _ := in.snap.Get(in.Ref)
+	all, _ := in.ownPods(t)
+	terminating := slices.ContainsFunc(all, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+	// In a rollout, an old Pod goes once a new one is ready.
+	rolling := len(all) > len(current) &&
+		slices.ContainsFunc(current, func(pod *corev1.Pod) bool { return ready.Pod(pod).Phase != snapshot.Ready })
+	if snapshot.TakesTurns(object, current) || terminating || rolling {
+		return true
+	}
+	// The room may be there already, since the controller can take minutes to try again.
 	quota, _ := snapshot.Typed[*corev1.ResourceQuota](in.snap, ref.To(ref.ResourceQuota, in.Ref.Namespace, refusal.ExceededQuota()))
 	return quota != nil && t.Sample != nil && scheduling.Short(quota, scheduling.PodUsage(t.Sample)) == nil
 }

@@ -151,6 +151,10 @@ func TestAfterTheApply(t *testing.T) {
 			"a database that starts": getsReady(script("Deployment", "db", "sleep 5; touch /tmp/up; sleep 999", upProbe, "") +
 				app("[ -f /data/1 ] || { touch /data/1; exit 1; }; [ -f /data/2 ] || { touch /data/2; exit 1; }; sleep 999", mountsV,
 					"volumes: [{name: v, emptyDir: {}}]")),
+			"a Job that takes turns under a quota": func(t *testing.T, ns *harness.Namespace) {
+				ns.MustApply(fixture.Object("v1", "ResourceQuota", "one", "spec: {hard: {pods: '1'}}"))
+				getsReady(strings.Replace(script("Job", "app", "sleep 25", "", ""), "spec: {", "spec: {completions: 2, parallelism: 2, ", 1))(t, ns)
+			},
 			"evictions": func(t *testing.T, ns *harness.Namespace) {
 				const fills, limit = "dd if=/dev/zero of=/data/x bs=1M count=9; sleep 999", "volumes: [{name: v, emptyDir: {sizeLimit: 1Mi}}]"
 				ns.MustApply(script("StatefulSet", "db", fills, mountsV, limit))

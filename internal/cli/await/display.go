@@ -19,10 +19,11 @@ func (s Status) Line() string {
 	if unread(s) {
 		return s.String() + " could not be read"
 	}
-	line := s.Chain.Text
+	const longestState = 100
+	line := text.Cut(s.Chain.Text, longestState)
 	switch {
 	case s.Done && len(s.Chain.Children) == 0:
-		return line
+		return s.Chain.Text
 	case s.Stale:
 		return s.String() + " waits for its controller to see the last change"
 	case len(s.Causes) == 0:
