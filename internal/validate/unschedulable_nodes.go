@@ -127,12 +127,16 @@ func (in *input) describeMisfit(t *workload.Template, m scheduling.Misfit, reque
 }
 
 func eachRequests(amount resource.Quantity, name corev1.ResourceName) string {
+	return "each Pod requests " + describeAmount(amount, name)
+}
+
+func describeAmount(amount resource.Quantity, name corev1.ResourceName) string {
 	if name == corev1.ResourceCPU && amount.CmpInt64(1) == 0 {
-		return "each Pod requests 1 CPU"
+		return "1 CPU"
 	} else if name == corev1.ResourceCPU && amount.CmpInt64(1) > 0 {
-		return "each Pod requests " + text.Quantity(amount) + " CPUs"
+		return text.Quantity(amount) + " CPUs"
 	}
-	return fmt.Sprintf("each Pod requests %s of %s", text.Quantity(amount), text.Safe(string(name)))
+	return text.Quantity(amount) + " of " + text.Safe(string(name))
 }
 
 // largestRequest returns the resources field of the container that requests the most of a resource.

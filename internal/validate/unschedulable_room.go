@@ -132,7 +132,7 @@ func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitti
 	}
 	if f.Cause += " beside what they already run"; t.Replicas > 1 {
 		if all := placer.Requests[scarce].DeepCopy(); scarce != corev1.ResourcePods && all.Mul(int64(t.Replicas)) {
-			f.Cause += " (together they request " + text.Quantity(all) + ")"
+			f.Cause += " (together they request " + describeAmount(all, scarce) + ")"
 		}
 		f.WayOut = "lower the replicas, " + f.WayOut
 	}

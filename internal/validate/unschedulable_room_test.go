@@ -38,7 +38,7 @@ func TestNodesThatAreFull(t *testing.T) {
 	expect(t, map[string]example{
 		"a neighbour": placing(busy("", ""), three,
 			full+"3Gi of memory, but the nodes that it may use have room for 2 of the 3 Pods beside what they already run "+
-				"(together they request 9Gi);"),
+				"(together they request 9Gi of memory);"),
 		"none": placing(two, three),
 		"an update that starts no Pod": {object: placing("", three).object, old: placing("", three).object, around: busy("", ""),
 			admission: true},
