@@ -33,7 +33,8 @@ func TestRoutesBeforeAndAfterTheirCRDsCome(t *testing.T) {
 	for _, plural := range []string{"gateways", "httproutes", "grpcroutes"} {
 		file := strings.TrimSpace(module.Stdout) + "/config/crd/standard/gateway.networking.k8s.io_" + plural + ".yaml"
 		ns.MustKubectl("create", "--filename", file)
-		ns.MustKubectl("wait", "--for=condition=Established", "--filename", file)
+		// kubectl fails on a CRD that has no conditions yet.
+		harness.Eventually(t, func() error { return ns.Kubectl("wait", "--for=condition=Established", "--filename", file).Err })
 	}
 	harness.Eventually(t, func() error {
 		return infra.Apply(fixture.Object("gateway.networking.k8s.io/v1", "Gateway", "edge",
