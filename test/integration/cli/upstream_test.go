@@ -16,7 +16,8 @@ func TestAnotherOperatorsKindsAreCheckedExplainedAndDrawn(t *testing.T) {
 	t.Parallel()
 	crds := harness.Shared(t, "upstream", "fluid", "crds")
 	harness.Must(t, suite.Kubectl("create", "--filename", crds).Err)
-	harness.Must(t, suite.Kubectl("wait", "--for=condition=Established", "--timeout=2m", "--filename", crds).Err)
+	// kubectl fails on a CRD that has no conditions yet.
+	harness.Eventually(t, func() error { return suite.Kubectl("wait", "--for=condition=Established", "--filename", crds).Err })
 	ns := suite.Namespace(t)
 	load := func(name, before string) string {
 		return fmt.Sprintf("---\n{apiVersion: data.fluid.io/v1alpha1, kind: DataLoad, metadata: {name: %s}, "+
