@@ -248,11 +248,11 @@ func (e *explainer) describeReady(object *snapshot.Object) string {
 		}
 		return "has no broken reference"
 	}
-	if object.Result == v1alpha1.Succeeded {
+	switch {
+	case !e.Waiting:
+		return "is ready, and waits for nothing"
+	case object.Result == v1alpha1.Succeeded:
 		return "has completed"
 	}
-	if e.Waiting {
-		return "is ready"
-	}
-	return "is ready, and waits for nothing"
+	return "is ready"
 }

@@ -101,7 +101,7 @@ func TestAHelmReleaseFromInstallToUninstall(t *testing.T) {
 func (r release) installsTheGate(ns *harness.Namespace) {
 	t := r.t
 	ns.MustApply(fixture.Object("v1", "Service", "lonely", "spec: {selector: {app: gone}, ports: [{port: 80}]}"))
-	r.helm(r.upgradeTo(thisBuild())...)
+	r.helm(r.upgradeTo(thisBuild(), "--set=patience=5s")...)
 	harness.Eventually(t, isGate(ns))
 	wantNone(t, "mutatingwebhookconfiguration", "sluice")
 	harness.Eventually(t, func() error {
