@@ -30,20 +30,23 @@ type checkOptions struct {
 	rules                 validate.Levels
 	failOn                report.Threshold
 	baseline              string
+	prune                 bool
+	selector              string
 }
 
 func (a *app) check() *cobra.Command {
 	o := checkOptions{failOn: report.FailOnError}
 	cmd := &cobra.Command{
-		Use:   "check (-f PATH... | -k FOLDER | --live)",
-		Short: "Apply the webhook's rules to files, or to what a cluster already has",
-		Long: `Apply the webhook's rules to files, with no cluster, or to what a cluster already has.
+		Use:   "check [--live] [-f PATH... | -k FOLDER]",
+		Short: "Apply the webhook's rules to files, to a cluster, or to the change that files make to a cluster",
+		Long: `Apply the webhook's rules to files, to what a cluster already has, or to the change that files make to a cluster.
 
-The files see each other. What they do not contain may still exist in the cluster, so an absent
-reference is an error only with --mode strict. --live only reads, and needs no part of Sluice.
+Without --live, the files see only each other. What they do not contain may still exist in the cluster, so an
+absent reference is an error only with --mode strict. With --live and files, the cluster is judged as it will be
+once all of them are applied. --live writes nothing, works with the role view, and needs no part of Sluice.
 
-The exit code is 0 if all is admitted, 1 if something is denied or reaches --fail-on, and 2 if some input
-could not be read or has no Kubernetes object.`,
+The exit code is 0 if all is admitted, 1 if something is denied or reaches --fail-on, and 2 if the cluster or
+some input could not be read, or some input has no Kubernetes object.`,
 		Example: `  # Check a folder
   kubectl sluice check -f deploy/
 
@@ -58,11 +61,17 @@ could not be read or has no Kubernetes object.`,
   kubectl sluice check -f deploy/ -o json >sluice-baseline.json
   kubectl sluice check -f deploy/ -o github --fail-on warning --baseline sluice-baseline.json
 
+  # Judge a whole change against the cluster before it is merged
+  kubectl sluice check --live -k overlays/prod --prune -l app=shop --fail-on warning
+
   # See what enforcing would refuse in a cluster
   kubectl sluice check --live -A`,
 	}
 	o.addFlags(cmd)
-	cmd.Flags().BoolVar(&o.live, "live", false, "Check the objects of the cluster.")
+	cmd.Flags().BoolVar(&o.live, "live", false, "Check the objects of the cluster, or with -f or -k the change that the files make to it.")
+	cmd.Flags().BoolVar(&o.prune, "prune", false,
+		"With --live and files, also judge the removal of the applied objects that --selector selects and the files no longer have.")
+	cmd.Flags().StringVarP(&o.selector, "selector", "l", "", "The label `selector` of --prune.")
 	cmd.Flags().BoolVar(&o.secrets, "secrets", false, "With --live, read the Secrets that are referred to, and check those references too.")
 	cmd.Flags().BoolVar(&o.images, "images", false,
 		"Ask the registry of each image about it. --live alone asks only those from which a node has pulled.")
@@ -89,7 +98,7 @@ could not be read or has no Kubernetes object.`,
 		if err != nil {
 			return err
 		}
-		if o.offline() {
+		if !o.live {
 			defer limitMemory()()
 		}
 		r, err := a.audit(cmd.Context(), &o, args)
@@ -99,8 +108,8 @@ could not be read or has no Kubernetes object.`,
 		r.FailOn = o.failOn
 		a.printErrors(r.Errors...)
 		// This is the same for every check of files, so only a person is reminded of it.
-		if o.offline() && isTerminal(a.errOut) {
-			defer a.note("Not checked: what only a cluster knows, such as its nodes, quotas and policies.")
+		if !o.live && isTerminal(a.errOut) {
+			defer a.note("Not checked: what only a cluster knows, such as its nodes, quotas and policies; --live adds that.")
 		}
 		switch err := write(a.out, r); {
 		case err != nil:
@@ -137,8 +146,12 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	}
 	var unanswered unansweredImages
 	switch {
-	case o.live == o.offline():
-		return nil, errors.New("check takes either -f with files, folders or -, or -k with a kustomization, or --live")
+	case !o.live && !o.hasFiles():
+		return nil, errors.New("check takes -f with files, folders or -, or -k with a kustomization, or --live, alone or with one of those")
+	case (o.prune || o.selector != "") && (!o.live || !o.hasFiles()):
+		return nil, errors.New("--prune and --selector are for --live with -f or -k")
+	case o.live && o.hasFiles():
+		return a.checkChange(ctx, o, options)
 	case o.secrets && !o.live:
 		return nil, errors.New("--secrets is for --live; the Secrets among the files are always checked")
 	case !o.live && !o.images && (o.registries.Listed != nil || o.registries.Roots != nil):
@@ -162,17 +175,10 @@ func (a *app) audit(ctx context.Context, o *checkOptions, args []string) (_ *rep
 	}
 	defer status.clear()
 	options.Clock = clock.RealClock{}
-	options.Progress = func(done int) {
-		if done%100 == 0 {
-			status.show("Checking: %d of %d", done, len(inv.Items))
-		}
-	}
+	options.Progress = func(done int) { status.stage("Checking", done, len(inv.Items)) }
 	if options.Profile == "" {
-		var sure bool
-		if options.Profile, sure = c.profile(ctx, inv); !sure && slices.ContainsFunc(inv.Items, usesAnnotations) {
-			status.clear()
-			a.note("Judged for the %s profile, since the webhook configurations could not be listed; --profile sets another.", options.Profile)
-		}
+		annotated := slices.ContainsFunc(inv.Items, func(item inventory.Item) bool { return usesAnnotations(item.View) })
+		options.Profile = a.profileOf(ctx, c, inv, annotated, status)
 	}
 	nodes, _ := inv.Snapshot().All(ref.Node, "")
 	options.Registries = o.askRegistries(nodes, &unanswered)

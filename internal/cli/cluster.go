@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -35,7 +37,11 @@ type cluster struct {
 	namespace string
 }
 
-func (a *app) connect() (*cluster, error) {
+func (a *app) connect() (*cluster, error) { return a.connectWith(false) }
+
+// connectWith is connect, with a choice. A client for dry runs shows no warnings, since each is about one object without the rest.
+// It also learns all kinds at once, since it is asked for many that the cluster does not have.
+func (a *app) connectWith(forDryRuns bool) (*cluster, error) {
 	config, err := a.flags.ToRESTConfig()
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
@@ -44,22 +50,32 @@ func (a *app) connect() (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	config.QPS = -1 // no client-side rate limit: the plugin sends one request at a time
-	config.WarningHandler = warnings{a}
+	config.QPS = -1 // no client-side rate limit: the plugin sends a few requests at a time
+	if config.WarningHandler = (warnings{a}); forDryRuns {
+		config.WarningHandler = rest.NoWarnings{}
+	}
 	clock := &serverClock{}
 	config.Wrap(clock.wrap)
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme, FieldOwner: fieldManager})
-	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
-	}
 	root, rootErr := discovery.NewDiscoveryClientForConfig(config)
 	core, coreErr := corev1client.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
 	if err := errors.Join(rootErr, coreErr, untypedErr); err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
+	}
+	options := client.Options{Scheme: scheme, FieldOwner: fieldManager}
+	if forDryRuns {
+		served, err := restmapper.GetAPIGroupResources(root)
+		if err != nil {
+			return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
+		}
+		options.Mapper, options.DryRun = restmapper.NewDiscoveryRESTMapper(served), new(true)
+	}
+	c, err := client.NewWithWatch(config, options)
+	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme, REST: root.RESTClient()}

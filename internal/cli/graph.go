@@ -36,7 +36,7 @@ An object that neither waits nor is waited for is left out.`,
 			return err
 		}
 		var inv *inventory.Inventory
-		if from.offline() {
+		if from.hasFiles() {
 			defer limitMemory()()
 			inv = a.readFiles(&from)
 		} else {

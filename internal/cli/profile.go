@@ -13,7 +13,18 @@ import (
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
+
+// profileOf returns the cluster's profile. It tells the user of a guess only if that matters.
+func (a *app) profileOf(ctx context.Context, c *cluster, inv *inventory.Inventory, matters bool, status *progress) validate.Profile {
+	profile, sure := c.profile(ctx, inv)
+	if !sure && matters {
+		status.clear()
+		a.note("Judged for the %s profile, since the webhook configurations could not be listed; --profile sets another.", profile)
+	}
+	return profile
+}
 
 // profile returns the one that the cluster has installed. Without Sluice it is full, in which every rule applies.
 // It is not sure if the webhook configurations cannot be listed.
@@ -38,8 +49,8 @@ func (c *cluster) profile(ctx context.Context, inv *inventory.Inventory) (_ vali
 }
 
 // usesAnnotations reports whether an object has an annotation of Sluice's. The profiles differ for no other.
-func usesAnnotations(item inventory.Item) bool {
-	for _, metadata := range item.Metadata {
+func usesAnnotations(w *workload.View) bool {
+	for _, metadata := range w.Metadata {
 		for key := range metadata.Annotations {
 			if strings.HasPrefix(key, v1alpha1.Prefix) {
 				return true

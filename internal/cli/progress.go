@@ -36,6 +36,16 @@ func (p *progress) show(format string, args ...any) {
 	p.width = len(line)
 }
 
+// listing shows how many objects of a resource have been read.
+func (p *progress) listing(resource string, count int) { p.show("Listing %s: %d", resource, count) }
+
+// stage shows how far some work on many objects has come.
+func (p *progress) stage(name string, done, all int) {
+	if done%25 == 0 {
+		p.show("%s: %d of %d", name, done, all)
+	}
+}
+
 func (p *progress) clear() {
 	if p.width > 0 {
 		p.show("")

@@ -47,15 +47,15 @@ func (s *source) addFlags(cmd *cobra.Command) {
 	cmd.ValidArgsFunction = manifests
 }
 
-// offline reports whether the objects come from files, and not from a cluster.
-func (s *source) offline() bool { return len(s.files) > 0 || s.kustomization != "" }
+// hasFiles reports whether -f or -k is given.
+func (s *source) hasFiles() bool { return len(s.files) > 0 || s.kustomization != "" }
 
 // addArguments takes the positional arguments as more files, since a shell expands -f *.yaml to -f a.yaml b.yaml.
 func (s *source) addArguments(args []string) error {
 	switch {
 	case len(args) > 0 && len(s.files) == 0:
 		return errors.New("a path needs -f before it")
-	case s.offline() && s.allNamespaces:
+	case s.hasFiles() && s.allNamespaces:
 		return errors.New("--all-namespaces is for a cluster; every namespace of the files is read")
 	case s.chunkSize < 0:
 		return errors.New("--chunk-size cannot be negative")
@@ -92,7 +92,7 @@ func limitMemory() (undo func()) {
 // read lists the cluster's objects. The caller says in from which kinds it needs; the flags give the rest.
 func (c *cluster) read(ctx context.Context, s *source, from inventory.Cluster, status *progress) (*inventory.Inventory, error) {
 	from.API, from.PageSize = c.api, s.chunkSize
-	from.Progress = func(resource string, count int) { status.show("Listing %s: %d", resource, count) }
+	from.Progress = status.listing
 	if !s.allNamespaces {
 		from.Namespace = c.namespace
 		if err := c.namespaceExists(ctx); err != nil {

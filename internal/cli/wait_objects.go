@@ -39,7 +39,7 @@ func (a *app) readWanted(o *waitOptions, args []string) (wanted []wantedObject, 
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("--selector: %w", err)
-	case o.offline():
+	case o.hasFiles():
 		if err := o.addArguments(args); err != nil {
 			return nil, err
 		}
@@ -103,7 +103,7 @@ func (a *app) wantedOfFiles(o *waitOptions, selector labels.Selector) (wanted []
 func (a *app) resolveWanted(
 	ctx context.Context, c *cluster, o *waitOptions, wanted []wantedObject, watches *lookup.Watches,
 ) (objects []ref.Ref, err error) {
-	if !o.offline() && o.selector != "" {
+	if !o.hasFiles() && o.selector != "" {
 		if wanted, err = c.selected(ctx, o); err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ready"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -233,7 +234,7 @@ func (p podFacts) starting() symptom {
 func (e *explainer) stillLacks(s symptom) bool {
 	if r := absentObject(e.namespace, s.lacks); r.Name != "" {
 		switch _, answer := e.snap.Get(r); {
-		case answer == snapshot.Found, r.Kind == ref.Secret && validate.SecretHasMaker(e.snap, r):
+		case answer == snapshot.Found, r.Kind == ref.Secret && len(kinds.MakersOf(e.snap, r)) > 0:
 			return false
 		case answer == snapshot.Absent:
 			return true

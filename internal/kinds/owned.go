@@ -1,7 +1,11 @@
 package kinds
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -24,3 +28,11 @@ func ControllerCreated(kind ref.Kind, object metav1.Object) bool {
 	}
 	return Of(owner).Role != workload.NoPods || owner.Group == v1alpha1.Group
 }
+
+// MaybeBare leaves out the Pods and ReplicaSets that have a label of one of Kubernetes' workload controllers.
+var MaybeBare = func() labels.Selector {
+	selector, err := labels.Parse(
+		"!" + appsv1.DefaultDeploymentUniqueLabelKey + ",!" + appsv1.ControllerRevisionHashLabelKey + ",!" + batchv1.ControllerUidLabel)
+	utilruntime.Must(err)
+	return selector
+}()

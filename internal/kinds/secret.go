@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
@@ -40,4 +41,17 @@ var SecretMakers = []*Kind{
 func SecretOf(maker *unstructured.Unstructured) string {
 	spec := maker.Object["spec"]
 	return cmp.Or(rawjson.At[string](spec, "secretName"), rawjson.At[string](spec, "target", "name"), maker.GetName())
+}
+
+// MakersOf returns the Certificates and the like whose controller makes a Secret.
+func MakersOf(s snapshot.Snapshot, secret ref.Ref) (found []metav1.Object) {
+	for _, k := range SecretMakers {
+		makers, _ := snapshot.AllOf[*unstructured.Unstructured](s, k.ID, secret.Namespace)
+		for _, maker := range makers {
+			if SecretOf(maker) == secret.Name {
+				found = append(found, maker)
+			}
+		}
+	}
+	return found
 }

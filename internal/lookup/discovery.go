@@ -19,6 +19,9 @@ func (s *Snapshot) Serves(kind schema.GroupKind) snapshot.Answer {
 	if s.live == nil {
 		return snapshot.Unknown
 	}
+	if change, ok := s.cached.(*layers); ok && change.Kinds.Has(kind) {
+		return snapshot.Found
+	}
 	served, err := request(s, func(ctx context.Context) (string, error) {
 		mapping, err := s.live.(API).AnyMapping(ctx, ref.Kind{Group: kind.Group, Name: strings.ToLower(kind.Kind)})
 		if err != nil {

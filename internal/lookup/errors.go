@@ -2,6 +2,9 @@ package lookup
 
 import (
 	"errors"
+	"io"
+	"net"
+	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -9,6 +12,16 @@ import (
 
 // NotServed reports whether an error says that the cluster has no such kind.
 func NotServed(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
+
+// Unreachable reports whether an error says that the API server cannot be reached, cannot serve, or no longer takes the login.
+func Unreachable(err error) bool {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		code := status.ErrStatus.Code
+		return code == http.StatusUnauthorized || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+	}
+	_, failed := errors.AsType[net.Error](err)
+	return failed || errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 // Gone reports whether the write of a namespaced object has failed because that object does not exist.
 func Gone(err error) bool { return apierrors.IsNotFound(err) && !NamespaceGone(err) }

@@ -35,6 +35,17 @@ func (s *Snapshot) Disturbed() bool {
 	return slices.ContainsFunc(s.failures, func(err error) bool { return !apierrors.IsForbidden(err) })
 }
 
+// Outage returns the first failure for which Unreachable is true, or nil.
+func (s *Snapshot) Outage() error {
+	if i := slices.IndexFunc(s.failures, Unreachable); i >= 0 {
+		return s.failures[i]
+	}
+	return nil
+}
+
+// AllAnswers is the limit of NextWorkload for a caller that has the memory to keep them.
+const AllAnswers = unlimited
+
 // NextWorkload prepares the Snapshot for reviewing another workload. It forgets the cached answers if there are more than
 // mostAnswers, or if a look-up failed, so that the next workload repeats that look-up and reports the failure too. Lists are kept.
 func (s *Snapshot) NextWorkload(mostAnswers int) {

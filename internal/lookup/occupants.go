@@ -56,12 +56,12 @@ func (o occupancy) set(pod *corev1.Pod, exists bool) {
 	}
 }
 
-func (a API) listOccupants(ctx context.Context, namespace string) (_ occupancy, resourceVersion string, _ error) {
+func (a API) listOccupants(ctx context.Context, namespace string, which fields.Selector) (_ occupancy, version string, _ error) {
 	all := occupancy{}
 	list, err := listTrimmed(func(next metav1.ListOptions) (runtime.Object, error) {
 		page := &corev1.PodList{}
 		return page, a.Reader.List(ctx, page, &client.ListOptions{
-			Namespace: namespace, FieldSelector: placed, Limit: next.Limit, Continue: next.Continue,
+			Namespace: namespace, FieldSelector: which, Limit: next.Limit, Continue: next.Continue,
 		})
 	}, func(item runtime.Object) bool {
 		all.set(item.(*corev1.Pod), true)
@@ -103,7 +103,7 @@ func (w *watchedOccupants) run(ctx context.Context, api API, pods corev1client.P
 }
 
 func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev1client.PodInterface) error {
-	all, version, err := api.listOccupants(ctx, w.namespace)
+	all, version, err := api.listOccupants(ctx, w.namespace, placed)
 	if err != nil {
 		return err
 	}
@@ -141,9 +141,14 @@ func (s *Snapshot) Occupants(node string) []*snapshot.Occupant {
 	if files, ok := s.cached.(*Static); ok {
 		return files.occupancy()[node].occupants
 	}
+	if change, ok := s.cached.(*layers); ok {
+		occupants, err := change.base.occupants(s.ctx, node)
+		s.listFailed(query{kind: ref.Pod}, err)
+		return occupants
+	}
 	if s.occupancy == nil {
 		listed, err := request(s, func(ctx context.Context) (occupancy, error) {
-			all, _, err := s.live.(API).listOccupants(ctx, metav1.NamespaceAll)
+			all, _, err := s.live.(API).listOccupants(ctx, metav1.NamespaceAll, placed)
 			return all, err
 		})
 		if s.occupancy = listed; s.listFailed(query{kind: ref.Pod}, err) {

@@ -108,10 +108,10 @@ func (s *Snapshot) MayCreateSecrets(account ref.Ref) bool {
 }
 
 // PullSecret returns a function that reads a Secret whole, and may be called after the Snapshot's end. Version changes with that
-// Secret. The function is nil if the Secret is absent or may not be read.
+// Secret. The function is nil if the Secret is absent, may not be read, or is about to change.
 func (s *Snapshot) PullSecret(r ref.Ref) (version string, read func(context.Context) (*corev1.Secret, error)) {
 	api, live := s.live.(API)
-	if !live {
+	if change, ok := s.cached.(*layers); !live || ok && (change.changes(r) || change.FilledLater.Has(r)) {
 		return "", nil
 	}
 	// A user's own rights decide, and their command ends before a Secret changes.

@@ -98,6 +98,9 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	if r.Kind == ref.Secret && s.cluster != nil && !s.cluster.WatchesSecrets() {
 		return s.probe(r)
 	}
+	if change, ok := s.cached.(*layers); ok && r.Kind == ref.Secret {
+		return change.secret(s, r)
+	}
 	if s.allow != nil {
 		if allowed, err := s.allow(s.ctx, r); err != nil {
 			return s.answer(r, nil, err, true)

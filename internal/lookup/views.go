@@ -60,6 +60,8 @@ func (s *Snapshot) View(r ref.Ref) (w *workload.View) {
 	var err error
 	if files, ok := s.cached.(*Static); ok {
 		w, err = kinds.DecodeView(r.Kind, r.Namespace, files.objects[r].raw)
+	} else if change, ok := s.cached.(*layers); ok && change.Views[r] != nil {
+		w = change.Views[r]
 	} else if watches, ok := s.cached.(*Watches); ok && watches.raw(r) != nil {
 		w, err = kinds.DecodeView(snapshot.Identify(s, r).Kind, r.Namespace, watches.raw(r))
 	} else {

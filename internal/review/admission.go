@@ -5,13 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/validate"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // admit makes the dry runs of an admission request, if it may, and applies the rules. It ends by the deadline of ctx.
@@ -27,9 +25,7 @@ func (r *Reviewer) admit(ctx context.Context, req Request, c validate.Conditions
 	}
 	if mayDryRun = mayDryRun && c.Policy.Runs(validate.PodRefused); mayDryRun {
 		validate.Borrow(req.New, req.Old, s)
-		s.Fail(r.DryRuns.pods(ctx, req.New, req.Old, s, func(t, old *workload.Template) bool {
-			return !t.SameAs(old) || t.Replicas > old.Replicas || !equality.Semantic.DeepEqual(t.Claims, old.Claims)
-		}))
+		s.Fail(r.DryRuns.pods(ctx, req.New, req.Old, s, changedTemplate))
 		// An autoscaler needs the requests of the sidecars too.
 		if c.Policy.Runs(validate.AutoscalerBroken) && validate.ScaledBy(req.New, s) != nil {
 			s.Fail(r.DryRuns.pods(ctx, req.New.Scaled, nil, s, everyTemplate))

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/sourcegraph/conc/pool"
 	"golang.org/x/sync/semaphore"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -40,11 +44,45 @@ type DryRunner struct {
 	client client.Writer
 	user   string
 	turns  *semaphore.Weighted
+	// denied has the verbs, kinds and namespaces for which RBAC has refused. It is nil in a server, whose rights may change.
+	denied *sync.Map
 }
 
 // NewDryRunner returns a DryRunner for a client that the API server knows as the given user. The user may be "" if it is not known.
 func NewDryRunner(c client.Writer, user string) *DryRunner {
 	return &DryRunner{client: c, user: user, turns: semaphore.NewWeighted(dryRunsInFlight)}
+}
+
+// NewUsersDryRunner returns a DryRunner for one command of a user, who may have no right to make dry runs.
+func NewUsersDryRunner(ctx context.Context, c client.Writer) *DryRunner {
+	self := &authenticationv1.SelfSubjectReview{}
+	_ = c.Create(ctx, self, client.DryRunAll) // Without the name, a policy against this user counts as one against all.
+	name := self.Status.UserInfo.Username
+	if name != "" && !strings.ContainsAny(name, ":@") {
+		name = strconv.Quote(name) // A name such as "admin" may be in a message by chance.
+	}
+	d := NewDryRunner(c, name)
+	d.denied = &sync.Map{}
+	return d
+}
+
+// send makes one dry run, unless RBAC has refused one like it. The refusal is empty unless the error is the API server's.
+func (d *DryRunner) send(verb string, object *unstructured.Unstructured, request func() error) (refusal workload.Refusal, err error) {
+	like := [3]string{verb, object.GroupVersionKind().GroupKind().String(), object.GetNamespace()}
+	if d.denied != nil {
+		earlier, _ := d.denied.Load(like)
+		err, _ = earlier.(error)
+	}
+	if err == nil {
+		err = request()
+	}
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		refusal.Status, refusal.NamesRequester = status.ErrStatus, d.user != "" && strings.Contains(status.ErrStatus.Message, d.user)
+	}
+	if d.denied != nil && unauthorized(refusal) {
+		d.denied.Store(like, err)
+	}
+	return refusal, err
 }
 
 // answer is the API server's word on one draft. Both fields are nil if there is nothing to learn: the namespace is
@@ -71,11 +109,8 @@ func (d *DryRunner) create(
 	if edit != nil {
 		edit(object)
 	}
-	err := d.client.Create(ctx, object, append(options, client.DryRunAll)...)
-	refusal := workload.Refusal{Draft: draft}
-	if status := (*apierrors.StatusError)(nil); errors.As(err, &status) {
-		refusal.Status, refusal.NamesRequester = status.ErrStatus, d.user != "" && strings.Contains(status.ErrStatus.Message, d.user)
-	}
+	refusal, err := d.send("create", object, func() error { return d.client.Create(ctx, object, append(options, client.DryRunAll)...) })
+	refusal.Draft = draft
 	switch outcome = "failed"; {
 	case err == nil:
 		outcome, a.admitted = "admitted", object
@@ -93,9 +128,11 @@ func (d *DryRunner) create(
 	return a, nil
 }
 
-// unauthorized reports whether RBAC has refused Sluice, before any admission plugin saw the draft.
+var refusedByRBAC = regexp.MustCompile(`" cannot (create|patch) resource`)
+
+// unauthorized reports whether RBAC has refused the request, before any admission plugin saw the draft.
 func unauthorized(r workload.Refusal) bool {
-	return r.Code == http.StatusForbidden && r.Policy() == "" && strings.Contains(r.Message, `" cannot create resource`)
+	return r.Code == http.StatusForbidden && r.Policy() == "" && refusedByRBAC.MatchString(r.Message)
 }
 
 // isVerdict reports whether the API server would say the same to the controller.

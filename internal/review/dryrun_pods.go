@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,21 +25,33 @@ type choice func(t, old *workload.Template) bool
 
 func everyTemplate(_, _ *workload.Template) bool { return true }
 
+func changedTemplate(t, old *workload.Template) bool {
+	return !t.SameAs(old) || t.Replicas > old.Replicas || !equality.Semantic.DeepEqual(t.Claims, old.Claims)
+}
+
 // pods dry-runs a Pod and the claims of each chosen template that has had no dry run yet, and records the answers on the templates.
 // Old may be nil.
 func (d *DryRunner) pods(ctx context.Context, w, old *workload.View, s snapshot.Snapshot, chosen choice) error {
+	tasks := inParallel()
+	for _, task := range d.podTasks(ctx, w, old, s, chosen) {
+		tasks.Go(task)
+	}
+	return tasks.Wait()
+}
+
+// podTasks returns the dry runs that pods makes. They may run at once, and do not use the snapshot.
+func (d *DryRunner) podTasks(ctx context.Context, w, old *workload.View, s snapshot.Snapshot, chosen choice) (tasks []func() error) {
 	invalid := slices.ContainsFunc(w.Faults, func(f workload.Fault) bool { return f.Rule == "" && !f.Warning })
 	if w.Role == workload.SinglePod || invalid {
 		return nil
 	}
-	tasks := inParallel()
 	for _, t := range w.AllTemplates() {
 		before := old.Counterpart(t)
 		if t.DryRun != nil || !chosen(t, before) {
 			continue
 		}
 		claims := claimDrafts(s, w.Ref.Namespace, t)
-		tasks.Go(func() (err error) {
+		tasks = append(tasks, func() (err error) {
 			// An UPDATE is denied only for a finding that the old object did not have. Without an answer, it is taken to have had it.
 			if t.DryRun, err = d.template(ctx, t, claims); before != nil && len(t.DryRun.Refusals) > 0 {
 				before.DryRun = t.DryRun
@@ -51,7 +64,7 @@ func (d *DryRunner) pods(ctx context.Context, w, old *workload.View, s snapshot.
 			return err
 		})
 	}
-	return tasks.Wait()
+	return tasks
 }
 
 // overrule dry-runs the templates of a stored workload, and records only that a Pod gets past the cluster's policies. A forecast

@@ -7,12 +7,9 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 	"golang.org/x/sync/semaphore"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
@@ -62,7 +59,7 @@ func workloads(ctx context.Context, cluster *lookup.Cluster, snap snapshot.Snaps
 		}
 		selector := labels.Everything()
 		if k.Role == workload.SinglePod {
-			selector = maybeBare
+			selector = kinds.MaybeBare
 		}
 		group.Go(func() (err error) {
 			found[i], err = cluster.Views(ctx, k, namespace, selector)
@@ -79,15 +76,7 @@ func workloads(ctx context.Context, cluster *lookup.Cluster, snap snapshot.Snaps
 	return users, err
 }
 
-// maybeBare leaves out the Pods that have a label of one of Kubernetes' workload controllers.
-var maybeBare = func() labels.Selector {
-	selector, err := labels.Parse(
-		"!" + appsv1.DefaultDeploymentUniqueLabelKey + ",!" + appsv1.ControllerRevisionHashLabelKey + ",!" + batchv1.ControllerUidLabel)
-	utilruntime.Must(err)
-	return selector
-}()
-
 func hasBarePod(snap snapshot.Snapshot, namespace string) bool {
-	pods, _ := snap.Pods(snapshot.PodSelection{Namespace: namespace, Labels: maybeBare})
+	pods, _ := snap.Pods(snapshot.PodSelection{Namespace: namespace, Labels: kinds.MaybeBare})
 	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil })
 }

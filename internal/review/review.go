@@ -35,6 +35,8 @@ type Reviewer struct {
 	Clock clock.PassiveClock
 	// Cycles has the cycles among the objects that will be reviewed. It may be nil.
 	Cycles *validate.CycleIndex
+	// TemplateIndex is for a caller that reviews many objects in snapshots which do not change. It may be nil.
+	TemplateIndex *validate.TemplateIndex
 }
 
 // Request asks for the review of one object.
@@ -52,6 +54,10 @@ type Request struct {
 	Unauthorized bool
 	// NoNearest turns off the search for names like that of a missing object.
 	NoNearest bool
+
+	// change and edit are set if the Origin is Proposed.
+	change *validate.Change
+	edit   validate.Edit
 }
 
 // Verdict is the outcome of a review.
@@ -64,18 +70,9 @@ type Verdict struct {
 
 // Review judges one object. Evidence that could not be had is a finding of the rule unchecked.
 func (r *Reviewer) Review(ctx context.Context, req Request, s *lookup.Snapshot) (v Verdict) {
-	c := validate.Conditions{
-		Origin: req.Origin, Profile: r.Profile, DryRun: req.DryRun, Reader: req.Reader, Cycles: r.Cycles, NoNearest: req.NoNearest,
-		CheckHosts: r.CheckHosts,
-	}
-	if r.Clock != nil {
-		c.Now = r.Clock.Now()
-	}
-	c.Policy, v.WrongSettings = r.Policy(s, req.New.Ref.Namespace, req.Origin)
+	var c validate.Conditions
+	c, v.WrongSettings = r.conditions(ctx, req, s)
 	v.Mode = c.Policy.Mode
-	if r.Registries != nil {
-		c.Images = r.Registries.forReview(ctx, req, s)
-	}
 	switch {
 	case req.Origin == validate.Admission:
 		if !req.ByController {
@@ -85,6 +82,8 @@ func (r *Reviewer) Review(ctx context.Context, req Request, s *lookup.Snapshot) 
 			v.Denied = validate.LockBypass(req.New)
 		}
 	case req.Origin == validate.Stored && terminating(s, req.New.Ref.Namespace):
+	case req.Origin == validate.Proposed:
+		v.Verdict = validate.Judge(req.New, req.Old, c, s)
 	default:
 		v.Verdict = validate.Judge(req.New, nil, c, s)
 		if r.DryRuns != nil && v.HasForecast() && c.Policy.Runs(validate.PodRefused) {
@@ -93,6 +92,24 @@ func (r *Reviewer) Review(ctx context.Context, req Request, s *lookup.Snapshot) 
 		}
 	}
 	return v
+}
+
+func (r *Reviewer) conditions(ctx context.Context, req Request, s *lookup.Snapshot) (c validate.Conditions, wrong []validate.Finding) {
+	c = validate.Conditions{
+		Origin: req.Origin, Profile: r.Profile, DryRun: req.DryRun, Reader: req.Reader, Cycles: r.Cycles, NoNearest: req.NoNearest,
+		CheckHosts: r.CheckHosts, TemplateIndex: r.TemplateIndex, Change: req.change, Edit: req.edit,
+	}
+	if r.Clock != nil {
+		c.Now = r.Clock.Now()
+	}
+	if req.edit.Later != nil {
+		c.Cycles = nil // They are those of another snapshot.
+	}
+	if r.Registries != nil {
+		c.Images = r.Registries.forReview(ctx, req, s)
+	}
+	c.Policy, wrong = r.Policy(s, req.New.Ref.Namespace, req.Origin)
+	return c, wrong
 }
 
 // Policy returns that of a namespace, and a warning for each of its settings that cannot be used.

@@ -92,6 +92,15 @@ func (u Usage) Add(each Usage, n int32) Usage {
 	return u
 }
 
+// Charge adds a usage, which may be negative, to what a quota has used.
+func Charge(quota *corev1.ResourceQuota, usage Usage) {
+	used := corev1.ResourceList{}
+	for name, hard := range quota.Spec.Hard {
+		used[name] = quantity(max(thousandths(quota.Status.Used[name])+usage[name], 0), hard)
+	}
+	quota.Status.Used = used
+}
+
 // Shortage is a resource of which a quota has less left than is needed.
 type Shortage struct {
 	Quota        string

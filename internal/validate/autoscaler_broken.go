@@ -171,12 +171,13 @@ func (in *input) requestsMissing(a *autoscaler, target ref.Ref) (out []Finding) 
 		return nil
 	}
 	t := scaled.Templates[0]
-	if in.Origin == Stored {
-		(&input{View: scaled, Conditions: in.Conditions, snap: in.snap}).takeSamples()
+	lacking := func(u utilization) bool { return u.without(t.Written()) != "" }
+	if in.Origin == Stored || in.Origin == Proposed && t.Admitted() == nil && slices.ContainsFunc(utilizationsOf(a), lacking) {
+		(&input{View: scaled, Conditions: Conditions{Origin: Stored}, snap: in.snap}).takeSamples()
 	}
 	for _, u := range utilizationsOf(a) {
 		if container := in.withoutRequest(t, u); container != "" {
-			f := Finding{Field: u.field, Subject: fmt.Sprint("request ", u.resource, " ", u.container)}
+			f := Finding{Field: u.field, Subject: fmt.Sprint("request ", u.resource, " ", u.container), Basis: in.basisInChange(target)}
 			f.Cause, f.WayOut = describeNoRequest(t, u, container, text.Safe(target.String()), in.mayGet(target))
 			f.Cause += ", so this autoscaler cannot work out a utilization"
 			f.Premature = in.helmSendsLater(target.Kind) || in.inFluxDryRun()

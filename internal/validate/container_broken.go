@@ -40,7 +40,7 @@ func containerBroken(in *input, l *layout) (out []Finding) {
 	pod, modes := t.Written(), in.claimModes(t)
 	// final is true if no webhook can still repair a fault: there is an admitted Pod, or the object is itself a Pod after mutation.
 	// The old object of an UPDATE gets no dry run, so its faults count as final too.
-	final := t.Admitted() != nil && !t.Maker.Partial || in.Role == workload.SinglePod && in.Origin != Manifest || in.isOld
+	final := t.Admitted() != nil && !t.Maker.Partial || in.Role == workload.SinglePod && !in.asWritten() || in.isOld
 	// An unchanged template gets no dry run. Skip the faults that a webhook could repair, and assume that one has been doing so.
 	asBefore := t.Admitted() == nil && !final && t.SameAs(in.old.Counterpart(t))
 	for place := range t.AllContainers() {

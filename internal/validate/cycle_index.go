@@ -3,8 +3,6 @@ package validate
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/sluice-gate/sluice/internal/graph"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -108,32 +106,4 @@ func (s *CycleIndex) backends(snap snapshot.Snapshot, service *snapshot.Object) 
 		}
 	}
 	return selected(service, s.longRunning.candidates(service))
-}
-
-// byLabel files workloads under their namespace and each label of their Pods.
-type byLabel[T any] map[[3]string][]T
-
-func (b byLabel[T]) add(namespace string, podLabels map[string]string, w T) {
-	for key, value := range podLabels {
-		label := [3]string{namespace, key, value}
-		b[label] = append(b[label], w)
-	}
-}
-
-// candidates returns the workloads that have the rarest label of a Service's selector. All that it selects are among them.
-func (b byLabel[T]) candidates(service *snapshot.Object) (fewest []T) {
-	typed, ok := service.Raw.(*corev1.Service)
-	if !ok {
-		return nil
-	}
-	for key, value := range typed.Spec.Selector {
-		with := b[[3]string{service.Ref.Namespace, key, value}]
-		if len(with) == 0 {
-			return nil
-		}
-		if fewest == nil || len(with) < len(fewest) {
-			fewest = with
-		}
-	}
-	return fewest
 }

@@ -21,6 +21,8 @@ const (
 	Admission
 	// Stored is an object as the cluster has it, with its real Pods and Events.
 	Stored
+	// Proposed is an object as the cluster will have it once a whole change is applied.
+	Proposed
 )
 
 // Conditions are what the rules are told beside the object.
@@ -37,6 +39,11 @@ type Conditions struct {
 	Reader Reader
 	// Cycles are precomputed, so that judging many workloads does not walk the whole graph for each one. It may be nil.
 	Cycles *CycleIndex
+	// TemplateIndex does the same for the workloads that Services select. It may be nil.
+	TemplateIndex *TemplateIndex
+	// Change is set if the Origin is Proposed. Edit is then what that change does to the object.
+	Change *Change
+	Edit   Edit
 	// NoNearest turns off the "nearest name" suggestions for missing objects. It saves time for a caller with very many findings.
 	NoNearest bool
 	// Images asks the registries. It is nil where none is asked.
@@ -73,12 +80,20 @@ func Judge(w, old *workload.View, c Conditions, s snapshot.Snapshot) (v Verdict)
 	if in.Origin == Stored && len(in.AllTemplates()) > 0 && (len(found) > 0 || in.awaitsPods()) && in.takeSamples() {
 		found = run(in)
 	}
+	if in.Origin == Proposed {
+		found = in.ofChange(found)
+	}
 	if len(found) == 0 {
 		return v
 	}
 	var before []Finding
 	if old != nil && slices.ContainsFunc(found, in.denies) {
-		before = slices.DeleteFunc(run(&input{View: old, Conditions: c, snap: s, isOld: true}), func(f Finding) bool { return !in.denies(f) })
+		was := &input{View: old, Conditions: c, snap: s}
+		if in.Origin == Proposed {
+			was = in.beforeChange()
+		}
+		was.old, was.isOld = nil, true
+		before = slices.DeleteFunc(run(was), func(f Finding) bool { return !in.denies(f) })
 	}
 	waivers := waivedRules(w)
 	for _, f := range found {

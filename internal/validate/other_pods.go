@@ -65,7 +65,7 @@ func (in *input) portHolders(e scheduling.Exclusion, nodes []*corev1.Node, wante
 
 // repelled returns the selected Pods that conflict with e, belong to another workload, and will stay on their nodes.
 func (in *input) repelled(e scheduling.Exclusion, selection snapshot.PodSelection) []*corev1.Pod {
-	pods, _ := in.snap.Pods(selection)
+	pods, _ := in.podsToCome(selection)
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !e.Repels(pod) || !in.stays(pod) })
 }
 

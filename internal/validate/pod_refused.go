@@ -25,7 +25,7 @@ import (
 // podsRefused finds why the API server would refuse a controller's Pods or claims. Like the API server, it stops at the first cause.
 func podsRefused(in *input) []Finding {
 	if in.Role == workload.SinglePod {
-		if in.Origin != Manifest {
+		if !in.asWritten() {
 			return nil
 		}
 		return in.each(in.Templates, podSecurity)
@@ -33,7 +33,7 @@ func podsRefused(in *input) []Finding {
 	if found := in.each(in.AllTemplates(), podRefused); found != nil {
 		return found
 	}
-	return overQuota(in)
+	return append(overQuota(in), claimOverQuota(in)...)
 }
 
 // podRefused finds why the API server would refuse even one Pod of a template.
@@ -49,6 +49,9 @@ func podRefused(in *input, t *workload.Template) (out []Finding) {
 	if t.DryRun != nil {
 		for _, refusal := range t.DryRun.Refusals {
 			out = append(out, refused(in, t, refusal)...)
+		}
+		if in.Origin == Proposed && len(t.DryRun.Refusals) == 0 {
+			return amountUnset(in, t) // The dry run has not met the quotas of the change.
 		}
 		return out
 	}
@@ -231,7 +234,7 @@ func podSecurity(in *input, t *workload.Template) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Severity: Recoverable, Field: t.Field, Subject: t.Scope + "pod security", Forecast: true,
+		Severity: Recoverable, Field: t.Field, Subject: t.Scope + "pod security", Forecast: true, Basis: in.basisInChange(namespace.Ref),
 		Cause: fmt.Sprintf("the API server will refuse the Pods, which violate PodSecurity %q: %s", levels.Enforce.String(),
 			text.Cut(result.ForbiddenDetail(), 900)),
 		WayOut: fmt.Sprintf("change the template to comply, or relax the namespace's label %s", psapi.EnforceLevelLabel),

@@ -69,7 +69,7 @@ func (in *input) placer(t *workload.Template) (*scheduling.Placer, []mountedClai
 	}
 	placer := scheduling.NewPlacer(t.Pod(), volumes)
 	// Without an admitted Pod, assume that admission adds device tolerations. Not for a DaemonSet: its controller reads only the template.
-	if t.Admitted() == nil && !t.PerNode && (in.Role != workload.SinglePod || in.Origin == Manifest) {
+	if t.Admitted() == nil && !t.PerNode && (in.Role != workload.SinglePod || in.asWritten()) {
 		placer.TolerateDevices()
 	}
 	return placer, bound

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -72,7 +71,7 @@ func (in *input) comesLater(r workload.Reference) bool {
 		return r.Ref.Name == in.Ref.Name && in.old == nil && in.Role != workload.SinglePod && !in.fromHelm()
 	case r.Ref.Kind == ref.Secret:
 		return r.Use == workload.InVolume && in.certificateFollows(r.Ref.Name) ||
-			slices.ContainsFunc(secretMakers(in.snap, r.Ref), in.justCreated) ||
+			slices.ContainsFunc(kinds.MakersOf(in.snap, r.Ref), in.justCreated) ||
 			r.Use != workload.ForImagePull && in.newAccountMakesSecrets()
 	}
 	return (r.Use == workload.ForDevices || r.Use == workload.AsDriver) && in.fromHelm()
@@ -90,24 +89,6 @@ func (in *input) certificateFollows(secret string) bool {
 			return selectsTemplate(s.Spec.Selector, t.Maker.Owner, t.Labels)
 		})
 	})
-}
-
-// secretMakers returns the Certificates and the like whose controller makes a Secret.
-func secretMakers(s snapshot.Snapshot, secret ref.Ref) (found []metav1.Object) {
-	for _, k := range kinds.SecretMakers {
-		makers, _ := snapshot.AllOf[*unstructured.Unstructured](s, k.ID, secret.Namespace)
-		for _, maker := range makers {
-			if kinds.SecretOf(maker) == secret.Name {
-				found = append(found, maker)
-			}
-		}
-	}
-	return found
-}
-
-// SecretHasMaker reports whether a Certificate or the like stands for a Secret, so that its controller may only be slow.
-func SecretHasMaker(s snapshot.Snapshot, secret ref.Ref) bool {
-	return len(secretMakers(s, secret)) > 0
 }
 
 // newAccountMakesSecrets reports whether the apply has brought an account that may create Secrets, so that one of its Pods may.

@@ -70,6 +70,28 @@ func (in *input) quotaFinding(t *workload.Template, short *scheduling.Shortage, 
 	}
 }
 
+// claimOverQuota finds a new claim of a change for which a quota has no room. Elsewhere, the API server refuses that claim itself.
+func claimOverQuota(in *input) []Finding {
+	claim, _ := in.Object.(*corev1.PersistentVolumeClaim)
+	if claim == nil || in.Origin != Proposed || in.exists() {
+		return nil
+	}
+	for _, quota := range in.claimQuotas() {
+		if short := scheduling.Short(quota, scheduling.ClaimUsage(claim)); short != nil {
+			return []Finding{{
+				Severity: Recoverable, Field: "spec.resources", Subject: "quota " + short.Quota, Forecast: true,
+				Cause: "the API server will refuse this claim: " + in.describeShortage(short, "it"), WayOut: "raise the quota, or ask for less",
+			}}
+		}
+	}
+	return nil
+}
+
+// claimQuotas returns those that count every claim.
+func (in *input) claimQuotas() []*corev1.ResourceQuota {
+	return slices.DeleteFunc(in.allQuotas(), func(q *corev1.ResourceQuota) bool { return len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil })
+}
+
 // shortage returns what a quota lacks for the templates' Pods and claims, counting the workload's existing Pods as freed.
 func (in *input) shortage(quota *corev1.ResourceQuota, templates ...*workload.Template) *scheduling.Shortage {
 	needed := scheduling.Usage{}
@@ -120,6 +142,7 @@ func amountUnset(in *input, t *workload.Template) []Finding {
 		}
 		f := Finding{
 			Severity: Recoverable, Field: t.Field, Subject: t.Scope + "quota " + quota.Name, Forecast: true,
+			Basis: in.basisInChange(ref.To(ref.ResourceQuota, quota.Namespace, quota.Name), ref.To(ref.LimitRange, quota.Namespace, "")),
 			Cause: fmt.Sprintf("the API server will refuse the Pods: resourcequota/%s counts %s, so every container must set it, "+
 				"but container %s does not", text.Safe(quota.Name), counted, text.Quote(container)),
 			WayOut: "set it, or give the namespace a LimitRange with a default",
@@ -136,9 +159,19 @@ func amountUnset(in *input, t *workload.Template) []Finding {
 
 // quotas returns those that count a template's Pods, ordered by name.
 func (in *input) quotas(t *workload.Template) []*corev1.ResourceQuota {
+	return scheduling.Counting(in.allQuotas(), t.Pod(), t.Admitted() != nil)
+}
+
+// allQuotas returns those of the namespace, ordered by name. Their usage includes what a change has reserved so far.
+func (in *input) allQuotas() []*corev1.ResourceQuota {
 	quotas, _ := snapshot.AllOf[*corev1.ResourceQuota](in.snap, ref.ResourceQuota, in.Ref.Namespace)
 	slices.SortFunc(quotas, func(a, b *corev1.ResourceQuota) int { return cmp.Compare(a.Name, b.Name) })
-	return scheduling.Counting(quotas, t.Pod(), t.Admitted() != nil)
+	if in.Change != nil {
+		for i, quota := range quotas {
+			quotas[i] = in.Change.charged(quota)
+		}
+	}
+	return quotas
 }
 
 // wantsNoNode reports whether a template is that of a DaemonSet which suits none of the nodes, and so takes no quota.
@@ -157,6 +190,7 @@ func (in *input) describeShortage(s *scheduling.Shortage, pods string) string {
 	if !in.mayName(ref.To(ref.ResourceQuota, in.Ref.Namespace, s.Quota)) {
 		return fmt.Sprintf("a ResourceQuota has too little of its %s left for %s", text.Safe(string(s.Resource)), pods)
 	}
-	return fmt.Sprintf("resourcequota/%s has %s of its %s left, and %s would take %s", text.Safe(s.Quota), text.QuantityLike(s.Left, s.Needed),
-		text.Safe(string(s.Resource)), pods, text.Quantity(s.Needed))
+	return fmt.Sprintf("resourcequota/%s has %s of its %s left%s, and %s would take %s", text.Safe(s.Quota),
+		text.QuantityLike(s.Left, s.Needed), text.Safe(string(s.Resource)),
+		in.sharedWith(ref.To(ref.ResourceQuota, in.Ref.Namespace, s.Quota), " beside "), pods, text.Quantity(s.Needed))
 }

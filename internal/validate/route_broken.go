@@ -34,6 +34,7 @@ func backendsBroken(in *input) (out []Finding) {
 		case b.Service.Namespace != in.Ref.Namespace && !in.granted(b.Service):
 			f.Field, f.Cause = b.Field+".namespace", "no ReferenceGrant lets this route use "+name+", so the requests for it fail"
 			f.WayOut = "have one created in that namespace"
+			f.Basis = in.basisInChange(ref.To(ref.ReferenceGrant, b.Service.Namespace, ""))
 		case !hasPort(service, b.Port):
 			f.Field, f.Subject, f.Basis = b.Field+".port", f.Subject+" "+b.Port.String(), []ref.Ref{b.Service}
 			f.Cause = fmt.Sprintf("%s has no port %s, so the requests for it fail", name, describeBackendPort(b.Port))
@@ -117,6 +118,7 @@ func ingressClassMissing(in *input) []Finding {
 	}
 	f := Finding{
 		Field: "spec.ingressClassName", Subject: "class", WayOut: "name a class that the cluster has",
+		Basis: in.basisInChange(ref.To(ref.IngressClass, "", in.Route.Class)),
 		Cause: "there is no IngressClass " + text.Quote(in.Route.Class) + ", so probably no controller will serve it",
 	}
 	if slices.Sort(names); in.mayName(ref.To(ref.IngressClass, "", "")) {
@@ -126,9 +128,10 @@ func ingressClassMissing(in *input) []Finding {
 }
 
 // routesLeftBehind finds the routes of the same namespace that use a port which an update takes from a Service.
+// It runs only at admission. Elsewhere, the finding is reported on the route.
 func routesLeftBehind(in *input) (out []Finding) {
 	service, before := specsOf[corev1.Service](in)
-	if service == nil || before == nil || !slices.ContainsFunc(before.Spec.Ports, func(p corev1.ServicePort) bool {
+	if in.Origin != Admission || service == nil || before == nil || !slices.ContainsFunc(before.Spec.Ports, func(p corev1.ServicePort) bool {
 		return !hasPort(service, intstr.FromInt32(p.Port)) || p.Name != "" && !hasPort(service, intstr.FromString(p.Name))
 	}) {
 		return nil

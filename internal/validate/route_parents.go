@@ -39,7 +39,7 @@ func parentsBroken(in *input) (out []Finding) {
 		f := Finding{
 			Field:     workload.Index("spec.parentRefs", i),
 			Subject:   fmt.Sprint(name, " ", ptr.Deref(parent.SectionName, ""), ptr.Deref(parent.Port, 0)),
-			Premature: in.inFluxDryRun(),
+			Premature: in.inFluxDryRun(), Basis: in.basisInChange(r),
 		}
 		var spec gatewayv1.GatewaySpec
 		switch gateway, answer := snapshot.Typed[*unstructured.Unstructured](in.snap, r); {

@@ -159,7 +159,7 @@ func (in *input) describeDeadPort(p servicePort, b backend) Finding {
 		f.WayOut = "write the port's number"
 	case slices.Contains(names, p.target()):
 		f.WayOut = "give both ports the same protocol"
-	case in.old != nil:
+	case in.old != nil && in.Origin == Admission:
 		f.WayOut += ", unless the same apply renames it"
 	}
 	return f

@@ -2,13 +2,13 @@ package validate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -21,10 +21,10 @@ import (
 // meantBy returns the workload that a Service was probably meant for, if its selector matches no cached template. Sure is false if
 // the Service may as well be for a sibling of that workload which is still to come.
 func (in *input) meantBy(service string, selector map[string]string) (meant *snapshot.Object, sure bool) {
-	workloads := kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
-	if slices.ContainsFunc(workloads, func(w *snapshot.Object) bool { return selectsTemplate(selector, w.Ref, w.PodMeta.Labels) }) {
+	if slices.ContainsFunc(in.selectedWorkloads(selector), func(w *snapshot.Object) bool { return w.Role == workload.LongRunning }) {
 		return nil, false
 	}
+	workloads := in.workloadsToCompare(service)
 	for _, w := range workloads {
 		if in.surelyMeant(service, selector, w.Ref, w.PodMeta.Labels) {
 			return w, true
@@ -33,21 +33,15 @@ func (in *input) meantBy(service string, selector map[string]string) (meant *sna
 	for _, w := range workloads {
 		key, only := onlyMismatch(selector, w.PodMeta.Labels)
 		value, has := w.PodMeta.Labels[key]
-		alike := len(selector) > 1 || text.NearestName(selector[key], slices.Values([]string{value})) != "" ||
-			text.NearestName(value, slices.Values([]string{selector[key]})) != ""
-		if only && has && alike && !setWhileRunning(key, selector[key]) && !in.hasOtherService(service, w.Ref, w.PodMeta.Labels) {
+		if !only || !has || setWhileRunning(key, selector[key]) || in.hasOtherService(service, w.Ref, w.PodMeta.Labels) {
+			continue
+		}
+		if len(selector) > 1 || text.NearestName(selector[key], slices.Values([]string{value})) != "" ||
+			text.NearestName(value, slices.Values([]string{selector[key]})) != "" {
 			return w, false
 		}
 	}
 	return nil, false
-}
-
-// hasOtherService reports whether a Service other than the named one selects a workload's Pods.
-func (in *input) hasOtherService(service string, maker ref.Ref, podLabels map[string]string) bool {
-	services, _ := snapshot.AllOf[*corev1.Service](in.snap, ref.Service, in.Ref.Namespace)
-	return slices.ContainsFunc(services, func(other *corev1.Service) bool {
-		return other.Name != service && selectsTemplate(other.Spec.Selector, maker, podLabels)
-	})
 }
 
 // surelyMeant reports whether a Service that does not select a workload's Pods has that workload's name, or would select them but for
@@ -105,6 +99,9 @@ func setWhileRunning(key, value string) bool {
 
 // shouldHaveBackends reports whether a Service that selects nothing is a finding. Meant may be nil.
 func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Object) bool {
+	if in.Origin == Proposed {
+		return !in.labelledWhileRunning(service.Spec.Selector) && (meant != nil && !isOperator(meant) || !in.operatorMakesPods(service))
+	}
 	if in.old == nil {
 		return meant != nil && !isOperator(meant) || !in.awaitsOperator()
 	}
@@ -120,10 +117,32 @@ func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Obj
 // That operator is what is broken, if anything is.
 func (in *input) awaitsOperator() bool {
 	const release = "app.kubernetes.io/instance"
-	workloads := kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
-	return in.Labels[release] != "" && slices.ContainsFunc(workloads, func(w *snapshot.Object) bool {
+	return in.Labels[release] != "" && slices.ContainsFunc(in.workloadsToCompare(in.Ref.Name), func(w *snapshot.Object) bool {
 		return isOperator(w) && w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
 	})
+}
+
+// labelledWhileRunning reports whether a selector matches a template but for labels that its Pods get once they run.
+func (in *input) labelledWhileRunning(selector map[string]string) bool {
+	rest := maps.Clone(selector)
+	maps.DeleteFunc(rest, setWhileRunning)
+	return len(rest) > 0 && len(rest) < len(selector) && slices.ContainsFunc(in.selectedWorkloads(rest), func(w *snapshot.Object) bool {
+		return !labels.Conflicts(selector, w.PodMeta.Labels)
+	})
+}
+
+// operatorMakesPods reports whether a Service is for Pods that an operator has yet to make: its selector has the kind of a custom
+// object of the change, or has that object's name in a label that is the operator's own.
+func (in *input) operatorMakesPods(service *corev1.Service) bool {
+	for key, value := range service.Spec.Selector {
+		common := !strings.Contains(key, "/") && !strings.Contains(key, "cluster") || strings.HasPrefix(key, "app.kubernetes.io/")
+		if slices.ContainsFunc(in.Change.CustomObjects, func(r ref.Ref) bool {
+			return r.Namespace == in.Ref.Namespace && (strings.EqualFold(value, r.Kind.Name) || value == r.Name && (!common || key == r.Kind.Name))
+		}) {
+			return true
+		}
+	}
+	return in.awaitsOperator()
 }
 
 func isOperator(w *snapshot.Object) bool { return strings.HasSuffix(w.Ref.Name, "operator") }

@@ -64,10 +64,10 @@ func (in *input) backends(selector map[string]string, enough func([]backend) boo
 			}
 		}
 	}
-	if addTemplates(kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning, workload.Batch, workload.Recurring)); enough(all) {
+	if addTemplates(in.selectedWorkloads(selector)); enough(all) {
 		return all, true
 	}
-	pods, known := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.SelectorFromValidatedSet(selector)})
+	pods, known := in.podsToCome(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.SelectorFromValidatedSet(selector)})
 	for _, pod := range pods {
 		if !in.SupportsWorkloads && in.owns(pod) {
 			continue
@@ -101,12 +101,14 @@ func serviceUnmatched(in *input) (out []Finding) {
 		return nil
 	}
 	meant, sure := in.meantBy(in.Ref.Name, service.Spec.Selector)
-	mustSelect := in.exists() || sure || meant != nil && in.Origin == Manifest
+	mustSelect := in.exists() || in.Origin == Proposed || sure || meant != nil && in.Origin == Manifest
 	backends, known := in.backends(service.Spec.Selector, func(found []backend) bool {
 		return in.deadPorts(service, found) == nil && (len(found) > 0 || !mustSelect)
 	})
 	if len(backends) == 0 && known && mustSelect && in.shouldHaveBackends(service, meant) {
-		return []Finding{in.selectsNothing(service.Spec.Selector, meant)}
+		f := in.selectsNothing(service.Spec.Selector, meant)
+		f.Basis = in.formerBackends(service)
+		return []Finding{f}
 	}
 	first := slices.IndexFunc(backends, func(b backend) bool { return b.serves })
 	if first < 0 || !known {
@@ -115,11 +117,24 @@ func serviceUnmatched(in *input) (out []Finding) {
 	for _, dead := range in.deadPorts(service, backends) {
 		if b := backends[first]; !dead.numbered() || !in.mayListenUndeclared(b, service) {
 			f := in.describeDeadPort(dead, b)
-			f.Field, f.Subject, f.Basis = workload.Index("spec.ports", dead.index)+".targetPort", "port "+dead.target(), []ref.Ref{b.ref}
+			f.Field, f.Subject = workload.Index("spec.ports", dead.index)+".targetPort", "port "+dead.target()
+			f.Basis = append(in.formerBackends(service), b.ref)
 			out = append(out, f)
 		}
 	}
 	return out
+}
+
+// formerBackends returns the workloads and the Pods that a Service selects before a change. It is nil where there is no change.
+func (in *input) formerBackends(service *corev1.Service) (former []ref.Ref) {
+	if in.Origin != Proposed || in.old == nil {
+		return nil
+	}
+	backends, _ := in.beforeChange().backends(service.Spec.Selector, anyBackend)
+	for _, b := range backends {
+		former = append(former, b.ref)
+	}
+	return former
 }
 
 // servicesLeftBehind finds a workload that breaks a Service: the Pods lack the labels of its selector, or the ports that it leads to.

@@ -219,7 +219,7 @@ func (in *input) otherUser(t *workload.Template, claim string) *corev1.Pod {
 	if t.StartsLater || t.Needs.Any() || t.SameAs(in.old.Counterpart(t)) {
 		return nil
 	}
-	pods, _ := in.snap.Pods(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.Everything()})
+	pods, _ := in.podsToCome(snapshot.PodSelection{Namespace: in.Ref.Namespace, Labels: labels.Everything()})
 	mounts := func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/scheduling"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -34,6 +35,8 @@ func tooFewPlaces(in *input, t *workload.Template, nodes []*corev1.Node, exclusi
 		message := fmt.Sprintf("%s leaves room for %d of %s on the nodes that they may use", name, free, text.Count(int(t.Replicas), "Pod"))
 		switch {
 		case inTheWay == nil:
+		case inTheWay.UID == "" && in.Origin == Proposed:
+			message += ", since " + kinds.WorkloadOf(inTheWay).From(in.Ref.Namespace) + " of this change is in the way"
 		case inTheWay.Namespace == in.Ref.Namespace:
 			message += ", since " + in.name(ref.To(ref.Pod, inTheWay.Namespace, inTheWay.Name)) + " is in the way"
 		default:
@@ -104,7 +107,7 @@ func tooFewDomains(in *input, t *workload.Template, placer *scheduling.Placer, f
 // neighbours returns the Pods on the nodes, as a template's Pods meet them.
 func (in *input) neighbours(t *workload.Template) scheduling.Neighbours {
 	return scheduling.Neighbours{
-		On: in.snap.Occupants, Own: func(o *snapshot.Occupant) bool { return o.Workload == in.Ref || o.Workload == t.Maker.Owner },
+		On: in.occupants, Own: func(o *snapshot.Occupant) bool { return o.Workload == in.Ref || o.Workload == t.Maker.Owner },
 	}
 }
 
@@ -112,6 +115,9 @@ func (in *input) neighbours(t *workload.Template) scheduling.Neighbours {
 func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitting []*corev1.Node) []Finding {
 	if old := in.old.Counterpart(t); t.StartsLater || t.PerNode || t.SameAs(old) && t.Replicas <= old.Replicas {
 		return nil
+	}
+	if in.Origin == Proposed && len(placer.Requests) == 0 {
+		return nil // That saves reading the Pods of other namespaces.
 	}
 	room, scarce := placer.Room(fitting, int64(t.Replicas), in.neighbours(t))
 	if room >= int64(t.Replicas) {
@@ -130,7 +136,7 @@ func nodesFull(in *input, t *workload.Template, placer *scheduling.Placer, fitti
 		f.Cause = "each node runs a limited number of Pods, and those that this workload may use have " + left
 		f.WayOut = "free some room, or add a node"
 	}
-	if f.Cause += " beside what they already run"; t.Replicas > 1 {
+	if f.Cause += " beside what they already run" + in.sharedWith(allNodes, ", and "); t.Replicas > 1 {
 		if all := placer.Requests[scarce].DeepCopy(); scarce != corev1.ResourcePods && all.Mul(int64(t.Replicas)) {
 			f.Cause += " (together they request " + describeAmount(all, scarce) + ")"
 		}

@@ -32,6 +32,11 @@ type input struct {
 // exists reports whether the cluster already has the object.
 func (in *input) exists() bool { return in.Origin == Stored || in.old != nil || in.isOld }
 
+// asWritten reports whether no webhook has seen the object, and no API server has given it its defaults.
+func (in *input) asWritten() bool {
+	return in.Origin == Manifest || in.Origin == Proposed && !in.Edit.Admitted && !in.exists()
+}
+
 // Severity is how much a finding weighs before the mode is applied.
 type Severity int
 
@@ -80,7 +85,7 @@ type Finding struct {
 
 // MissingKey reports whether the finding is about a key that a ConfigMap or Secret lacks, where that object itself was found.
 func (f Finding) MissingKey() bool {
-	return f.Rule == ReferenceMissing && f.Severity == Recoverable && f.Target == ref.Ref{} && len(f.Basis) > 0
+	return (f.Rule == ReferenceMissing || f.Rule == StillUsed) && f.Severity == Recoverable && f.Target == ref.Ref{} && len(f.Basis) > 0
 }
 
 // String formats the finding as "[rule] field.path: message".

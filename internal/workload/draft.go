@@ -112,6 +112,9 @@ func (t *Template) PodDraft() rawjson.Object {
 		Labels: labels.Merge(t.Labels, m.Labels), Annotations: template.Metadata.Annotations,
 	}
 	spec := rawjson.Object(template.Spec)
+	for _, field := range t.LeftOut {
+		delete(spec, field)
+	}
 	if m.Hostname != "" {
 		spec["hostname"], spec["subdomain"] = m.Hostname, m.Subdomain
 	}

@@ -25,6 +25,15 @@ var (
 // WithoutIndexes returns a field path without its list indexes, which change when an UPDATE reorders a list.
 func WithoutIndexes(field string) string { return listIndex.ReplaceAllString(field, "") }
 
+// Overlaps reports whether two field paths are the same, or one is within the other.
+func Overlaps(a, b string) bool { return Within(a, b) || Within(b, a) }
+
+// Within reports whether a field path is the outer one, or below it.
+func Within(field, outer string) bool {
+	rest, ok := strings.CutPrefix(field, outer)
+	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
 // FirstList returns a field path up to its first list index.
 func FirstList(field string) string { return listIndex.Split(field, 2)[0] }
 

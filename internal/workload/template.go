@@ -56,6 +56,10 @@ type Template struct {
 	Part map[string]string
 	// Paused is true if a change of the template makes no new revision for now.
 	Paused bool
+	// Unchanged is true if a file sets nothing new in this template. Its JSON may still differ from the stored one, which has defaults.
+	Unchanged bool
+	// LeftOut are fields of the pod spec that a draft omits, since they name objects which do not exist yet.
+	LeftOut []string
 	// Revision distinguishes this template's Pods from those of earlier templates. It is nil if there is no way to do so.
 	Revision *Revision
 	// Sample is an existing Pod that the controller created from this template. It is nil until UseSample is called.

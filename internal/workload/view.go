@@ -176,6 +176,6 @@ func (w *View) Borrow(lender *View) {
 		return
 	}
 	t, from := w.Borrowed, lender.Templates[0]
-	t.PodSpec, t.Labels, t.JSON, t.ImageTrigger = from.PodSpec, from.Labels, from.JSON, from.ImageTrigger
+	t.PodSpec, t.Labels, t.JSON, t.ImageTrigger, t.Unchanged = from.PodSpec, from.Labels, from.JSON, from.ImageTrigger, from.Unchanged
 	w.Selector = cmp.Or(w.Selector, lender.Selector)
 }

@@ -179,7 +179,7 @@ func Ports(spec *corev1.PodSpec) iter.Seq[corev1.ContainerPort] {
 	}
 }
 
-// SameAs reports whether two pod templates have the same JSON. It does not compare claim templates. other may be nil.
+// SameAs reports whether a pod template is the same as its stored version, which may be nil. It does not compare claim templates.
 func (t *Template) SameAs(other *Template) bool {
-	return other != nil && t.JSON != nil && other.JSON != nil && bytes.Equal(t.JSON(), other.JSON())
+	return other != nil && t.JSON != nil && other.JSON != nil && (t.Unchanged || bytes.Equal(t.JSON(), other.JSON()))
 }

@@ -1,4 +1,4 @@
-// Package check judges every object of an inventory with the webhook's rules.
+// Package check judges every object of an inventory, or of a change, with the webhook's rules.
 package check
 
 import (
@@ -49,10 +49,11 @@ func Run(ctx context.Context, inv *inventory.Inventory, o Options) *report.Repor
 	r := &recorder{
 		Report: &report.Report{Errors: inv.Errors, PassedOver: inv.PassedOver, HasBaseline: o.Baseline != nil}, baseline: o.Baseline,
 	}
-	reviewer := review.Reviewer{
-		Defaults: validate.Policy{Mode: validate.Enforce, Rules: o.Policy.Rules}, Override: override(inv.Origin, o.Policy.Mode),
-		Profile: o.Profile, Clock: o.Clock, Registries: o.Registries, Cycles: cyclesOf(inv),
+	views := make([]*workload.View, len(inv.Items))
+	for i, item := range inv.Items {
+		views[i] = item.View
 	}
+	reviewer := o.reviewer(inv.Origin, validate.NewCycleIndex(views, inv.Snapshot()))
 	for i, item := range inv.Items {
 		o.Progress(i)
 		inv.Items[i] = inventory.Item{}
@@ -66,30 +67,20 @@ func Run(ctx context.Context, inv *inventory.Inventory, o Options) *report.Repor
 		reviewed := reviewer.Review(ctx, review.Request{
 			New: item.View, Origin: inv.Origin, Reader: validate.OwnRights, NoNearest: len(r.Findings) >= mostWithNearest,
 		}, inv.Snapshot())
-		verdict := reviewed.Verdict
-		r.Forecast = r.Forecast || verdict.HasForecast()
-		if o.Policy.Mode == "" {
-			verdict.Warned = append(verdict.Warned, reviewed.WrongSettings...)
-		}
-		refused, err := refusedBySchema(item, verdict)
-		if err != nil {
-			r.Errors = append(r.Errors, item.Source.Explain(err))
-		}
-		if verdict.Denied = append(refused, verdict.Denied...); !r.record(item, verdict) {
-			r.Errors = append(r.Errors, fmt.Errorf("there are too many findings, so the check has stopped after %d; correct these, "+
-				"or check less in one call", len(r.Findings)))
+		r.Checked++
+		r.Forecast = r.Forecast || reviewed.HasForecast()
+		if !r.add(item, reviewed, o, true) {
 			break
 		}
 	}
 	return r.Report
 }
 
-func cyclesOf(inv *inventory.Inventory) *validate.CycleIndex {
-	workloads := make([]*workload.View, len(inv.Items))
-	for i, item := range inv.Items {
-		workloads[i] = item.View
+func (o Options) reviewer(origin validate.Origin, cycles *validate.CycleIndex) *review.Reviewer {
+	return &review.Reviewer{
+		Defaults: validate.Policy{Mode: validate.Enforce, Rules: o.Policy.Rules}, Override: override(origin, o.Policy.Mode),
+		Profile: o.Profile, Clock: o.Clock, Registries: o.Registries, Cycles: cycles, TemplateIndex: &validate.TemplateIndex{},
 	}
-	return validate.NewCycleIndex(workloads, inv.Snapshot())
 }
 
 // refusedBySchema returns what the API server would refuse in a manifest before it calls the webhook.
@@ -122,7 +113,7 @@ func override(origin validate.Origin, given validate.Mode) func(validate.Policy)
 		switch {
 		case given != "":
 			p.Mode = given
-		case origin == validate.Stored && !p.Mode.Enforces():
+		case origin != validate.Manifest && !p.Mode.Enforces():
 			p.Mode = validate.Enforce // A cluster is checked to see what enforcing would refuse.
 		case origin == validate.Manifest && p.Mode == validate.Strict:
 			p.Mode = validate.Enforce // What the files do not contain may exist in the cluster, whatever the namespace's label says.
@@ -139,9 +130,29 @@ type recorder struct {
 	bytes int
 }
 
+// add records the review of one object, and with schema what the CRD of one of Sluice's kinds would refuse.
+// It reports whether the check can go on.
+func (r *recorder) add(item inventory.Item, reviewed review.Verdict, o Options, schema bool) bool {
+	verdict := reviewed.Verdict
+	if o.Policy.Mode == "" {
+		verdict.Warned = append(verdict.Warned, reviewed.WrongSettings...)
+	}
+	if schema {
+		refused, err := refusedBySchema(item, verdict)
+		if verdict.Denied = append(refused, verdict.Denied...); err != nil {
+			r.Errors = append(r.Errors, item.Source.Explain(err))
+		}
+	}
+	fits := r.record(item, verdict)
+	if !fits {
+		r.Errors = append(r.Errors, fmt.Errorf("there are too many findings, so the check has stopped after %d; correct these, "+
+			"or check less in one call", len(r.Findings)))
+	}
+	return fits
+}
+
 // record adds the verdict on one object, and reports whether there was room for all its findings.
 func (r *recorder) record(item inventory.Item, verdict validate.Verdict) (fits bool) {
-	r.Checked++
 	r.Waived += verdict.Waived
 	object, denied := item.Ref.Kind.String()+"/"+item.Name, false
 	var fields *manifest.Fields

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/kinds"
@@ -13,6 +15,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/validate"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // Cluster has the clients and options with which FromCluster lists objects.
@@ -34,15 +37,57 @@ type Cluster struct {
 // own, that is added to Errors. The Snapshot reads objects of other kinds from the API server when it is asked for them.
 func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 	inv := &Inventory{Origin: validate.Stored}
+	listed, err := inv.list(ctx, c, func(k *kinds.Kind) (labels.Selector, bool) {
+		return labels.Everything(), k.Judged() || k.ID == ref.ConfigMap && c.Sources
+	}, func(ref.Ref, []byte) {})
+	if err != nil {
+		return nil, err
+	}
+	complete := func(kind ref.Kind, namespace string) bool {
+		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
+	}
+	inv.newSnapshot = func() *lookup.Snapshot {
+		s := inv.static.SnapshotOver(ctx, c.API, complete, lookup.AllowSecrets(c.Secrets))
+		s.AsUser = true
+		return s
+	}
+	return inv, nil
+}
+
+// Around lists what a change to some namespaces may break, and shows seen the JSON of each object. It leaves out the Pods and
+// ReplicaSets that controllers have made, which are most of a namespace. The Inventory has no Snapshot, and the Base no Writer.
+func Around(ctx context.Context, c Cluster, namespaces []string, seen func(ref.Ref, []byte)) (*Inventory, *lookup.Base, error) {
+	inv, listed := &Inventory{Origin: validate.Stored}, map[string]map[ref.Kind]bool{}
+	for _, c.Namespace = range namespaces {
+		var err error
+		if listed[c.Namespace], err = inv.list(ctx, c, func(k *kinds.Kind) (labels.Selector, bool) {
+			if k.Role == workload.SinglePod || k.Intermediate {
+				return kinds.MaybeBare, true
+			}
+			return labels.Everything(), k.Judged() || k.ID == ref.ConfigMap || k.ID == ref.ServiceAccount
+		}, seen); err != nil {
+			return nil, nil, err
+		}
+	}
+	// A Snapshot looks again for a ReplicaSet that it misses.
+	complete := func(kind ref.Kind, namespace string) bool { return listed[namespace][kind] && kind != ref.Pod }
+	return inv, &lookup.Base{API: c.API, Listed: &inv.static, Complete: complete, Secrets: c.Secrets}, nil
+}
+
+// list adds the objects of the wanted kinds, and returns the kinds that it has listed.
+func (inv *Inventory) list(
+	ctx context.Context, c Cluster, wanted func(*kinds.Kind) (labels.Selector, bool), seen func(ref.Ref, []byte),
+) (map[ref.Kind]bool, error) {
 	pages := lookup.Pages{REST: c.API.REST, Mapper: c.API.Mapper, Namespace: c.Namespace, Size: c.PageSize, Progress: c.Progress}
 	listed := map[ref.Kind]bool{}
 	for _, k := range kinds.Known() {
-		if !k.Judged() && (k.ID != ref.ConfigMap || !c.Sources) {
+		selector, wanted := wanted(k)
+		if !wanted {
 			continue
 		}
 		kind, gvk := k.ID, k.GVK
-		err := pages.Each(ctx, gvk, metav1.ListOptions{}, func(raw []byte) {
-			if err := inv.addListed(kind, gvk.Kind, raw); err != nil {
+		err := pages.Each(ctx, gvk, metav1.ListOptions{LabelSelector: selector.String()}, func(raw []byte) {
+			if err := inv.addListed(kind, gvk.Kind, raw, seen); err != nil {
 				inv.Errors = append(inv.Errors, err)
 			}
 		})
@@ -63,23 +108,16 @@ func FromCluster(ctx context.Context, c Cluster) (*Inventory, error) {
 			inv.Errors = append(inv.Errors, fmt.Errorf("list %s: %w", kind, err))
 		}
 	}
-	complete := func(kind ref.Kind, namespace string) bool {
-		return listed[kind] && (c.Namespace == "" || c.Namespace == namespace)
-	}
-	inv.newSnapshot = func() *lookup.Snapshot {
-		s := inv.static.SnapshotOver(ctx, c.API, complete, lookup.AllowSecrets(c.Secrets))
-		s.AsUser = true
-		return s
-	}
-	return inv, nil
+	return listed, nil
 }
 
-func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) error {
+func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte, seen func(ref.Ref, []byte)) error {
 	object, err := kinds.DecodeTrimmed(kind, raw)
 	if err != nil {
 		return fmt.Errorf("decode a %s: %w", kindName, err)
 	}
 	inv.static.Add(kind, object)
+	seen(ref.To(kind, object.GetNamespace(), object.GetName()), raw)
 	if kinds.ControllerCreated(kind, object) {
 		return nil
 	}
@@ -88,7 +126,10 @@ func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte) erro
 		return fmt.Errorf("%s in namespace %s: %w", object.GetName(), object.GetNamespace(), err)
 	}
 	if w != nil {
-		inv.Items = append(inv.Items, Item{View: w, Kind: kindName, Name: object.GetName(), Ended: !review.Stands(object)})
+		pod, _ := object.(*corev1.Pod)
+		inv.Items = append(inv.Items, Item{
+			View: w, Kind: kindName, Name: object.GetName(), Ended: !review.Stands(object), Running: pod != nil && pod.Status.Phase == corev1.PodRunning,
+		})
 	}
 	return nil
 }

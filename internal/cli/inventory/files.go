@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 )
@@ -31,14 +32,11 @@ func FromFiles(set *manifest.Set, namespace string) *Inventory {
 
 func (inv *Inventory) addManifest(o *manifest.Object, namespace string) error {
 	r := ref.To(ref.KindOf(o.Kind), namespace, o.Name)
-	if r.Kind == ref.ConfigMap || r.Kind == ref.Secret {
-		return inv.addKeys(r, o.JSON)
-	}
 	if kinds.Of(r.Kind).ClusterScoped {
 		r.Namespace = ""
 	}
-	if o.Name != "" {
-		inv.static.AddJSON(r, o.JSON)
+	if err := Add(&inv.static, r, o.JSON); err != nil {
+		return err
 	}
 	w, err := kinds.DecodeView(r.Kind, namespace, o.JSON)
 	if w != nil {
@@ -47,8 +45,19 @@ func (inv *Inventory) addManifest(o *manifest.Object, namespace string) error {
 	return err
 }
 
+// Add makes the object of a manifest one that others can refer to.
+func Add(to *lookup.Static, r ref.Ref, raw []byte) error {
+	if r.Kind == ref.ConfigMap || r.Kind == ref.Secret {
+		return addKeys(to, r, raw)
+	}
+	if r.Name != "" {
+		to.AddJSON(r, raw)
+	}
+	return nil
+}
+
 // addKeys adds a ConfigMap or Secret without reading its values, which in a repository may be encrypted or placeholders.
-func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
+func addKeys(to *lookup.Static, r ref.Ref, raw []byte) error {
 	var object struct {
 		Metadata struct {
 			Labels      map[string]string         `json:"labels"`
@@ -60,7 +69,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 		StringData map[string]jsontext.Value `json:"stringData"`
 	}
 	if err := rawjson.Unmarshal(raw, &object); err != nil {
-		inv.static.AddJSON(r, raw) // A look-up then answers Unknown, and not Absent.
+		to.AddJSON(r, raw) // A look-up then answers Unknown, and not Absent.
 		return err
 	}
 	keys := map[string]string{}
@@ -76,7 +85,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 		}
 	}
 	if r.Kind == ref.Secret {
-		inv.static.Add(r.Kind, &corev1.Secret{ObjectMeta: meta, StringData: keys})
+		to.Add(r.Kind, &corev1.Secret{ObjectMeta: meta, StringData: keys})
 	} else {
 		binary := map[string][]byte{}
 		for key := range object.BinaryData {
@@ -84,7 +93,7 @@ func (inv *Inventory) addKeys(r ref.Ref, raw []byte) error {
 			delete(keys, key)
 		}
 		immutable := string(object.Immutable) == "true"
-		inv.static.Add(r.Kind, &corev1.ConfigMap{ObjectMeta: meta, Data: keys, BinaryData: binary, Immutable: &immutable})
+		to.Add(r.Kind, &corev1.ConfigMap{ObjectMeta: meta, Data: keys, BinaryData: binary, Immutable: &immutable})
 	}
 	return nil
 }

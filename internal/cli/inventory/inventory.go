@@ -2,8 +2,6 @@
 package inventory
 
 import (
-	"math"
-
 	"github.com/sluice-gate/sluice/internal/cli/manifest"
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -38,6 +36,8 @@ type Item struct {
 	Kind, Name string
 	// Ended is true for an object of a cluster that can have no standing finding, such as a Job that has finished.
 	Ended bool
+	// Running is true for a Pod of a cluster that runs. It has Ended too, though its containers may be started again.
+	Running bool
 	// Source is the object's manifest. It is nil for an object from a cluster.
 	Source *manifest.Object
 }
@@ -47,6 +47,6 @@ func (inv *Inventory) Snapshot() *lookup.Snapshot {
 	if inv.snapshot == nil {
 		inv.snapshot = inv.newSnapshot()
 	}
-	inv.snapshot.NextWorkload(math.MaxInt)
+	inv.snapshot.NextWorkload(lookup.AllAnswers)
 	return inv.snapshot
 }

@@ -3,6 +3,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -61,6 +62,8 @@ type Report struct {
 	Waived int
 	// PassedOver counts the files in folders that have no Kubernetes object.
 	PassedOver int
+	// Change is nil unless files have been compared with a cluster.
+	Change *Change
 	// NotChecked says what the rules have asked about in vain, or is "".
 	NotChecked string
 	// Forecast is true if a dry run could have changed a finding.
@@ -89,7 +92,7 @@ var Formats = map[string]func(io.Writer, *Report) error{"text": writeText, "json
 func writeText(to io.Writer, r *Report) error {
 	w := bufio.NewWriter(to)
 	for f := range r.reported() {
-		location := f.Namespace
+		location := cmp.Or(f.Namespace, "cluster")
 		if f.File != "" {
 			location = f.File + ":" + strconv.Itoa(f.Line)
 		}
@@ -106,6 +109,9 @@ func (r *Report) summary() string {
 	}
 	summary := fmt.Sprintf("%s checked, %d denied: %s, %s", text.Count(r.Checked, "object"), r.Denied,
 		text.Count(counts[Error], "error"), text.Count(counts[Warning], "warning"))
+	if r.Change != nil {
+		summary += r.Change.summary()
+	}
 	if failing := r.Failing(Warning); failing > 0 {
 		summary += fmt.Sprintf("; --fail-on %s fails on %s", r.FailOn, text.Count(failing, "warning"))
 	}
@@ -142,7 +148,8 @@ func writeJSON(to io.Writer, r *Report) error {
 		InBaseline int        `json:"inBaseline,omitempty"`
 		Errors     []string   `json:"errors,omitempty"`
 		NotChecked string     `json:"notChecked,omitempty"`
-	}{findings, r.Waived, len(r.Findings) - len(findings), errs, r.NotChecked})
+		Change     *Change    `json:"change,omitempty"`
+	}{findings, r.Waived, len(r.Findings) - len(findings), errs, r.NotChecked, r.Change})
 }
 
 func encode(to io.Writer, value any) error {

@@ -1,0 +1,223 @@
+// Package change works out what applying some files would do to a cluster. It writes nothing.
+package change
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
+	"github.com/sluice-gate/sluice/internal/cli/manifest"
+	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/lookup"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/review"
+	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
+)
+
+// Options say which cluster the files are for.
+type Options struct {
+	// Cluster's Namespace is that of the objects which name none.
+	inventory.Cluster
+	// Writer is sent nothing but dry runs.
+	Writer  client.Writer
+	Ignored kinds.Ignored
+	// Prune selects the stored objects that go if the input lacks them. It is nil if none does.
+	Prune labels.Selector
+	// Stage is told how many objects of a stage are done.
+	Stage func(name string, done, all int)
+}
+
+// Change is what some files would do.
+type Change struct {
+	review.Change
+	// Objects are those of the input, in its order, then the pruned ones, and then those around them.
+	Objects []*Object
+	// Stored has what was listed in the namespaces of the input.
+	Stored  *inventory.Inventory
+	DryRuns *review.DryRunner
+	// Errors has one entry for each file or document that could not be read. PassedOver is as in an Inventory.
+	Errors     []error
+	PassedOver int
+	// Ignored counts the objects in namespaces that Sluice ignores, and NotRun the hooks that this install or upgrade does not run.
+	Ignored, NotRun int
+	// Unselected are the objects of the input that Prune does not select.
+	Unselected []ref.Ref
+	// NewNamespaces are those of the input that do not exist yet.
+	NewNamespaces sets.Set[string]
+	// MayBeMade are the absent Secrets that a Pod of the change has been taken to create.
+	MayBeMade sets.Set[string]
+
+	options Options
+	base    *lookup.Base
+	// unlisted are the kinds that could not be searched for objects to prune.
+	unlisted sets.Set[ref.Kind]
+	// crds has the kinds that the CRDs of the input define.
+	crds map[schema.GroupKind]definition
+}
+
+// Object is one object of a change, or a stored one around it.
+type Object struct {
+	review.Step
+	// Kind is the object's kind field. Name is its name, or its generateName if it has none.
+	Kind, Name string
+	// Source is nil for an object that is not in the input.
+	Source *manifest.Object
+	// Refused says why the API server would not take the object.
+	Refused workload.Faults
+	// Failure is set if its dry run has got no answer, and Gap if it has had none.
+	Failure error
+	Gap     review.Gap
+
+	version schema.GroupVersionKind
+	// served is false if the cluster does not have the kind yet, or not in that version.
+	served bool
+	// ignored is true in a namespace that Sluice ignores.
+	ignored bool
+	turn    turn
+	// file is the manifest. Next is the object as it will be, and stored is nil unless it is an update of that one.
+	file, stored, next map[string]any
+	// exact is true if it is known which fields the file drops.
+	exact bool
+	// mayExist is true for an object that is sent as a create, though its name may be taken.
+	mayExist bool
+	// storedJSON and nextJSON are what the rules read.
+	storedJSON, nextJSON []byte
+}
+
+// Read compares the objects of some files with the stored ones, and dry-runs those that differ if the user may.
+// The error is for a cluster that cannot be read.
+func Read(ctx context.Context, files *manifest.Set, o Options) (*Change, error) {
+	c := &Change{
+		options: o, PassedOver: files.PassedOver, DryRuns: review.NewUsersDryRunner(ctx, o.Writer),
+		NewNamespaces: sets.New[string](), unlisted: sets.New[ref.Kind](), MayBeMade: sets.New[string](),
+	}
+	c.Progress = o.Stage
+	for _, err := range files.Errors {
+		c.Errors = append(c.Errors, err)
+	}
+	c.resolve(files.Objects)
+	named := sets.New[ref.Ref]()
+	for _, object := range c.Objects {
+		named.Insert(object.Ref)
+	}
+	namespaces, err := c.readStored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.dropHooksNotRun()
+	if err := c.dryRun(ctx); err != nil {
+		return nil, err
+	}
+	c.decode()
+	// An object that could not be read would seem to be gone.
+	if o.Prune != nil && len(c.Errors) == 0 {
+		if err := c.findPruned(ctx, namespaces, named); err != nil {
+			return nil, err
+		}
+	}
+	c.addOutside()
+	c.layOver(ctx)
+	return c, nil
+}
+
+// addOutside adds the stored objects that the change leaves alone.
+func (c *Change) addOutside() {
+	inChange := sets.New[ref.Ref]()
+	for _, o := range c.Objects {
+		inChange.Insert(o.Ref)
+	}
+	for _, item := range c.Stored.Items {
+		if !inChange.Has(item.Ref) && (!item.Ended || item.Running) {
+			step := review.Step{Ref: item.Ref, Action: review.Outside, New: ownBorrowed(item.View), Old: item.View}
+			c.Objects = append(c.Objects, &Object{Step: step, Kind: item.Kind, Name: item.Name})
+		}
+	}
+}
+
+// ownBorrowed returns a view that may borrow another template than the given one does.
+func ownBorrowed(w *workload.View) *workload.View {
+	if w.Borrowed == nil {
+		return w
+	}
+	copied := *w
+	copied.Borrowed = new(*w.Borrowed)
+	return &copied
+}
+
+// layOver makes the snapshots, and the steps that the review takes.
+func (c *Change) layOver(ctx context.Context) {
+	before := &lookup.Overlay{Views: map[ref.Ref]*workload.View{}}
+	for _, item := range c.Stored.Items {
+		before.Views[item.Ref] = item.View
+	}
+	after := c.overlay(before, turn{phase: never})
+	c.Before, c.After, c.Around = before.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, false)
+	turns, sights := map[ref.Ref]turn{}, map[turn]*lookup.Snapshot{}
+	for _, o := range c.Objects {
+		if o.ignored {
+			c.Ignored++
+			continue
+		}
+		if c.Steps = append(c.Steps, &o.Step); o.Source == nil {
+			continue
+		}
+		if o.Action != review.Unchanged {
+			turns[o.Ref] = o.turn
+		}
+		if !o.Ref.Kind.BuiltIn() && !kinds.Of(o.Ref.Kind).Judged() {
+			c.CustomObjects = append(c.CustomObjects, o.Ref)
+		}
+		if isHook(o.file) && (o.Ref.Kind == ref.Job || o.Ref.Kind == ref.Pod) {
+			if sights[o.turn] == nil {
+				sights[o.turn] = c.overlay(before, o.turn).Snapshot(ctx, c.base, true)
+			}
+			o.Sees, o.Early = sights[o.turn], o.turn.phase == preHooks
+			o.Edit.Later = func(r ref.Ref) bool { return turns[r].after(o.turn) }
+		}
+	}
+}
+
+// overlay returns all that has been applied by the end of a turn.
+func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
+	applied := slices.DeleteFunc(slices.Clone(c.Objects), func(o *Object) bool { return o.Action == review.Outside || o.turn.after(until) })
+	byPods := madeByPods(applied)
+	overlay := &lookup.Overlay{
+		Views: maps.Clone(before.Views), Removed: sets.New[ref.Ref](), Kinds: sets.KeySet(c.crds), FilledLater: filledLater(applied),
+		MayBeMade: func(secret ref.Ref) bool {
+			if byPods(secret) {
+				c.MayBeMade.Insert(text.Safe(secret.String()))
+			}
+			return byPods(secret)
+		},
+	}
+	for _, o := range applied {
+		if o.Action == review.Pruned {
+			overlay.Removed.Insert(o.Ref)
+			continue
+		}
+		_ = inventory.Add(&overlay.Objects, o.Ref, o.nextJSON) // decode has reported the error.
+		overlay.Views[o.Ref] = o.New
+	}
+	return overlay
+}
+
+// Unanswered returns the kinds that the change or its rules needed, and that the user may not read.
+func (c *Change) Unanswered() sets.Set[ref.Kind] {
+	all := c.unlisted.Union(sets.New(c.Stored.Forbidden...)).Union(c.After.PassedOver())
+	for _, o := range c.Objects {
+		if o.Action == review.Written {
+			all.Insert(o.Ref.Kind)
+		}
+		if o.Sees != nil {
+			all.Insert(o.Sees.PassedOver().UnsortedList()...)
+		}
+	}
+	return all
+}

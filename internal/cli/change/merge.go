@@ -1,0 +1,204 @@
+package change
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/client-go/applyconfigurations"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/sluice-gate/sluice/internal/rawjson"
+)
+
+// A server-side apply removes only what its own field manager has applied before. Under any other name it would keep a key that a file
+// has dropped, and no name stands for kubectl's client-side apply or for Helm 3. So the file is merged here, with the API server's
+// own library, in the place of whoever applied it last. The API server is then asked about the result.
+
+// merged is a stored object with a file applied to it. It lacks the defaults that the API server will set again.
+type merged struct {
+	object map[string]any
+	// dropped are the fields that an earlier file set and this one does not, each up to its first list.
+	dropped []string
+	// exact is false if it is not known what the earlier file set, as after Helm 3. Then dropped is empty.
+	exact bool
+}
+
+var builtInTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+
+// merge applies a file to a stored object, whose managed fields are given apart.
+func merge(stored, file map[string]any, managers []metav1.ManagedFieldsEntry) (merged, error) {
+	keepMarks(stored, file)
+	m, err := mergeWith(builtInTypes(), stored, file, managers)
+	if err != nil {
+		// A custom kind has no schema here, and an unknown field fits none. Each list of the file then replaces the stored one whole.
+		return mergeWith(managedfields.NewDeducedTypeConverter(), stored, file, managers)
+	}
+	return m, nil
+}
+
+func mergeWith(types managedfields.TypeConverter, stored, file map[string]any, managers []metav1.ManagedFieldsEntry) (m merged, _ error) {
+	read := func(object map[string]any) (*typed.TypedValue, *fieldpath.Set, error) {
+		value, err := types.ObjectToTyped(&unstructured.Unstructured{Object: object}, typed.AllowDuplicates)
+		if err != nil {
+			return nil, nil, err
+		}
+		fields, err := value.ToFieldSet()
+		return value, fields, err
+	}
+	have, present, err := read(stored)
+	if err != nil {
+		return m, err
+	}
+	want, wanted, err := read(file)
+	if err != nil {
+		return m, err
+	}
+	withParents := func(fields *fieldpath.Set) *fieldpath.Set {
+		return fields.EnsureNamedFieldsAreMembers(have.Schema(), have.TypeRef())
+	}
+	wanted = withParents(wanted)
+	applier, others, written := splitManagers(managers, wanted, withParents)
+	var lastApplied map[string]any
+	if raw := rawjson.At[string](stored, "metadata", "annotations", corev1.LastAppliedConfigAnnotation); written == nil &&
+		applier.Has(lastAppliedPath) && kjson.Unmarshal([]byte(raw), &lastApplied) == nil {
+		if _, written, err = read(asApplied(lastApplied)); err == nil {
+			applier, others = applier.Union(written), others.Difference(written) // kubectl removes these, whoever has edited them since.
+		}
+	}
+	gone := withParents(applier.Intersection(present)).Difference(wanted).Difference(withParents(others))
+	result, err := have.RemoveItems(gone).Merge(want)
+	if err != nil {
+		return m, err
+	}
+	m.object, _ = result.AsValue().Unstructured().(map[string]any)
+	if m.object, m.exact = withoutNulls(m.object), written != nil; m.exact {
+		for path := range written.Intersection(present).Difference(wanted).All() {
+			m.dropped = append(m.dropped, upToList(path))
+		}
+	}
+	return m, nil
+}
+
+var lastAppliedPath = fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+
+// splitManagers takes the manager whose fields are most like the file's for the one that has applied the earlier file.
+// Written has just the fields of that file if it was a server-side apply, and is nil otherwise: an update also owns the defaults.
+func splitManagers(
+	managers []metav1.ManagedFieldsEntry, wanted *fieldpath.Set, withParents func(*fieldpath.Set) *fieldpath.Set,
+) (applier, others, written *fieldpath.Set) {
+	sets, name, most := make([]*fieldpath.Set, len(managers)), "", 0
+	for i, m := range managers {
+		if sets[i] = fieldpath.NewSet(); m.FieldsV1 == nil || m.Subresource == "status" {
+			continue
+		}
+		_ = sets[i].FromJSON(bytes.NewReader(m.FieldsV1.GetRawBytes())) // The API server has written it.
+		if common := withParents(sets[i]).Intersection(wanted).Difference(everyObjectsFields).Size(); common > most && m.Subresource == "" {
+			name, most = m.Manager, common
+		}
+	}
+	applier, others = fieldpath.NewSet(), fieldpath.NewSet()
+	updated := false
+	for i, m := range managers {
+		if most == 0 || m.Manager != name || m.Subresource != "" {
+			others = others.Union(sets[i])
+		} else {
+			applier, updated = applier.Union(sets[i]), updated || m.Operation != metav1.ManagedFieldsOperationApply
+		}
+	}
+	if most > 0 && !updated {
+		written = applier
+	}
+	return applier, others, written
+}
+
+// everyObjectsFields are no sign that a manager has applied a file like this one.
+var everyObjectsFields = fieldpath.NewSet(fieldpath.MakePathOrDie("metadata"))
+
+func upToList(path fieldpath.Path) (field string) {
+	for _, element := range path {
+		if element.FieldName == nil {
+			break
+		}
+		field = child(field, *element.FieldName)
+	}
+	return field
+}
+
+// marks are the starts of the labels and annotations that a tool or the API server adds to what a file says.
+var marks = []string{
+	corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "meta.helm.sh/", "app.kubernetes.io/managed-by",
+	"app.kubernetes.io/instance", "argocd.argoproj.io/tracking-id", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
+	"applyset.kubernetes.io/",
+}
+
+// keepMarks gives a file the marks of the stored object, as the tool that applies it will.
+func keepMarks(stored, file map[string]any) {
+	for _, part := range []string{"labels", "annotations"} {
+		for key, value := range rawjson.At[map[string]any](stored, "metadata", part) {
+			if slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(key, mark) }) {
+				own := rawjson.Object(file).Child("metadata", part)
+				own[key] = cmp.Or(own[key], value)
+			}
+		}
+	}
+}
+
+// asApplied removes from a manifest what only the API server sets, which one that was exported from a cluster has.
+func asApplied(file map[string]any) map[string]any {
+	file = withoutNulls(file)
+	delete(file, "status")
+	metadata := rawjson.Object(file).Child("metadata")
+	for _, key := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields",
+		"selfLink",
+	} {
+		delete(metadata, key)
+	}
+	delete(rawjson.At[map[string]any](metadata, "annotations"), corev1.LastAppliedConfigAnnotation)
+	return file
+}
+
+// withoutNulls returns a deep copy without the fields that are null, which a chart leaves where it has nothing to say.
+// A key of a ConfigMap or Secret that has no value is an empty one.
+func withoutNulls(object map[string]any) map[string]any {
+	var copyOf func(value any) any
+	copyOf = func(value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			copied := make(map[string]any, len(value))
+			for key, field := range value {
+				if field != nil {
+					copied[key] = copyOf(field)
+				}
+			}
+			return copied
+		case []any:
+			copied := make([]any, len(value))
+			for i, item := range value {
+				copied[i] = copyOf(item)
+			}
+			return copied
+		}
+		return value
+	}
+	copied := copyOf(object).(map[string]any)
+	for _, part := range []string{"data", "stringData"} {
+		for key := range maps.Keys(rawjson.At[map[string]any](object, part)) {
+			if keys := rawjson.Object(copied).Child(part); keys[key] == nil {
+				keys[key] = ""
+			}
+		}
+	}
+	return copied
+}
