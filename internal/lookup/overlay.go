@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -101,15 +102,20 @@ func (l *layers) secret(s *Snapshot, r ref.Ref) answer {
 	if l.FilledLater.Has(r) || !l.storedSecrets && !l.changes(r) {
 		return answer{fresh: true}
 	}
-	var a answer
-	if l.changes(r) || l.base.mayRead(r) {
-		raw, err := l.get(s.ctx, r)
-		a = s.answer(r, raw, err, true)
-	} else if absent, err := l.base.probe(s.ctx, r); absent || err != nil {
-		a = s.answer(r, nil, err, true)
-	} else {
-		s.passOver(r.Kind)
+	var raw metav1.Object
+	var err error
+	readable := l.changes(r) || l.base.mayRead(r)
+	if readable {
+		raw, err = l.get(s.ctx, r)
 	}
+	if !readable || apierrors.IsForbidden(err) {
+		var absent bool
+		if absent, err = l.base.probe(s.ctx, r); !absent && err == nil {
+			s.passOver(r.Kind)
+			return answer{fresh: true}
+		}
+	}
+	a := s.answer(r, raw, err, true)
 	if a.Answer == snapshot.Absent && (len(kinds.MakersOf(s, r)) > 0 || l.MayBeMade != nil && !l.Removed.Has(r) && l.MayBeMade(r)) {
 		return answer{fresh: true}
 	}

@@ -105,6 +105,15 @@ func (in *input) beforeChange() *input {
 	return &input{View: in.old, old: in.old, Conditions: c, snap: in.Change.Before}
 }
 
+// comesWithChange reports whether an object that exists afterwards is new, and so gets its own findings.
+func (in *input) comesWithChange(r ref.Ref) bool {
+	if in.Change == nil {
+		return false
+	}
+	_, answer := in.Change.Before.Get(r)
+	return answer == snapshot.Absent
+}
+
 // basisInChange returns objects that a finding depends on, so that a change to one of them can be named as its cause.
 // It is nil elsewhere, since the webhook would read each of them again.
 func (in *input) basisInChange(basis ...ref.Ref) []ref.Ref {

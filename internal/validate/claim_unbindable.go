@@ -38,7 +38,7 @@ func (in *input) unboundClaims() (all []unbound) {
 			continue
 		}
 		for _, c := range in.mountedClaims(t) {
-			if r := ref.To(ref.Claim, c.Namespace, c.Name); c.Status.Phase != corev1.ClaimBound {
+			if r := ref.To(ref.Claim, c.Namespace, c.Name); c.Status.Phase != corev1.ClaimBound && !in.comesWithChange(r) {
 				all = append(all, unbound{c.PersistentVolumeClaim, []string{c.Name}, c.field, c.field, r.String(), []ref.Ref{r}})
 			}
 		}

@@ -135,19 +135,18 @@ func (c *Change) addOutside() {
 	}
 	for _, item := range c.Stored.Items {
 		if !inChange.Has(item.Ref) && (!item.Ended || item.Running) {
-			step := review.Step{Ref: item.Ref, Action: review.Outside, New: ownBorrowed(item.View), Old: item.View}
+			step := review.Step{Ref: item.Ref, Action: review.Outside, New: copyOf(item.View), Old: item.View}
 			c.Objects = append(c.Objects, &Object{Step: step, Kind: item.Kind, Name: item.Name})
 		}
 	}
 }
 
-// ownBorrowed returns a view that may borrow another template than the given one does.
-func ownBorrowed(w *workload.View) *workload.View {
-	if w.Borrowed == nil {
-		return w
-	}
+// copyOf returns a view that may find another lender, or another target to scale, than the given one does.
+func copyOf(w *workload.View) *workload.View {
 	copied := *w
-	copied.Borrowed = new(*w.Borrowed)
+	if w.Borrowed != nil {
+		copied.Borrowed = new(*w.Borrowed)
+	}
 	return &copied
 }
 
@@ -191,10 +190,11 @@ func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
 	overlay := &lookup.Overlay{
 		Views: maps.Clone(before.Views), Removed: sets.New[ref.Ref](), Kinds: sets.KeySet(c.crds), FilledLater: filledLater(applied),
 		MayBeMade: func(secret ref.Ref) bool {
-			if byPods(secret) {
+			may, needed := byPods(secret)
+			if may && needed {
 				c.MayBeMade.Insert(text.Safe(secret.String()))
 			}
-			return byPods(secret)
+			return may
 		},
 	}
 	for _, o := range applied {
@@ -212,7 +212,7 @@ func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
 func (c *Change) Unanswered() sets.Set[ref.Kind] {
 	all := c.unlisted.Union(sets.New(c.Stored.Forbidden...)).Union(c.After.PassedOver())
 	for _, o := range c.Objects {
-		if o.Action == review.Written {
+		if o.Action == review.Written && slices.Contains(kinds.All, kinds.Of(o.Ref.Kind)) {
 			all.Insert(o.Ref.Kind)
 		}
 		if o.Sees != nil {

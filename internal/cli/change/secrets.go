@@ -49,9 +49,9 @@ func filledLater(objects []*Object) sets.Set[ref.Ref] {
 
 // madeByPods returns a test for the Secrets that a Pod of the change may create, as a chart's hook does for a webhook's certificate.
 // The sign is a new account in that namespace to which the change gives the right. A pull Secret, and a name that is much like that of a
-// Secret of the change, are not taken to be among them.
-func madeByPods(objects []*Object) func(ref.Ref) bool {
-	namespaces, pulls, names := secretCreators(objects), sets.New[ref.Ref](), map[string][]string{}
+// Secret of the change, are not taken to be among them. Needed is false if all references to the Secret are optional.
+func madeByPods(objects []*Object) func(ref.Ref) (may, needed bool) {
+	namespaces, pulls, required, names := secretCreators(objects), sets.New[ref.Ref](), sets.New[ref.Ref](), map[string][]string{}
 	for _, o := range objects {
 		if o.Ref.Kind == ref.Secret {
 			names[o.Ref.Namespace] = append(names[o.Ref.Namespace], o.Ref.Name)
@@ -63,13 +63,15 @@ func madeByPods(objects []*Object) func(ref.Ref) bool {
 			for r := range t.References(o.Ref.Namespace) {
 				if r.Use == workload.ForImagePull {
 					pulls.Insert(r.Ref)
+				} else if !r.Optional {
+					required.Insert(r.Ref)
 				}
 			}
 		}
 	}
-	return func(secret ref.Ref) bool {
+	return func(secret ref.Ref) (may, needed bool) {
 		return namespaces.Has(secret.Namespace) && !pulls.Has(secret) &&
-			!slices.ContainsFunc(names[secret.Namespace], func(name string) bool { return text.Misspells(secret.Name, name) })
+			!slices.ContainsFunc(names[secret.Namespace], func(name string) bool { return text.Misspells(secret.Name, name) }), required.Has(secret)
 	}
 }
 

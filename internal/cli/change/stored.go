@@ -90,7 +90,10 @@ func (c *Change) findNamespaces(ctx context.Context) (existing []string, _ error
 	s := c.options.API.SnapshotFor(ctx, false)
 	for _, o := range c.Objects {
 		name := o.Ref.Namespace
-		if seen.Has(name) || o.ignored {
+		if o.Ref.Kind == ref.Namespace {
+			name = o.Ref.Name
+		}
+		if seen.Has(name) || c.options.Ignored.Has(name) {
 			continue
 		}
 		seen.Insert(name)

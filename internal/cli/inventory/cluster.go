@@ -69,6 +69,8 @@ func Around(ctx context.Context, c Cluster, namespaces []string, seen func(ref.R
 			return nil, nil, err
 		}
 	}
+	_, err := c.API.Mapping(ctx, ref.Dataset)
+	inv.HasDatasets = err == nil
 	// A Snapshot looks again for a ReplicaSet that it misses.
 	complete := func(kind ref.Kind, namespace string) bool { return listed[namespace][kind] && kind != ref.Pod }
 	return inv, &lookup.Base{API: c.API, Listed: &inv.static, Complete: complete, Secrets: c.Secrets}, nil

@@ -19,7 +19,7 @@ type Inventory struct {
 	PassedOver int
 	// Forbidden are the custom kinds that the user may not list.
 	Forbidden []ref.Kind
-	// HasDatasets is true if the cluster serves Datasets, and the user may list them.
+	// HasDatasets is true if the cluster is known to serve Datasets.
 	HasDatasets bool
 	// Origin is Stored for the objects of a cluster, and Manifest for those of files.
 	Origin validate.Origin
