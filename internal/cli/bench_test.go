@@ -161,3 +161,39 @@ func BenchmarkCheckCycle(b *testing.B) {
 		b.Errorf("a cycle of 5,000 took %.1f times as long as one of 500, and the target is at most %d", median, target)
 	}
 }
+
+// BenchmarkCheckServices fails if 5,000 pairs of a Deployment and a Service take more than 12 times as long as 500.
+func BenchmarkCheckServices(b *testing.B) {
+	const pair = `---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: app-%[1]d}, spec: {template: {metadata: {labels: {release: shop, app: app-%[1]d}},
+  spec: {containers: [{name: c, image: i, ports: [{name: http, containerPort: 80}]}]}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: app-%[1]d}, spec: {selector: {release: shop, app: %[2]s-%[1]d}, ports: [{port: 80}]}}
+`
+	for name, selected := range map[string]string{"sound": "app", "broken": "other"} {
+		seconds := func(pairs int) float64 {
+			var text strings.Builder
+			for i := range pairs {
+				fmt.Fprintf(&text, pair, i, selected)
+			}
+			var times []float64
+			for range 5 {
+				runtime.GC()
+				start := time.Now()
+				got := sluice(b, text.String(), "check", "-f", "-")
+				times = append(times, time.Since(start).Seconds())
+				if found := strings.Count(got.Stdout, "[service-unmatched]"); got.Code != 0 || (found == pairs) != (name == "broken") {
+					b.Fatalf("%.2000s%s", got.Stdout, got.Stderr)
+				}
+			}
+			return slices.Min(times)
+		}
+		large := seconds(5000)
+		ratio := large / seconds(500)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(large, name+"-s/5k")
+		if b.ReportMetric(ratio, name+"-5k/500"); ratio > 12 {
+			b.Errorf("5,000 %s pairs took %.1f times as long as 500, and the target is at most 12", name, ratio)
+		}
+	}
+}

@@ -153,7 +153,7 @@ func TestWhatAChangeBreaksOutsideItsInput(t *testing.T) {
 			want: []string{`deployment/web: \[autoscaler-broken\] \S+resources\S*: this breaks horizontalpodautoscaler/web`}},
 		"Pod Security": {
 			stored: deploy{}.String(), input: fixture.Object("v1", "Namespace", "NS, labels: {pod-security.kubernetes.io/enforce: restricted}", ""),
-			want: []string{`namespace/\S+: \[pod-refused\] metadata.labels\S*: this breaks deployment/web, .* PodSecurity`}},
+			want: []string{`namespace/\S+: \[pod-refused\] metadata.labels\S*: this breaks deployment/web .* PodSecurity`}},
 		"a label that a Pod gets while it runs": {
 			stored: deploy{}.String() + serviceTo("web, shard: a", "80"), input: deploy{Image: "busybox:2"}.String(),
 			then: func(t *testing.T, ns *harness.Namespace) {
