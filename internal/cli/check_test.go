@@ -249,12 +249,14 @@ func TestNamesStayOnTheirLine(t *testing.T) {
 
 func TestAWrongCommandLineNamesItsCause(t *testing.T) {
 	for line, want := range map[string]string{
-		"chekc":                 `"chekc" is not a command; write check`,
-		"check":                 "check takes either -f with files, folders or -, or -k with a kustomization, or --live",
-		"check -f - --live":     "check takes either -f with files, folders or -, or -k with a kustomization, or --live",
-		"check a.yaml":          "a path needs -f before it",
-		"check -f - -o yaml":    `"yaml" is not a format; use one of github, json, sarif, text`,
-		"check -f - --mode max": `"max" is not a mode; use disabled, warn, enforce or strict`,
+		"chekc":                     `"chekc" is not a command; write check`,
+		"check":                     "check takes -f with files, folders or -, or -k with a kustomization, or --live, alone or with one of those",
+		"check -f - --prune -l a=b": "--prune and --selector are for --live with -f or -k",
+		"check -f - --live --prune": "--prune needs a selector, as in --prune -l app=shop",
+		"check -f - --live -l a=b":  "--selector is for --prune; every object of the files is checked",
+		"check a.yaml":              "a path needs -f before it",
+		"check -f - -o yaml":        `"yaml" is not a format; use one of github, json, sarif, text`,
+		"check -f - --mode max":     `"max" is not a mode; use disabled, warn, enforce or strict`,
 		"check --fail-on all": `invalid argument "all" for "--fail-on" flag: "all" is not an allowed value; use error, missing-key or warning; ` +
 			"see kubectl sluice check --help",
 		"check --file x": "unknown flag: --file; see kubectl sluice check --help",

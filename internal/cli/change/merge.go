@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -139,7 +140,7 @@ func upToList(path fieldpath.Path) (field string) {
 var marks = []string{
 	corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "meta.helm.sh/", "app.kubernetes.io/managed-by",
 	"app.kubernetes.io/instance", "argocd.argoproj.io/tracking-id", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
-	"applyset.kubernetes.io/",
+	"applyset.kubernetes.io/", appsv1.DeprecatedTemplateGeneration,
 }
 
 // keepMarks gives a file the marks of the stored object, as the tool that applies it will.
