@@ -27,8 +27,8 @@ func checkChange(t *testing.T, namespace, input string, args ...string) (finding
 	caFile, file := filepath.Join(t.TempDir(), "ca.crt"), filepath.Join(t.TempDir(), "input.yaml")
 	harness.Must(t, errors.Join(ca.Err, os.WriteFile(caFile, []byte(ca.Stdout), 0o600), os.WriteFile(file, []byte(input), 0o600)))
 	out := cluster.Exec("", harness.Shared(t, "bin", "cluster"), slices.Concat([]string{
-		"exec", cluster.Build(t, "cmd/kubectl-sluice"), "check", "--live", "--namespace", namespace, "--filename", file, "--output=json",
-		"--registry=registry.test", "--registry-ca", caFile,
+		"exec", "env", "HTTPS_PROXY=", cluster.Build(t, "cmd/kubectl-sluice"), "check", "--live", "--namespace", namespace, "--filename", file,
+		"--output=json", "--registry=registry.test", "--registry-ca", caFile,
 	}, args)...)
 	var result struct {
 		Findings []report.Finding
@@ -48,7 +48,6 @@ func TestCasesAreNamedBeforeTheMergeWithNoSluice(t *testing.T) {
 	t.Cleanup(func() { harness.Must(t, cluster.Exec("", "make", "deploy", "IMG="+os.Getenv("IMG")).Err) })
 	t.Run("installs", checkInstalls)
 	pushSampleImages(t)
-	leaveOneNode(t)
 	var storage sync.Mutex
 	for _, folder := range []string{"failures", "sample"} {
 		files, err := filepath.Glob(harness.Shared(t, "cases", folder, "*.yaml"))
@@ -57,6 +56,9 @@ func TestCasesAreNamedBeforeTheMergeWithNoSluice(t *testing.T) {
 		}
 		awaitSampleGone(t)
 		t.Run(folder, func(t *testing.T) {
+			if folder == "failures" {
+				leaveOneNode(t)
+			}
 			for _, file := range files {
 				content, err := os.ReadFile(file)
 				harness.Must(t, err)
@@ -65,7 +67,7 @@ func TestCasesAreNamedBeforeTheMergeWithNoSluice(t *testing.T) {
 						storage.Lock()
 						t.Cleanup(storage.Unlock)
 					}
-					checkCase(t, content, folder == "failures")
+					checkCase(t, content, folder == "failures", !slices.Contains(beyondTheRules, filepath.Base(file)))
 				})
 			}
 		})
@@ -73,9 +75,12 @@ func TestCasesAreNamedBeforeTheMergeWithNoSluice(t *testing.T) {
 	awaitSampleGone(t)
 }
 
-// checkCase wants a word on each case that can be foreseen, and none on its twin. A class whose provisioner does not run is the
-// exception, for the webhook too.
-func checkCase(t *testing.T, content []byte, foreseeable bool) {
+// beyondTheRules are the foreseeable cases that the webhook does not name either: a provisioner that does not run, and a program that
+// locks its own folder.
+var beyondTheRules = []string{"claim-2.yaml", "rwo-rollout-1.yaml"}
+
+// checkCase wants a word on each case that can be foreseen, and none on its twin.
+func checkCase(t *testing.T, content []byte, foreseeable, named bool) {
 	ns, s := prepareSampled(t, content, false)
 	args, input := []string{"--secrets"}, string(s.Apply)
 	if s.Delete != "" {
@@ -87,7 +92,7 @@ func checkCase(t *testing.T, content []byte, foreseeable bool) {
 	switch {
 	case !foreseeable && !s.Foreseeable:
 		s.Sound = s.Apply
-	case !regexp.MustCompile(s.Names).MatchString(found) && !bytes.Contains(content, []byte("provisioner does not run")):
+	case named && !regexp.MustCompile(s.Names).MatchString(found):
 		t.Errorf("no finding names %q", s.Names)
 	}
 	if s.GivenForSound != nil {
