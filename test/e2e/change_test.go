@@ -27,8 +27,8 @@ func checkChange(t *testing.T, namespace, input string, args ...string) (finding
 	caFile, file := filepath.Join(t.TempDir(), "ca.crt"), filepath.Join(t.TempDir(), "input.yaml")
 	harness.Must(t, errors.Join(ca.Err, os.WriteFile(caFile, []byte(ca.Stdout), 0o600), os.WriteFile(file, []byte(input), 0o600)))
 	out := cluster.Exec("", harness.Shared(t, "bin", "cluster"), slices.Concat([]string{
-		"exec", "env", "HTTPS_PROXY=", cluster.Build(t, "cmd/kubectl-sluice"), "check", "--live", "--namespace", namespace, "--filename", file,
-		"--output=json", "--registry=registry.test", "--registry-ca", caFile,
+		"exec", "env", "HTTPS_PROXY=", "https_proxy=", cluster.Build(t, "cmd/kubectl-sluice"), "check", "--live", "--namespace", namespace,
+		"--filename", file, "--output=json", "--registry=registry.test", "--registry-ca", caFile,
 	}, args)...)
 	var result struct {
 		Findings []report.Finding
