@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
@@ -157,16 +158,30 @@ func (in *input) charge(quota *corev1.ResourceQuota, usage scheduling.Usage) {
 	}
 }
 
-// charged returns the copy of a quota that has the reservations.
-func (s *shares) charged(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
-	r := ref.To(ref.ResourceQuota, quota.Namespace, quota.Name)
-	if s.quotas == nil {
-		s.quotas = map[ref.Ref]*corev1.ResourceQuota{}
+// charged returns the copy of a quota that has the reservations. Where the change adds a limit, the Pods that exist are counted first,
+// as the quota's controller will.
+func (in *input) charged(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
+	c, r := in.Change, ref.To(ref.ResourceQuota, quota.Namespace, quota.Name)
+	if c.quotas == nil {
+		c.quotas = map[ref.Ref]*corev1.ResourceQuota{}
 	}
-	if s.quotas[r] == nil {
-		s.quotas[r] = quota.DeepCopy()
+	if c.quotas[r] != nil {
+		return c.quotas[r]
 	}
-	return s.quotas[r]
+	c.quotas[r] = quota.DeepCopy()
+	if len(quota.Status.Used) < len(quota.Spec.Hard) {
+		used := scheduling.Usage{}
+		pods, _ := in.snap.Pods(snapshot.PodSelection{Namespace: r.Namespace, Labels: labels.Everything()})
+		for _, pod := range pods {
+			used.Add(scheduling.PodUsage(pod), int32(len(scheduling.Counting([]*corev1.ResourceQuota{quota}, pod, true))))
+		}
+		maps.DeleteFunc(used, func(name corev1.ResourceName, _ float64) bool {
+			_, counted := quota.Status.Used[name]
+			return counted
+		})
+		scheduling.Charge(c.quotas[r], used)
+	}
+	return c.quotas[r]
 }
 
 // reserveNodes packs the Pods of some templates onto the first nodes that have room, in place of those that the workload has.

@@ -89,7 +89,9 @@ func claimOverQuota(in *input) []Finding {
 
 // claimQuotas returns those that count every claim.
 func (in *input) claimQuotas() []*corev1.ResourceQuota {
-	return slices.DeleteFunc(in.allQuotas(), func(q *corev1.ResourceQuota) bool { return len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil })
+	return slices.DeleteFunc(in.allQuotas(), func(q *corev1.ResourceQuota) bool {
+		return len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil
+	})
 }
 
 // shortage returns what a quota lacks for the templates' Pods and claims, counting the workload's existing Pods as freed.
@@ -168,7 +170,7 @@ func (in *input) allQuotas() []*corev1.ResourceQuota {
 	slices.SortFunc(quotas, func(a, b *corev1.ResourceQuota) int { return cmp.Compare(a.Name, b.Name) })
 	if in.Change != nil {
 		for i, quota := range quotas {
-			quotas[i] = in.Change.charged(quota)
+			quotas[i] = in.charged(quota)
 		}
 	}
 	return quotas

@@ -27,7 +27,8 @@ import (
 func releaseOf(i, version int) []client.Object {
 	app := fmt.Sprint("app-", i)
 	d, conf := deployment(app), configMap(i)
-	d.TypeMeta, conf.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
+	d.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
+	conf.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
 	d.Spec.Template.Spec.Containers[0].Image += fmt.Sprint("-", version)
 	conf.Data["version"] = fmt.Sprint(version)
 	service := &corev1.Service{

@@ -40,7 +40,7 @@ func immutableEdits(kind ref.Kind, stored, next map[string]any) (faults workload
 			continue
 		}
 		d.compare(field, was, rawjson.At[any](next, path...))
-		if edited := append(d.set, d.removed...); len(edited) > 0 {
+		if edited := slices.Concat(d.set, d.removed); len(edited) > 0 {
 			faults.Add(edited[0], "immutable "+field, "the API server refuses this: "+field+" cannot be changed once the object exists",
 				"undo the edit, give the object a new name, or delete it before you apply")
 		}

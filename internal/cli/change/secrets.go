@@ -35,12 +35,13 @@ func foldStringData(secret map[string]any) {
 // filledLater returns the Secrets whose keys a controller will write: those of a Certificate and the like, and those that have none.
 func filledLater(objects []*Object) sets.Set[ref.Ref] {
 	secrets := sets.New[ref.Ref]()
+	keys := func(o *Object, field string) int { return len(rawjson.At[map[string]any](o.next, field)) }
 	for _, o := range objects {
 		switch {
 		case o.Action == review.Pruned || o.Action == review.Outside:
 		case slices.Contains(kinds.SecretMakers, kinds.Of(o.Ref.Kind)):
 			secrets.Insert(ref.To(ref.Secret, o.Ref.Namespace, kinds.SecretOf(&unstructured.Unstructured{Object: o.next})))
-		case o.Ref.Kind == ref.Secret && len(rawjson.At[map[string]any](o.next, "data"))+len(rawjson.At[map[string]any](o.next, "stringData")) == 0:
+		case o.Ref.Kind == ref.Secret && keys(o, "data")+keys(o, "stringData") == 0:
 			secrets.Insert(o.Ref)
 		}
 	}

@@ -74,7 +74,7 @@ func withRefusals(object *change.Object) review.Verdict {
 				return r.Field == f.Field
 			}))
 		}
-		v.Denied, v.Warned = append(refused, slices.DeleteFunc(v.Denied, repeats)...), slices.DeleteFunc(v.Warned, repeats)
+		v.Denied, v.Warned = slices.Concat(refused, slices.DeleteFunc(v.Denied, repeats)), slices.DeleteFunc(v.Warned, repeats)
 	}
 	if object.Failure != nil {
 		v.Warned = append(v.Warned, validate.Finding{

@@ -130,7 +130,8 @@ func (inv *Inventory) addListed(kind ref.Kind, kindName string, raw []byte, seen
 	if w != nil {
 		pod, _ := object.(*corev1.Pod)
 		inv.Items = append(inv.Items, Item{
-			View: w, Kind: kindName, Name: object.GetName(), Ended: !review.Stands(object), Running: pod != nil && pod.Status.Phase == corev1.PodRunning,
+			View: w, Kind: kindName, Name: object.GetName(), Ended: !review.Stands(object),
+			Running: pod != nil && pod.Status.Phase == corev1.PodRunning,
 		})
 	}
 	return nil

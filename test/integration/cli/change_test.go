@@ -92,7 +92,8 @@ func (d deploy) String() string {
 }
 
 func readsKey(name, configMap, key string) string {
-	return deploy{Name: name, Container: fmt.Sprintf("env: [{name: V, valueFrom: {configMapKeyRef: {name: %s, key: %s}}}]", configMap, key)}.String()
+	env := fmt.Sprintf("env: [{name: V, valueFrom: {configMapKeyRef: {name: %s, key: %s}}}]", configMap, key)
+	return deploy{Name: name, Container: env}.String()
 }
 
 func listensOn(port string, number int) string {
@@ -100,7 +101,8 @@ func listensOn(port string, number int) string {
 }
 
 func serviceTo(app, port string) string {
-	return fixture.Object("v1", "Service", "web", fmt.Sprintf("spec: {selector: {app: %s}, ports: [{name: p, port: 80, targetPort: %s}]}", app, port))
+	return fixture.Object("v1", "Service", "web",
+		fmt.Sprintf("spec: {selector: {app: %s}, ports: [{name: p, port: 80, targetPort: %s}]}", app, port))
 }
 
 var ingressToWeb = fixture.Object("networking.k8s.io/v1", "Ingress", "shop",
@@ -134,8 +136,9 @@ func TestARenameIsSilentInBothObjectsAndFoundInOne(t *testing.T) {
 		"a port in the Service": {stored: withPort, input: serviceTo("web", "web"), want: []string{`service/web: .*has no port named "web"`}},
 		"a port whose Service is outside": {stored: withPort, then: runPods("web"), input: listensOn("web", 80),
 			want: []string{`deployment/web: \[service-unmatched\] \S+ports\[0\].name: this breaks service/web, .* no port named "http"`}},
-		"a Service's port under a route": {stored: withPort + ingressToWeb, input: strings.Replace(serviceTo("web", "http"), "port: 80", "port: 81", 1),
-			want: []string{`service/web: \[route-broken\] spec.ports\[0\].port: this breaks ingress.*/shop`}},
+		"a Service's port under a route": {stored: withPort + ingressToWeb,
+			input: strings.Replace(serviceTo("web", "http"), "port: 80", "port: 81", 1),
+			want:  []string{`service/web: \[route-broken\] spec.ports\[0\].port: this breaks ingress.*/shop`}},
 	})
 }
 
@@ -231,13 +234,15 @@ func TestTheObjectsOfAChangeShareAQuota(t *testing.T) {
 				`{"status": {"hard": {"requests.cpu": "1", "requests.storage": "3Gi"}, "used": {"requests.cpu": %q, "requests.storage": "0"}}}`, used))
 		}
 	}
-	const shared = `deployment/b: \[pod-refused\] .*resourcequota/budget has 400m of its requests.cpu left beside what this change adds for deployment/a`
+	const shared = `deployment/b: \[pod-refused\] .*budget has 400m of its requests.cpu left beside what this change adds for deployment/a`
 	full := quota("1") + asks("a", "900m")
 	runChanges(t, map[string]changeCase{
 		"one":                  {stored: quota("1"), then: counted("0"), input: asks("a", "600m")},
 		"two":                  {stored: quota("1"), then: counted("0"), input: asks("a", "600m") + asks("b", "600m"), want: []string{shared}},
 		"two, the other way":   {stored: quota("1"), then: counted("0"), input: asks("b", "600m") + asks("a", "600m"), want: []string{shared}},
 		"a quota of the input": {input: quota("1") + asks("a", "600m") + asks("b", "600m"), want: []string{shared}},
+		"a new quota over Pods that run": {stored: asks("a", "600m"), then: runPods("a"), input: quota("1") + asks("b", "600m"),
+			want: []string{`deployment/b: \[pod-refused\] .*budget has 400m of its requests.cpu left, and`}},
 		"one that is too large": {stored: quota("1"), then: counted("0"), input: asks("a", "2") + asks("b", "600m"),
 			want: []string{`deployment/a: \[pod-refused\]`}},
 		"a quota that is raised": {stored: full, then: counted("900m", "a"), input: asks("b", "600m") + quota("2")},
@@ -408,7 +413,8 @@ func TestPruning(t *testing.T) {
 
 func TestSecretsAndHooksOfAChange(t *testing.T) {
 	uses := func(kind, metadata, secret string) string {
-		return deploy{Kind: kind, Metadata: metadata, Container: "env: [{name: V, valueFrom: {secretKeyRef: {name: " + secret + ", key: k}}}]"}.String()
+		return deploy{Kind: kind, Metadata: metadata,
+			Container: "env: [{name: V, valueFrom: {secretKeyRef: {name: " + secret + ", key: k}}}]"}.String()
 	}
 	secret := func(metadata, key string) string {
 		return fixture.Object("v1", "Secret", "login"+metadata, "stringData: {"+key+": x}")
