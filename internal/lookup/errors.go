@@ -14,10 +14,11 @@ import (
 func NotServed(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
 // Unreachable reports whether an error says that the API server cannot be reached, cannot serve, or no longer takes the login.
+// The code 500 is none of those, since one webhook can cause it.
 func Unreachable(err error) bool {
 	if status, answered := errors.AsType[*apierrors.StatusError](err); answered {
 		code := status.ErrStatus.Code
-		return code == http.StatusUnauthorized || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+		return code == http.StatusUnauthorized || code == http.StatusTooManyRequests || code > http.StatusInternalServerError
 	}
 	_, failed := errors.AsType[net.Error](err)
 	return failed || errors.Is(err, io.ErrUnexpectedEOF)

@@ -24,8 +24,8 @@ const (
 	Unchanged
 	Created
 	Updated
-	// Written is for an object that is created or updated. Its stored version has not been read.
-	Written
+	// NotCompared is for an object that is created or updated. Its stored version has not been read.
+	NotCompared
 	Pruned
 )
 
@@ -94,6 +94,9 @@ func (r *Reviewer) Change(ctx context.Context, c *Change) error {
 		}
 		if err := cmp.Or(ctx.Err(), s.Outage(), c.Before.Outage()); err != nil {
 			return err
+		}
+		if step.Action == Outside && s.Disturbed() {
+			return s.Err() // No finding would tell of it.
 		}
 		s.NextWorkload(lookup.AllAnswers)
 		c.Before.NextWorkload(lookup.AllAnswers)
@@ -190,7 +193,9 @@ func (r *Reviewer) blame(c *Change) {
 	}
 	for step, caused := range breakages {
 		policy, _ := r.Policy(c.After, caused[0].Broken.Ref.Namespace, validate.Proposed)
-		blamed := validate.Culprit{Ref: step.Ref, Fields: step.Edit.Fields, Pruned: step.Action == Pruned}.Blame(caused, policy)
+		blamed := validate.Culprit{
+			Ref: step.Ref, Fields: step.Edit.Fields, Pruned: step.Action == Pruned, NotCompared: step.Action == NotCompared,
+		}.Blame(caused, policy)
 		step.Verdict.Denied, step.Verdict.Warned = append(step.Verdict.Denied, blamed.Denied...), append(step.Verdict.Warned, blamed.Warned...)
 	}
 }

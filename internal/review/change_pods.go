@@ -11,54 +11,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// A dry run of a Pod meets the cluster as it is. So it is made only where the change leaves its answer true.
-
-// ground says what a change does to all that admits the Pods of a namespace.
-type ground struct {
-	// gap is why no dry run can tell anything.
-	gap Gap
-	// roomChanges is true if a quota that is full now may not be so afterwards.
-	roomChanges bool
-}
-
-// grounds returns that of each namespace in which the change does something.
-func (c *Change) grounds() map[string]ground {
-	grounds := map[string]ground{}
-	for _, step := range c.Steps {
-		if !step.changes() {
-			continue
-		}
-		name := step.Ref.Namespace
-		if step.Ref.Kind == ref.Namespace {
-			name = step.Ref.Name
-		}
-		g := grounds[name]
-		relabelled := step.Ref.Kind == ref.Namespace &&
-			slices.ContainsFunc(step.Edit.Fields, func(field string) bool { return workload.Within(field, "metadata.labels") })
-		if relabelled || step.Ref.Kind == ref.LimitRange {
-			g.gap = NeedsChange
-		}
-		g.roomChanges = g.roomChanges || step.Ref.Kind == ref.ResourceQuota || validate.FootprintOf(step.New, step.Old).Shrinks
-		grounds[name] = g
-	}
-	for name, g := range grounds {
-		if _, answer := c.Before.Get(lookup.Namespace(name)); name != "" && answer == snapshot.Absent {
-			g.gap = NoNamespace
-			grounds[name] = g
-		}
-	}
-	return grounds
-}
-
 // dryRunPods makes the dry runs of all steps at once, and has the registries asked meanwhile. The error is for a cluster that is lost.
 func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) error {
-	grounds, chosen := c.grounds(), map[*workload.Template]string{}
+	admission, chosen := PodAdmissionOf(c.Steps), map[*workload.Template]string{}
 	var tasks []func()
 	var mu sync.Mutex
 	for _, step := range steps {
@@ -66,6 +26,7 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 			continue
 		}
 		s, namespace := c.snapshotOf(step), step.Ref.Namespace
+		_, exists := c.Before.Get(lookup.Namespace(namespace))
 		conditions, _ := r.conditions(ctx, c.request(step), s)
 		validate.AskForImages(step.New, step.Old, conditions, s)
 		choose := func(choice choice) choice {
@@ -73,8 +34,12 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 				if _, has := chosen[t]; has || t.JSON == nil || !choice(t, old) || !conditions.Policy.Runs(validate.PodRefused) {
 					return false
 				}
-				if gap := cmp.Or(grounds[namespace].gap, c.leaveOut(t, namespace)); gap != NoGap {
-					c.Gaps.Insert(gap)
+				leftOut, alters := admission.leaveOut(namespace, &t.PodSpec)
+				if t.LeftOut = leftOut; exists == snapshot.Absent {
+					c.Gaps.Insert(NoNamespace)
+					return false
+				} else if alters {
+					c.Gaps.Insert(NeedsChange)
 					return false
 				}
 				chosen[t] = namespace
@@ -91,7 +56,7 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 			step.New.Scaled = &copied
 			own = append(own, r.DryRuns.podTasks(ctx, &copied, nil, s, choose(everyTemplate))...)
 		}
-		if len(step.New.Children) > 0 && grounds[namespace].gap == NoGap {
+		if len(step.New.Children) > 0 && exists != snapshot.Absent {
 			own = append(own, func() error { return r.DryRuns.children(ctx, step.New, step.Old) })
 		}
 		for _, task := range own {
@@ -110,35 +75,15 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 	}
 	running.Wait()
 	for t, namespace := range chosen {
-		if gap := keepWhatHolds(t, grounds[namespace]); gap != NoGap {
+		if gap := keepWhatHolds(t, admission.room.Has(namespace)); gap != NoGap {
 			c.Gaps.Insert(gap)
 		}
 	}
 	return cmp.Or(ctx.Err(), c.After.Outage(), c.Before.Outage())
 }
 
-// brings reports whether the change has an object that the cluster is not known to have.
-func (c *Change) brings(r ref.Ref) bool {
-	step := c.byRef[r]
-	return step != nil && (step.Action == Created || step.Action == Written)
-}
-
-// leaveOut keeps an account and a PriorityClass that the change brings out of a template's draft. A RuntimeClass alters a Pod too much.
-func (c *Change) leaveOut(t *workload.Template, namespace string) Gap {
-	if c.brings(ref.To(ref.ServiceAccount, namespace, cmp.Or(t.ServiceAccountName, t.DeprecatedServiceAccount))) {
-		t.LeftOut = append(t.LeftOut, "serviceAccountName", "serviceAccount")
-	}
-	if c.brings(ref.To(ref.PriorityClass, "", t.PriorityClassName)) {
-		t.LeftOut = append(t.LeftOut, "priorityClassName")
-	}
-	if c.brings(ref.To(ref.RuntimeClass, "", t.RuntimeClassName)) {
-		return NeedsChange
-	}
-	return NoGap
-}
-
 // keepWhatHolds drops those answers to a template's dry runs that the real Pods may not get, and puts back what the draft left out.
-func keepWhatHolds(t *workload.Template, g ground) (gap Gap) {
+func keepWhatHolds(t *workload.Template, roomChanges bool) Gap {
 	run := t.DryRun
 	switch {
 	case run.Pod == nil && len(run.Refusals) == 0 && !run.Unanswered,
@@ -152,7 +97,7 @@ func keepWhatHolds(t *workload.Template, g ground) (gap Gap) {
 		t.DryRun = nil
 		return NeedsChange
 	}
-	if g.roomChanges || slices.Contains(t.LeftOut, "priorityClassName") {
+	if roomChanges || slices.Contains(t.LeftOut, "priorityClassName") {
 		run.Refusals = slices.DeleteFunc(run.Refusals, func(r workload.Refusal) bool { return r.ExceededQuota()+r.QuotaWants() != "" })
 	}
 	if run.Pod != nil && t.Written() != nil {

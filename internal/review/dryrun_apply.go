@@ -76,7 +76,7 @@ func (d *DryRunner) Apply(ctx context.Context, stored, next map[string]any) (a A
 		a.Failure = fmt.Errorf("the API server refuses this for now, since %s", refusal.PublicReason())
 	case isVerdict(refusal), apierrors.IsRequestEntityTooLargeError(err):
 		a.Faults, a.OverQuota = refusedFields(refusal), refusal.ExceededQuota() != ""
-	case ctx.Err() != nil, lookup.Unreachable(err) && refusal.Code != http.StatusInternalServerError:
+	case ctx.Err() != nil, lookup.Unreachable(err):
 		return a, err
 	default:
 		a.Failure = fmt.Errorf("its dry run got no answer: %s", text.Cut(withoutObject(err.Error()), 400))

@@ -102,8 +102,8 @@ func (r *Reviewer) conditions(ctx context.Context, req Request, s *lookup.Snapsh
 	if r.Clock != nil {
 		c.Now = r.Clock.Now()
 	}
-	if req.edit.Later != nil {
-		c.Cycles = nil // They are those of another snapshot.
+	if isHook := req.edit.Later != nil; isHook {
+		c.Cycles = nil // A hook sees another snapshot than the one that they were found in.
 	}
 	if r.Registries != nil {
 		c.Images = r.Registries.forReview(ctx, req, s)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -67,7 +68,7 @@ func FootprintOf(w, old *workload.View) (f Footprint) {
 // that no finding comes of a clumsy packing.
 func (f Footprint) Compare(other Footprint) int {
 	rank := func(f Footprint) int {
-		return slices.Index([]bool{f.Shrinks && !f.Grows, !f.Grows, f.picksNodes, true}, true)
+		return slices.Index([]bool{f.Shrinks && !f.Grows, !f.Grows, f.Shrinks, f.picksNodes, true}, true)
 	}
 	return cmp.Or(cmp.Compare(rank(f), rank(other)), compareUsage(other.largest, f.largest))
 }
@@ -108,11 +109,23 @@ func (c *Change) Reserve(w, old *workload.View, v Verdict, s snapshot.Snapshot) 
 			in.charge(quota, scheduling.ClaimUsage(claim))
 		}
 	}
-	if f := FootprintOf(w, old); f.Grows || f.Shrinks {
-		if in.reserveQuotas(lasting(w)); !has(Unschedulable) {
-			in.reserveNodes(lasting(w), f.Grows)
-		}
+	f := FootprintOf(w, old)
+	if f.Grows || f.Shrinks {
+		in.reserveQuotas(lasting(w))
 	}
+	if (f.Grows || f.Shrinks || slices.ContainsFunc(lasting(w), in.picksOtherNodes)) && !has(Unschedulable) {
+		in.reserveNodes(lasting(w), f.Grows)
+	}
+}
+
+// picksOtherNodes reports whether an update changes which nodes a template's Pods may use.
+func (in *input) picksOtherNodes(t *workload.Template) bool {
+	old := in.old.Counterpart(t)
+	if old == nil || old.Written() == nil || t.SameAs(old) {
+		return false
+	}
+	is, was := &t.Written().Spec, &old.Written().Spec
+	return !maps.Equal(is.NodeSelector, was.NodeSelector) || !equality.Semantic.DeepEqual(is.Affinity, was.Affinity)
 }
 
 // reserveQuotas charges the Pods of some templates, in place of those that the workload has.
@@ -197,8 +210,7 @@ func (in *input) reserveNodes(templates []*workload.Template, grows bool) {
 		pod.Namespace, pod.Name, pod.UID = in.Ref.Namespace, in.Ref.Name, ""
 		pod.OwnerReferences = []metav1.OwnerReference{workload.Maker{Owner: in.Ref}.OwnerReference()}
 		occupant, apart := kinds.OccupantOf(&pod), slices.ContainsFunc(exclusions, func(e scheduling.Exclusion) bool { return e.Repels(&pod) })
-		nodes, _ := in.snap.All(ref.Node, "")
-		fitting, _ := placer.Fitting(nodes, len(nodes))
+		fitting := in.nodesOwnFirst(t, placer)
 		for left := int64(t.Replicas); len(fitting) > 0 && (left > 0 || t.PerNode); fitting = fitting[1:] {
 			here, node := left, fitting[0].Name
 			if t.PerNode || apart {
@@ -217,6 +229,29 @@ func (in *input) reserveNodes(templates []*workload.Template, grows bool) {
 			c.takers[allNodes] = append(c.takers[allNodes], in.Ref)
 		}
 	}
+}
+
+// nodesOwnFirst returns the nodes that suit a template's Pods, starting with those on which the workload runs now.
+func (in *input) nodesOwnFirst(t *workload.Template, placer *scheduling.Placer) (first []*corev1.Node) {
+	nodes, _ := in.snap.All(ref.Node, "")
+	fitting, _ := placer.Fitting(nodes, len(nodes))
+	if len(fitting) < 2 {
+		return fitting
+	}
+	own, _ := in.ownPods(t)
+	used := sets.New[string]()
+	for _, pod := range own {
+		used.Insert(pod.Spec.NodeName)
+	}
+	var others []*corev1.Node
+	for _, node := range fitting {
+		if used.Has(node.Name) {
+			first = append(first, node)
+		} else {
+			others = append(others, node)
+		}
+	}
+	return append(first, others...)
 }
 
 // occupants is Snapshot.Occupants, with what a change has reserved.

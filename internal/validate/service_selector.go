@@ -117,8 +117,8 @@ func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Obj
 // That operator is what is broken, if anything is.
 func (in *input) awaitsOperator() bool {
 	const release = "app.kubernetes.io/instance"
-	return in.Labels[release] != "" && slices.ContainsFunc(in.workloadsToCompare(in.Ref.Name), func(w *snapshot.Object) bool {
-		return isOperator(w) && w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
+	return in.Labels[release] != "" && slices.ContainsFunc(in.operators(), func(w *snapshot.Object) bool {
+		return w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
 	})
 }
 

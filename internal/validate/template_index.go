@@ -28,8 +28,8 @@ type indexScope struct {
 }
 
 type namespaceIndex struct {
-	all, longRunning []*snapshot.Object
-	byLabel          byLabel[*snapshot.Object]
+	all, longRunning, operators []*snapshot.Object
+	byLabel                     byLabel[*snapshot.Object]
 	// byName has the long-running workloads under their names without a suffix such as -deployment.
 	byName map[string][]*snapshot.Object
 	// selectedBy has the names of up to two Services that select each workload. It is nil until it is needed.
@@ -52,6 +52,9 @@ func (in *input) index() *namespaceIndex {
 		}
 		if name := withoutKindSuffix(w.Ref.Name); w.Role == workload.LongRunning {
 			index.longRunning, index.byName[name] = append(index.longRunning, w), append(index.byName[name], w)
+			if isOperator(w) {
+				index.operators = append(index.operators, w)
+			}
 		}
 	}
 	if in.TemplateIndex.namespaces == nil {
@@ -103,6 +106,15 @@ func (in *input) workloadsToCompare(service string) []*snapshot.Object {
 		return index.byName[withoutKindSuffix(service)]
 	}
 	return index.longRunning
+}
+
+// operators returns the long-running workloads that are named like one.
+func (in *input) operators() []*snapshot.Object {
+	if index := in.index(); index != nil {
+		return index.operators
+	}
+	workloads := kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
+	return slices.DeleteFunc(workloads, func(w *snapshot.Object) bool { return !isOperator(w) })
 }
 
 // hasOtherService reports whether a Service other than the named one selects a workload's Pods.

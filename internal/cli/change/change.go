@@ -83,8 +83,8 @@ type Object struct {
 	turn    turn
 	// file is the manifest. Next is the object as it will be, and stored is nil unless it is an update of that one.
 	file, stored, next map[string]any
-	// exact is true if it is known which fields the file drops.
-	exact bool
+	// settled is true if the object is known to be unchanged, with no dry run.
+	settled bool
 	// mayExist is true for an object that is sent as a create, though its name may be taken.
 	mayExist bool
 	// storedJSON and nextJSON are what the rules read.
@@ -212,7 +212,7 @@ func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
 func (c *Change) Unanswered() sets.Set[ref.Kind] {
 	all := c.unlisted.Union(sets.New(c.Stored.Forbidden...)).Union(c.After.PassedOver())
 	for _, o := range c.Objects {
-		if o.Action == review.Written && slices.Contains(kinds.All, kinds.Of(o.Ref.Kind)) {
+		if o.Action == review.NotCompared && slices.Contains(kinds.All, kinds.Of(o.Ref.Kind)) {
 			all.Insert(o.Ref.Kind)
 		}
 		if o.Sees != nil {

@@ -1,7 +1,6 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -16,27 +15,25 @@ import (
 // dryRun asks the API server about each object that differs from the stored one, or may.
 func (c *Change) dryRun(ctx context.Context) error {
 	// These are taken first, since the dry runs alter the actions.
-	changing, created := sets.New[ref.Ref](), sets.New[ref.Ref]()
-	for _, o := range c.Objects {
-		if o.Action != review.Unchanged {
+	changing, steps := sets.New[ref.Ref](), make([]*review.Step, len(c.Objects))
+	for i, o := range c.Objects {
+		if steps[i] = &o.Step; o.Action != review.Unchanged {
 			changing.Insert(o.Ref, ref.To(o.Ref.Kind, o.Ref.Namespace, ""))
 		}
-		if o.Action == review.Created || o.Action == review.Written {
-			created.Insert(o.Ref)
-		}
 	}
+	admission := review.PodAdmissionOf(steps)
 	return c.eachOrFail(ctx, "Dry-running", func(ctx context.Context, o *Object) error {
 		d, defined := c.crds[o.version.GroupKind()]
 		switch {
-		case o.Action == review.Unchanged && o.exact, !o.served && len(o.Refused) > 0:
+		case o.settled, !o.served && len(o.Refused) > 0:
 		case o.file["sops"] != nil: // The API server never sees it as it is written.
 		case c.NewNamespaces.Has(o.Ref.Namespace):
 			o.Gap = review.NoNamespace
-		case !o.served, defined && changing.Has(d.crd.Ref), o.Ref.Kind == ref.Pod && podNeeds(o, created, changing):
+		case !o.served, defined && changing.Has(d.crd.Ref), o.Ref.Kind == ref.Pod && admission.Alters(o.Ref.Namespace, namesOf(o.file)):
 			o.Gap = review.NeedsChange
 		default:
 			applied, err := c.DryRuns.Apply(ctx, o.stored, o.next)
-			roomMayCome := o.mayExist || c.options.Prune != nil || changing.Has(ref.To(ref.ResourceQuota, o.Ref.Namespace, ""))
+			roomMayCome := o.mayExist || changing.Has(ref.To(ref.ResourceQuota, o.Ref.Namespace, ""))
 			if applied.OverQuota && roomMayCome {
 				applied = review.Applied{Gap: review.NeedsChange}
 			}
@@ -47,13 +44,13 @@ func (c *Change) dryRun(ctx context.Context) error {
 	})
 }
 
-// podNeeds reports whether the API server's answer to a Pod depends on what the change does first.
-func podNeeds(pod *Object, created, changing sets.Set[ref.Ref]) bool {
-	named := func(field string) string { return rawjson.At[string](pod.file, "spec", field) }
-	namespace := pod.Ref.Namespace
-	return changing.HasAny(ref.To(ref.Namespace, "", namespace), ref.To(ref.LimitRange, namespace, "")) || created.HasAny(
-		ref.To(ref.ServiceAccount, namespace, cmp.Or(named("serviceAccountName"), named("serviceAccount"))),
-		ref.To(ref.PriorityClass, "", named("priorityClassName")), ref.To(ref.RuntimeClass, "", named("runtimeClassName")))
+// namesOf returns as much of a Pod's spec as names the objects with which it is admitted.
+func namesOf(pod map[string]any) *workload.PodSpec {
+	named := func(field string) string { return rawjson.At[string](pod, "spec", field) }
+	return &workload.PodSpec{
+		ServiceAccountName: named("serviceAccountName"), DeprecatedServiceAccount: named("serviceAccount"),
+		PriorityClassName: named("priorityClassName"), RuntimeClassName: named("runtimeClassName"),
+	}
 }
 
 // take records the API server's answer.
@@ -65,8 +62,8 @@ func (o *Object) take(applied review.Applied) {
 		rawjson.Object(o.next).Child("metadata")["name"] = name // One that it has generated is of no use.
 		delete(rawjson.Object(o.next).Child("metadata"), "managedFields")
 		if o.stored != nil {
-			o.noteEdits(anyRemoval)
-		} else if o.Action == review.Written {
+			o.noteEdits(edits(o.stored, o.next, evidence{}))
+		} else if o.Action == review.NotCompared {
 			o.Action = review.Created
 		}
 	case o.Action == review.Unchanged: // Nothing will be sent, so a refusal is not of this change.

@@ -15,7 +15,9 @@ func TestEditsAreWhatAFileSetsOrSurelyDrops(t *testing.T) {
 		{"spec: {replicas: 1}", "spec: {replicas: 0}", []string{"spec.replicas"}},
 		{"spec: {dnsPolicy: ClusterFirst}", "spec: {}", nil},
 		{"spec: {dnsPolicy: ClusterFirst}", "spec: {dnsPolicy: ''}", nil},
-		{"spec: {}", "spec: {args: [], hostNetwork: false, affinity: {nodeAffinity: {}}}", nil},
+		{"spec: {}", "spec: {args: [], affinity: {nodeAffinity: {}}}", nil},
+		{"spec: {}", "spec: {runAsUser: 0}", []string{"spec.runAsUser"}},
+		{"template: {spec: {ref: {name: a, optional: true}}}", "template: {spec: {ref: {name: a}}}", []string{"template.spec.ref.optional"}},
 		{"spec: {args: [a]}", "spec: {}", []string{"spec.args"}},
 		{"spec: {args: [a, b]}", "spec: {args: [a]}", []string{"spec.args"}},
 		{"spec: {nodeSelector: {a: b, c: d}}", "spec: {nodeSelector: {a: b}}", []string{"spec.nodeSelector.c"}},
@@ -30,7 +32,7 @@ func TestEditsAreWhatAFileSetsOrSurelyDrops(t *testing.T) {
 		if yaml.Unmarshal([]byte(c.stored), &stored) != nil || yaml.Unmarshal([]byte(c.next), &next) != nil {
 			t.Fatal("bad YAML in", c)
 		}
-		if got := edits(stored, next, sureRemoval); !slices.Equal(got, c.want) {
+		if got := edits(stored, next, evidence{removal: sureRemoval}); !slices.Equal(got, c.want) {
 			t.Errorf("from %q to %q: got %q, want %q", c.stored, c.next, got, c.want)
 		}
 	}

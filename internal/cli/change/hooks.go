@@ -15,6 +15,12 @@ import (
 
 var crd = ref.KindOf(schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"})
 
+// The annotations of Argo CD that say how an object is applied.
+const (
+	argoHook    = "argocd.argoproj.io/hook"
+	argoOptions = "argocd.argoproj.io/sync-options"
+)
+
 // phase is a part of an install or an upgrade by Helm.
 type phase int
 
@@ -68,8 +74,8 @@ func turnOf(kind ref.Kind, object map[string]any, upgrade bool) turn {
 
 // alwaysRecreated reports whether Helm or Argo CD deletes the stored object before it applies this one.
 func alwaysRecreated(object map[string]any) bool {
-	options := annotation(object, "argocd.argoproj.io/sync-options")
-	return isHook(object) || annotation(object, "argocd.argoproj.io/hook") != "" ||
+	options := annotation(object, argoOptions)
+	return isHook(object) || annotation(object, argoHook) != "" ||
 		strings.Contains(options, "Replace=true") && strings.Contains(options, "Force=true")
 }
 

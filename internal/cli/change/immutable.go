@@ -24,7 +24,8 @@ var immutableFields = map[ref.Kind][]string{
 }
 
 // immutableEdits returns a fault for each immutable field that the next object changes. It need not have its defaults.
-func immutableEdits(kind ref.Kind, stored, next map[string]any) (faults workload.Faults) {
+func immutableEdits(kind ref.Kind, stored, next map[string]any, e evidence) (faults workload.Faults) {
+	e.removal = sureRemoval // Dropping a value that is the default anyway is no fault.
 	fields := immutableFields[kind]
 	switch {
 	case (kind == ref.ConfigMap || kind == ref.Secret) && stored["immutable"] == true:
@@ -34,13 +35,12 @@ func immutableEdits(kind ref.Kind, stored, next map[string]any) (faults workload
 	}
 	for _, field := range fields {
 		path := strings.Split(field, ".")
-		was, d := rawjson.At[any](stored, path...), differ{counts: sureRemoval}
+		was := rawjson.At[any](stored, path...)
 		// A claim may get the class or the volume that it lacks, and an ExternalName Service an address.
 		if was == nil && (kind == ref.Claim || kind == ref.Service) {
 			continue
 		}
-		d.compare(field, was, rawjson.At[any](next, path...))
-		if edited := slices.Concat(d.set, d.removed); len(edited) > 0 {
+		if edited := editsAt(field, was, rawjson.At[any](next, path...), e); len(edited) > 0 {
 			faults.Add(edited[0], "immutable "+field, "the API server refuses this: "+field+" cannot be changed once the object exists",
 				"undo the edit, give the object a new name, or delete it before you apply")
 		}

@@ -29,16 +29,17 @@ import (
 // merged is a stored object with a file applied to it. It lacks the defaults that the API server will set again.
 type merged struct {
 	object map[string]any
-	// dropped are the fields that an earlier file set and this one does not, each up to its first list.
-	dropped []string
-	// exact is false if it is not known what the earlier file set, as after Helm 3. Then dropped is empty.
-	exact bool
+	// evidence is what is known of the file that was applied before this one. Whole is true if that is all of it.
+	evidence evidence
+	whole    bool
 }
 
 var builtInTypes = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
 
 // merge applies a file to a stored object, whose managed fields are given apart.
 func merge(stored, file map[string]any, managers []metav1.ManagedFieldsEntry) (merged, error) {
+	file = withoutNulls(file)
+	foldStringData(file)
 	keepMarks(stored, file)
 	m, err := mergeWith(builtInTypes(), stored, file, managers)
 	if err != nil {
@@ -69,12 +70,22 @@ func mergeWith(types managedfields.TypeConverter, stored, file map[string]any, m
 		return fields.EnsureNamedFieldsAreMembers(have.Schema(), have.TypeRef())
 	}
 	wanted = withParents(wanted)
-	applier, others, written := splitManagers(managers, wanted, withParents)
-	var lastApplied map[string]any
-	if raw := rawjson.At[string](stored, "metadata", "annotations", corev1.LastAppliedConfigAnnotation); written == nil &&
-		applier.Has(lastAppliedPath) && kjson.Unmarshal([]byte(raw), &lastApplied) == nil {
-		if _, written, err = read(asApplied(lastApplied)); err == nil {
-			applier, others = applier.Union(written), others.Difference(written) // kubectl removes these, whoever has edited them since.
+	applier, others, serverSide := splitManagers(managers, wanted, withParents)
+	m.evidence = evidence{removal: sureRemoval} // Helm 3 leaves no more.
+	if serverSide {
+		var dropped []string
+		for path := range applier.Intersection(present).Difference(wanted).All() {
+			dropped = append(dropped, upToList(path))
+		}
+		m.evidence.removal = func(field string, value any) bool { return sureRemoval(field, value) || among(dropped)(field) }
+	} else if earlier := lastApplied(stored); earlier != nil && applier.Has(lastAppliedPath) {
+		if _, applied, err := read(earlier); err == nil {
+			edited := among(edits(earlier, file, evidence{}))
+			m.evidence.removal, m.whole = func(field string, _ any) bool { return edited(field) }, true
+			if others.Intersection(applied).Empty() {
+				m.evidence.replacement = edited
+			}
+			applier, others = applier.Union(applied), others.Difference(applied) // kubectl removes these, whoever has edited them since.
 		}
 	}
 	gone := withParents(applier.Intersection(present)).Difference(wanted).Difference(withParents(others))
@@ -82,22 +93,28 @@ func mergeWith(types managedfields.TypeConverter, stored, file map[string]any, m
 	if err != nil {
 		return m, err
 	}
-	m.object, _ = result.AsValue().Unstructured().(map[string]any)
-	if m.object, m.exact = withoutNulls(m.object), written != nil; m.exact {
-		for path := range written.Intersection(present).Difference(wanted).All() {
-			m.dropped = append(m.dropped, upToList(path))
-		}
-	}
+	object, _ := result.AsValue().Unstructured().(map[string]any)
+	m.object = withoutNulls(object)
 	return m, nil
+}
+
+// lastApplied returns the file of the last client-side apply, or nil.
+func lastApplied(stored map[string]any) (file map[string]any) {
+	if kjson.Unmarshal([]byte(annotation(stored, corev1.LastAppliedConfigAnnotation)), &file) != nil || file == nil {
+		return nil
+	}
+	file = asApplied(file)
+	foldStringData(file)
+	return file
 }
 
 var lastAppliedPath = fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 
 // splitManagers takes the manager whose fields are most like the file's for the one that has applied the earlier file.
-// Written has just the fields of that file if it was a server-side apply, and is nil otherwise: an update also owns the defaults.
+// After a server-side apply, it owns just the fields of that file. After an update, it owns the defaults too.
 func splitManagers(
 	managers []metav1.ManagedFieldsEntry, wanted *fieldpath.Set, withParents func(*fieldpath.Set) *fieldpath.Set,
-) (applier, others, written *fieldpath.Set) {
+) (applier, others *fieldpath.Set, serverSide bool) {
 	sets, name, most := make([]*fieldpath.Set, len(managers)), "", 0
 	for i, m := range managers {
 		if sets[i] = fieldpath.NewSet(); m.FieldsV1 == nil || m.Subresource == "status" {
@@ -117,10 +134,7 @@ func splitManagers(
 			applier, updated = applier.Union(sets[i]), updated || m.Operation != metav1.ManagedFieldsOperationApply
 		}
 	}
-	if most > 0 && !updated {
-		written = applier
-	}
-	return applier, others, written
+	return applier, others, most > 0 && !updated
 }
 
 // everyObjectsFields are no sign that a manager has applied a file like this one.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,7 +67,8 @@ func (c *Change) findPruned(ctx context.Context, namespaces []string, named sets
 // made may have the same labels, but none of them has applied it.
 func prunable(stored metav1.Object) bool {
 	annotations := stored.GetAnnotations()
-	kept := annotations[workload.HelmHook] != "" || annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled" ||
+	kept := annotations[workload.HelmHook] != "" || annotations[argoHook] != "" || strings.Contains(annotations[argoOptions], "Prune=false") ||
+		annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled" ||
 		annotations[workload.HelmRelease] != "" && workload.UninstalledWith(annotations) == ""
 	if kept || metav1.GetControllerOfNoCopy(stored) != nil || stored.GetDeletionTimestamp() != nil {
 		return false

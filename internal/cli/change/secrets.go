@@ -19,7 +19,11 @@ import (
 )
 
 // foldStringData moves a Secret's stringData into its data, as the API server does, so that it can be compared with a stored one.
+// It leaves any other kind alone.
 func foldStringData(secret map[string]any) {
+	if secret["kind"] != ref.Secret.Name {
+		return
+	}
 	written := rawjson.At[map[string]any](secret, "stringData")
 	for key, value := range written {
 		if plain, ok := value.(string); ok {

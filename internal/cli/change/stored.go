@@ -2,60 +2,28 @@ package change
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/sourcegraph/conc/pool"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/lookup"
-	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
-	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
-// requestsAtOnce bounds the load on the API server.
-const requestsAtOnce = 8
-
-// inParallel calls do for each object, and shows the progress.
-func (c *Change) inParallel(stage string, do func(i int, o *Object)) {
-	tasks := pool.New().WithMaxGoroutines(requestsAtOnce)
-	for i, o := range c.Objects {
-		c.options.Stage(stage, i, len(c.Objects))
-		tasks.Go(func() { do(i, o) })
-	}
-	tasks.Wait()
-}
-
-// eachOrFail is inParallel for requests. It stops at the first error.
-func (c *Change) eachOrFail(ctx context.Context, stage string, do func(context.Context, *Object) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	c.inParallel(stage, func(_ int, o *Object) {
-		if ctx.Err() != nil || o.ignored {
-			return
-		}
-		if err := do(ctx, o); err != nil {
-			stop(fmt.Errorf("%s: %w", text.Safe(o.Ref.From("")), err))
-		}
-	})
-	return context.Cause(ctx)
-}
-
 // readStored lists the namespaces of the input that exist, and returns their names. It merges each file into its stored object.
 func (c *Change) readStored(ctx context.Context) (namespaces []string, err error) {
+	if err := c.confirmNotServed(ctx); err != nil {
+		return nil, err
+	}
 	if namespaces, err = c.findNamespaces(ctx); err != nil {
 		return nil, err
 	}
@@ -111,6 +79,22 @@ func (c *Change) findNamespaces(ctx context.Context) (existing []string, _ error
 	return existing, nil
 }
 
+// confirmNotServed returns an error if a kind is unknown only because the server of its group does not answer.
+func (c *Change) confirmNotServed(ctx context.Context) error {
+	asked := sets.New[string]()
+	for _, o := range c.Objects {
+		version := o.version.GroupVersion().String()
+		if o.served || o.version.Group == "" || asked.Has(version) {
+			continue
+		}
+		asked.Insert(version)
+		if err := c.options.API.REST.Get().AbsPath("/apis", version).Do(ctx).Error(); lookup.Unreachable(err) {
+			return fmt.Errorf("read the kinds of %s: %w", text.Safe(version), err)
+		}
+	}
+	return nil
+}
+
 var errUnread = errors.New("the stored object may not be read")
 
 // get reads an object's stored version, unless a list has settled what that is.
@@ -132,63 +116,4 @@ func (c *Change) get(ctx context.Context, o *Object) (err error) {
 	}
 	o.storedJSON, err = stored.MarshalJSON()
 	return err
-}
-
-// compare finds out, with no dry run, what applying an object does.
-func (c *Change) compare(ctx context.Context, o *Object) error {
-	switch err := c.get(ctx, o); {
-	case errors.Is(err, errUnread):
-		o.Action, o.mayExist = review.Written, true
-		o.Edit.Fields = slices.DeleteFunc([]string{"data", "stringData"}, func(field string) bool { return o.file[field] == nil })
-		return nil
-	case err != nil || o.storedJSON == nil:
-		return err
-	case alwaysRecreated(o.file):
-		o.mayExist = true
-		return nil
-	}
-	var stored map[string]any
-	var managed struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-	}
-	if err := cmp.Or(kjson.Unmarshal(o.storedJSON, &stored), rawjson.Unmarshal(o.storedJSON, &managed)); err != nil {
-		return err
-	}
-	stored["apiVersion"], stored["kind"] = o.file["apiVersion"], o.file["kind"] // The items of a list have none.
-	delete(rawjson.Object(stored).Child("metadata"), "managedFields")
-	file := withoutNulls(o.file)
-	if o.Ref.Kind == ref.Secret {
-		foldStringData(file)
-	}
-	m, err := merge(stored, file, managed.Metadata.ManagedFields)
-	if err != nil {
-		return err
-	}
-	immutable := immutableEdits(o.Ref.Kind, stored, m.object)
-	if len(immutable) > 0 && recreatedIfRefused(o.file) {
-		o.mayExist = true
-		return nil
-	}
-	o.stored, o.next, o.exact, o.Refused = stored, m.object, m.exact, append(o.Refused, immutable...)
-	if m.exact {
-		o.noteEdits(removalOf(m.dropped))
-	} else {
-		o.noteEdits(sureRemoval)
-	}
-	if o.Action == review.Unchanged && m.exact {
-		o.next = stored
-	}
-	return nil
-}
-
-func (o *Object) noteEdits(counts removal) {
-	o.Edit.Fields, o.Action = edits(o.stored, o.next, counts), review.Updated
-	if len(o.Edit.Fields) == 0 {
-		o.Action = review.Unchanged
-	}
-	for i, field := range o.Edit.Fields {
-		if key, ok := strings.CutPrefix(field, "data"); ok && o.file["stringData"] != nil && o.file["data"] == nil {
-			o.Edit.Fields[i] = "stringData" + key
-		}
-	}
 }

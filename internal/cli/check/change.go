@@ -45,7 +45,7 @@ func RunChange(ctx context.Context, c *change.Change, o Options) (*report.Report
 func (r *recorder) count(object *change.Object) {
 	counts := map[review.Action]*int{
 		review.Created: &r.Change.Created, review.Updated: &r.Change.Updated, review.Unchanged: &r.Change.Unchanged,
-		review.Written: &r.Change.NotCompared, review.Pruned: &r.Change.Pruned,
+		review.NotCompared: &r.Change.NotCompared, review.Pruned: &r.Change.Pruned,
 	}
 	if count := counts[object.Action]; count != nil {
 		r.Checked++

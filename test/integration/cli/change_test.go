@@ -243,6 +243,8 @@ func TestTheObjectsOfAChangeShareAQuota(t *testing.T) {
 		"a quota of the input": {input: quota("1") + asks("a", "600m") + asks("b", "600m"), want: []string{shared}},
 		"a new quota over Pods that run": {stored: asks("a", "600m"), then: runPods("a"), input: quota("1") + asks("b", "600m"),
 			want: []string{`deployment/b: \[pod-refused\] .*budget has 400m of its requests.cpu left, and`}},
+		"one that makes room and takes other room": {stored: full, then: counted("900m", "a"),
+			input: asks("b", "600m") + asks("a", "100m, memory: 1Mi")},
 		"one that is too large": {stored: quota("1"), then: counted("0"), input: asks("a", "2") + asks("b", "600m"),
 			want: []string{`deployment/a: \[pod-refused\]`}},
 		"a quota that is raised": {stored: full, then: counted("900m", "a"), input: asks("b", "600m") + quota("2")},
@@ -316,6 +318,16 @@ func TestAnUpdateThatCannotBeAppliedOrRolledOut(t *testing.T) {
 		"another kind of probe": {
 			stored: deploy{Container: "livenessProbe: {httpGet: {port: 80}}"}.String(),
 			input:  deploy{Container: "livenessProbe: {tcpSocket: {port: 80}}"}.String(), last: "1 changed, 1 rollout"},
+		"a zero that is added": {
+			stored: deploy{Container: "securityContext: {runAsNonRoot: true}"}.String(),
+			input:  deploy{Container: "securityContext: {runAsNonRoot: true, runAsUser: 0}"}.String(), want: []string{`\[container-broken\]`}},
+		"a false that is dropped": {
+			stored: deploy{PodSpec: "automountServiceAccountToken: false"}.String(), input: deploy{}.String(), last: "1 changed, 1 rollout"},
+		"a reference that is no longer optional": {
+			stored: readsKey("web", "absent", "k, optional: true"), input: readsKey("web", "absent", "k"), want: []string{`configmap/absent`}},
+		"a key of a nodeSelector that is dropped": {
+			stored: deploy{Spec: "replicas: 0", PodSpec: "nodeSelector: {a: b, c: d}"}.String(),
+			input:  deploy{Spec: "replicas: 0", PodSpec: "nodeSelector: {a: b}"}.String(), last: "1 changed"},
 		"a fault that is taken out": {
 			stored: deploy{PodSpec: "priorityClassName: gone"}.String(), input: deploy{Image: "busybox:2"}.String(), last: "1 rollout"},
 	})
@@ -387,6 +399,18 @@ func TestAnUnchangedManifestIsNoRollout(t *testing.T) {
 	}
 }
 
+// The applier still owns a field that a webhook has changed on its way in.
+func TestWhatAWebhookHasChangedIsNoEdit(t *testing.T) {
+	t.Parallel()
+	written := deploy{Kind: "Job"}.String()
+	changeCase{input: written, last: "1 unchanged", then: func(t *testing.T, ns *harness.Namespace) {
+		_, raw := fixture.JSON(t, written)
+		annotations := fmt.Sprintf("annotations: {%s: %q}", corev1.LastAppliedConfigAnnotation, raw)
+		mirrored := deploy{Kind: "Job", Image: "mirror/busybox", Metadata: annotations}
+		harness.Must(t, ns.Create(mirrored.String()).Err)
+	}}.run(t, nil)
+}
+
 func TestPruning(t *testing.T) {
 	labelled := func(manifest string) string {
 		return strings.Replace(manifest, "metadata: {name:", "metadata: {labels: {of: shop}, name:", 1)
@@ -404,6 +428,8 @@ func TestPruning(t *testing.T) {
 		"a workload under a Service": {
 			stored: old + serviceTo("web", "80"), then: runPods("web"), input: labelled(fixture.ConfigMap("app-5d8f7c9b64", "k")), args: prune,
 			want: []string{`deployment/web: \[service-unmatched\] .*pruning this breaks service/web`}},
+		"what Argo CD keeps": {input: next, args: prune, last: "2 new, 0 rollouts", stored: readsKey("worker", "kept", "k") +
+			labelled(fixture.ConfigMap("kept, annotations: {argocd.argoproj.io/sync-options: Prune=false}", "k"))},
 		"what nobody has applied": {stored: readsKey("worker", "made", "k"), input: next, args: prune, last: "2 new, 0 rollouts",
 			then: func(t *testing.T, ns *harness.Namespace) {
 				harness.Must(t, ns.Create(labelled(fixture.ConfigMap("made", "k"))).Err)
