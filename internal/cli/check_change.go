@@ -39,11 +39,8 @@ func (a *app) checkChange(ctx context.Context, o *checkOptions, options check.Op
 	if err != nil {
 		return nil, err
 	}
-	if unselected := proposed.Unselected; len(unselected) > 0 {
-		status.clear()
-		a.note("Warning: the selector does not match %s of the input, such as %s, which kubectl apply -l would leave out",
-			text.Count(len(unselected), "object"), text.Safe(unselected[0].String()))
-	}
+	status.clear()
+	a.notePruning(proposed, c.namespace)
 	if options.Profile == "" {
 		annotated := slices.ContainsFunc(proposed.Objects, func(o *change.Object) bool {
 			return o.Source != nil && o.New != nil && usesAnnotations(o.New)
@@ -65,6 +62,23 @@ func (a *app) checkChange(ctx context.Context, o *checkOptions, options check.Op
 	}
 	r.NotChecked = notChecked(unread, false, more...)
 	return r, nil
+}
+
+// notePruning says what the selector selects, and what it misses.
+func (a *app) notePruning(proposed *change.Change, namespace string) {
+	if unselected := proposed.Unselected; len(unselected) > 0 {
+		a.note("Warning: the selector does not match %s of the input, such as %s, which kubectl apply -l would leave out",
+			text.Count(len(unselected), "object"), text.Safe(unselected[0].String()))
+	}
+	var pruned []string
+	for _, object := range proposed.Objects {
+		if object.Action == review.Pruned {
+			pruned = append(pruned, text.Safe(object.Ref.From(namespace)))
+		}
+	}
+	if pruned != nil {
+		a.note("Judged as pruned: %s.", text.List(pruned, 20))
+	}
 }
 
 // pruneSelector returns nil without --prune.

@@ -28,6 +28,8 @@ type Overlay struct {
 	Kinds sets.Set[schema.GroupKind]
 	// FilledLater are Secrets of which only a controller knows the keys. They are Unknown.
 	FilledLater sets.Set[ref.Ref]
+	// MadeLater are objects that will be made, as by a controller, and whose content is not known. They are Unknown while they are absent.
+	MadeLater sets.Set[ref.Ref]
 	// MayBeMade, if set, reports whether a Pod may create an absent Secret, which is then Unknown.
 	MayBeMade func(secret ref.Ref) bool
 }
@@ -95,6 +97,18 @@ func (l *layers) list(ctx context.Context, q query) ([]metav1.Object, error) {
 		l.merged[all] = merged
 	}
 	return l.merged[all].list(ctx, q)
+}
+
+// lookUp answers for the objects that need more than get does.
+func (l *layers) lookUp(s *Snapshot, r ref.Ref) (_ answer, answered bool) {
+	if r.Kind == ref.Secret {
+		return l.secret(s, r), true
+	}
+	if !l.MadeLater.Has(r) {
+		return answer{}, false
+	}
+	raw, err := l.get(s.ctx, r)
+	return answer{fresh: true}, raw == nil && err == nil
 }
 
 // secret looks a Secret up. One that a controller will make is Unknown, as its keys are.

@@ -98,8 +98,10 @@ func (s *Snapshot) lookUp(r ref.Ref) answer {
 	if r.Kind == ref.Secret && s.cluster != nil && !s.cluster.WatchesSecrets() {
 		return s.probe(r)
 	}
-	if change, ok := s.cached.(*layers); ok && r.Kind == ref.Secret {
-		return change.secret(s, r)
+	if change, ok := s.cached.(*layers); ok {
+		if a, answered := change.lookUp(s, r); answered {
+			return a
+		}
 	}
 	if s.allow != nil {
 		if allowed, err := s.allow(s.ctx, r); err != nil {

@@ -101,8 +101,14 @@ func (r *Reviewer) Change(ctx context.Context, c *Change) error {
 		s.NextWorkload(lookup.AllAnswers)
 		c.Before.NextWorkload(lookup.AllAnswers)
 	}
+	for _, step := range c.Steps {
+		if step.Ref.Kind == ref.ResourceQuota && step.changes() {
+			policy, _ := r.Policy(c.After, step.Ref.Namespace, validate.Proposed)
+			step.Verdict.Verdict = c.rules.Overdrawn(step.Ref, step.Edit.Fields, policy, c.After)
+		}
+	}
 	r.blame(c)
-	return nil
+	return cmp.Or(c.After.Outage(), c.Before.Outage())
 }
 
 // prepare gives a Rollout the template that it borrows, and tells the rules what becomes of a workload's Pods.

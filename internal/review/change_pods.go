@@ -18,7 +18,7 @@ import (
 
 // dryRunPods makes the dry runs of all steps at once, and has the registries asked meanwhile. The error is for a cluster that is lost.
 func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) error {
-	admission, chosen := PodAdmissionOf(c.Steps), map[*workload.Template]string{}
+	admission, chosen := PodAdmissionOf(c.Steps), map[*workload.Template]*Step{}
 	var tasks []func()
 	var mu sync.Mutex
 	for _, step := range steps {
@@ -42,7 +42,7 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 					c.Gaps.Insert(NeedsChange)
 					return false
 				}
-				chosen[t] = namespace
+				chosen[t] = step
 				return true
 			}
 		}
@@ -74,8 +74,8 @@ func (r *Reviewer) dryRunPods(ctx context.Context, c *Change, steps []*Step) err
 		running.Go(task)
 	}
 	running.Wait()
-	for t, namespace := range chosen {
-		if gap := keepWhatHolds(t, admission.room.Has(namespace)); gap != NoGap {
+	for t, step := range chosen {
+		if gap := keepWhatHolds(t, admission.room.Has(step.Ref.Namespace) && !step.Early); gap != NoGap {
 			c.Gaps.Insert(gap)
 		}
 	}

@@ -114,6 +114,15 @@ func (in *input) comesWithChange(r ref.Ref) bool {
 	return answer == snapshot.Absent
 }
 
+// pruned reports whether an object that is absent afterwards exists now. The reference may be empty.
+func (in *input) pruned(absent ref.Ref) bool {
+	if absent.Name == "" {
+		return false
+	}
+	_, answer := in.Change.Before.Get(absent)
+	return answer == snapshot.Found
+}
+
 // basisInChange returns objects that a finding depends on, so that a change to one of them can be named as its cause.
 // It is nil elsewhere, since the webhook would read each of them again.
 func (in *input) basisInChange(basis ...ref.Ref) []ref.Ref {
@@ -130,6 +139,8 @@ func (in *input) ofChange(found []Finding) []Finding {
 		if in.Edit.Later != nil && f.Rule == ReferenceMissing && (in.Edit.Later(f.Target) || slices.ContainsFunc(f.Basis, in.Edit.Later)) {
 			found[i].Cause += " when this hook runs, since Helm applies it only afterwards"
 			found[i].WayOut = "make that a hook too, with a lower " + workload.HelmHookWeight + ", or run this hook later"
+		} else if in.pruned(f.Target) {
+			found[i].Cause, found[i].WayOut = "once it is pruned, "+f.Cause, "keep it in the input, or remove the reference"
 		}
 	}
 	if in.old == nil || len(found) == 0 {

@@ -47,7 +47,7 @@ func (c Culprit) Blame(breakages []Breakage, p Policy) (v Verdict) {
 			}
 			b.Rule, b.Denies = StillUsed, p.Mode.Enforces() && (p.Rules[StillUsed] == RuleDeny || b.Denies && p.Rules[StillUsed] != RuleWarn)
 		} else {
-			b.Subject = name + " " + b.Subject
+			b.Subject += " of " + name
 		}
 		if key := b.Rule + b.Subject; !slices.Contains(broken[key], name) {
 			if broken[key] = append(broken[key], name); len(broken[key]) == 1 {
@@ -65,7 +65,7 @@ func (c Culprit) Blame(breakages []Breakage, p Policy) (v Verdict) {
 		if len(names) > 1 {
 			those = "those"
 		}
-		b.Subject = "breaks " + b.Subject
+		b.Subject = "breaks " + strings.Join(names, " ") + " " + b.Subject
 		b.Cause = fmt.Sprintf("%s breaks %s, since afterwards %s", act, text.List(names, 8), b.Cause)
 		if c.NotCompared && c.Ref.Kind == ref.Secret {
 			b.Cause += " (unless something else adds it, which --secrets would show)"

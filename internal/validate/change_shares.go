@@ -7,11 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/scheduling"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -24,8 +21,8 @@ import (
 
 // shares is what the objects of a change have reserved so far.
 type shares struct {
-	// quotas are copies, whose usage includes it.
-	quotas map[ref.Ref]*corev1.ResourceQuota
+	// quotas has a copy of each, whose usage includes it. A hook may meet an earlier version of a quota than the rest does.
+	quotas map[*corev1.ResourceQuota]*corev1.ResourceQuota
 	// moved has the workloads whose present Pods no longer count on their nodes, and placed has the Pods that count instead.
 	moved  sets.Set[ref.Ref]
 	placed map[string][]*snapshot.Occupant
@@ -126,142 +123,6 @@ func (in *input) picksOtherNodes(t *workload.Template) bool {
 	}
 	is, was := &t.Written().Spec, &old.Written().Spec
 	return !maps.Equal(is.NodeSelector, was.NodeSelector) || !equality.Semantic.DeepEqual(is.Affinity, was.Affinity)
-}
-
-// reserveQuotas charges the Pods of some templates, in place of those that the workload has.
-func (in *input) reserveQuotas(templates []*workload.Template) {
-	quotas := in.allQuotas()
-	if len(quotas) == 0 {
-		return
-	}
-	more, had := map[*corev1.ResourceQuota]scheduling.Usage{}, 0
-	for _, quota := range quotas {
-		more[quota] = scheduling.Usage{}
-	}
-	for _, t := range lasting(in.old) {
-		pods, _ := snapshot.OwnPods(in.snap, in.old, t)
-		for _, pod := range pods {
-			for _, quota := range scheduling.Counting(quotas, pod, true) {
-				more[quota].Add(scheduling.PodUsage(pod), -1)
-			}
-		}
-		had += len(pods)
-	}
-	for _, t := range templates {
-		times := int32(1)
-		if t.PerNode {
-			times = int32(max(had, 1))
-		}
-		for _, quota := range in.quotas(t) {
-			more[quota].Add(in.demand(t), times)
-		}
-	}
-	for quota, usage := range more {
-		in.charge(quota, usage)
-	}
-}
-
-func (in *input) charge(quota *corev1.ResourceQuota, usage scheduling.Usage) {
-	scheduling.Charge(quota, usage)
-	for name := range quota.Spec.Hard {
-		if r := ref.To(ref.ResourceQuota, quota.Namespace, quota.Name); usage[name] > 0 {
-			in.Change.takers[r] = append(in.Change.takers[r], in.Ref)
-			return
-		}
-	}
-}
-
-// charged returns the copy of a quota that has the reservations. Where the change adds a limit, the Pods that exist are counted first,
-// as the quota's controller will.
-func (in *input) charged(quota *corev1.ResourceQuota) *corev1.ResourceQuota {
-	c, r := in.Change, ref.To(ref.ResourceQuota, quota.Namespace, quota.Name)
-	if c.quotas == nil {
-		c.quotas = map[ref.Ref]*corev1.ResourceQuota{}
-	}
-	if c.quotas[r] != nil {
-		return c.quotas[r]
-	}
-	c.quotas[r] = quota.DeepCopy()
-	if len(quota.Status.Used) < len(quota.Spec.Hard) {
-		used := scheduling.Usage{}
-		pods, _ := in.snap.Pods(snapshot.PodSelection{Namespace: r.Namespace, Labels: labels.Everything()})
-		for _, pod := range pods {
-			used.Add(scheduling.PodUsage(pod), int32(len(scheduling.Counting([]*corev1.ResourceQuota{quota}, pod, true))))
-		}
-		maps.DeleteFunc(used, func(name corev1.ResourceName, _ float64) bool {
-			_, counted := quota.Status.Used[name]
-			return counted
-		})
-		scheduling.Charge(c.quotas[r], used)
-	}
-	return c.quotas[r]
-}
-
-// reserveNodes packs the Pods of some templates onto the first nodes that have room, in place of those that the workload has.
-func (in *input) reserveNodes(templates []*workload.Template, grows bool) {
-	c := in.Change
-	c.moved.Insert(in.Ref)
-	for _, t := range templates {
-		placer, _ := in.placer(t)
-		pod, exclusions := *t.Pod(), scheduling.Exclusions(t.Pod())
-		if !schedulerKnown(&pod) || len(placer.Requests) == 0 && len(exclusions) == 0 {
-			continue
-		}
-		pod.Namespace, pod.Name, pod.UID = in.Ref.Namespace, in.Ref.Name, ""
-		pod.OwnerReferences = []metav1.OwnerReference{workload.Maker{Owner: in.Ref}.OwnerReference()}
-		occupant, apart := kinds.OccupantOf(&pod), slices.ContainsFunc(exclusions, func(e scheduling.Exclusion) bool { return e.Repels(&pod) })
-		fitting := in.nodesOwnFirst(t, placer)
-		for left := int64(t.Replicas); len(fitting) > 0 && (left > 0 || t.PerNode); fitting = fitting[1:] {
-			here, node := left, fitting[0].Name
-			if t.PerNode || apart {
-				here = 1
-			}
-			if !t.PerNode && len(placer.Requests) > 0 {
-				here, _ = placer.Room(fitting[:1], here, in.neighbours(t))
-			}
-			c.placed[node], left = append(c.placed[node], slices.Repeat([]*snapshot.Occupant{occupant}, int(here))...), left-here
-			if onNode := pod; here > 0 && len(exclusions) > 0 && in.old == nil {
-				onNode.Spec.NodeName = node
-				c.planned = append(c.planned, &onNode)
-			}
-		}
-		if grows && len(placer.Requests) > 0 && !slices.Contains(c.takers[allNodes], in.Ref) {
-			c.takers[allNodes] = append(c.takers[allNodes], in.Ref)
-		}
-	}
-}
-
-// nodesOwnFirst returns the nodes that suit a template's Pods, starting with those on which the workload runs now.
-func (in *input) nodesOwnFirst(t *workload.Template, placer *scheduling.Placer) (first []*corev1.Node) {
-	nodes, _ := in.snap.All(ref.Node, "")
-	fitting, _ := placer.Fitting(nodes, len(nodes))
-	if len(fitting) < 2 {
-		return fitting
-	}
-	own, _ := in.ownPods(t)
-	used := sets.New[string]()
-	for _, pod := range own {
-		used.Insert(pod.Spec.NodeName)
-	}
-	var others []*corev1.Node
-	for _, node := range fitting {
-		if used.Has(node.Name) {
-			first = append(first, node)
-		} else {
-			others = append(others, node)
-		}
-	}
-	return append(first, others...)
-}
-
-// occupants is Snapshot.Occupants, with what a change has reserved.
-func (in *input) occupants(node string) []*snapshot.Occupant {
-	present := in.snap.Occupants(node)
-	if in.Change == nil || len(in.Change.moved) == 0 {
-		return present
-	}
-	staying := slices.DeleteFunc(slices.Clone(present), func(o *snapshot.Occupant) bool { return in.Change.moved.Has(o.Workload) })
-	return append(staying, in.Change.placed[node]...)
 }
 
 // sharedWith names the objects of a change that have reserved a part of a quota or of allNodes. It is "" if there is none.

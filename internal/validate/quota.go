@@ -54,7 +54,11 @@ func overQuota(in *input) (out []Finding) {
 		largest := slices.MaxFunc(templates, func(a, b *workload.Template) int {
 			return cmp.Compare(in.demand(a)[short.Resource], in.demand(b)[short.Resource])
 		})
-		out = append(out, in.quotaFinding(largest, short, replicas))
+		f := in.quotaFinding(largest, short, replicas)
+		if pods, _ := in.ownPods(largest); len(pods) > 0 && in.mayName(f.Basis[0]) {
+			f.Cause += " more than its present Pods do"
+		}
+		out = append(out, f)
 	}
 	// One finding for a template is enough: that of its first quota by name.
 	slices.SortFunc(out, func(a, b Finding) int { return cmp.Compare(a.Subject, b.Subject) })

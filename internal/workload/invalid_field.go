@@ -16,26 +16,10 @@ import (
 )
 
 var (
-	listIndex = regexp.MustCompile(`\[\d+\]`)
-	pathStep  = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
+	pathStep = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 	// badValue finds the string or number in a cause such as `Invalid value: "x": ...`.
 	badValue = regexp.MustCompile(`^[^:]+: ("(?:[^"\\]|\\.)*"|-?\d+)(?::|$)`)
 )
-
-// WithoutIndexes returns a field path without its list indexes, which change when an UPDATE reorders a list.
-func WithoutIndexes(field string) string { return listIndex.ReplaceAllString(field, "") }
-
-// Overlaps reports whether two field paths are the same, or one is within the other.
-func Overlaps(a, b string) bool { return Within(a, b) || Within(b, a) }
-
-// Within reports whether a field path is the outer one, or below it.
-func Within(field, outer string) bool {
-	rest, ok := strings.CutPrefix(field, outer)
-	return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
-}
-
-// FirstList returns a field path up to its first list index.
-func FirstList(field string) string { return listIndex.Split(field, 2)[0] }
 
 // alwaysRequired are fields that may never be missing, whatever else their object has.
 var alwaysRequired = []string{"containers", "name", "image", "mountPath", "devicePath", "containerPort", "key", "claimName", "topologyKey"}

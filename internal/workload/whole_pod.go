@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"iter"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
-	"github.com/sluice-gate/sluice/internal/text"
 )
 
 // DryRun is what the API server has answered to the dry runs for one template.
@@ -111,15 +109,8 @@ func (t *Template) Mismatch() (field, problem string) {
 	if t.Written(); !errors.As(t.mismatch, &mismatch) {
 		return "", ""
 	}
-	field = strings.TrimSuffix(t.Field, "spec")
-	for token := range mismatch.JSONPointer.Tokens() {
-		if i, err := strconv.Atoi(token); err == nil {
-			field = Index(strings.TrimSuffix(field, "."), i) + "."
-		} else {
-			field += token + "."
-		}
-	}
-	return text.Safe(strings.TrimSuffix(field, ".")), rawjson.DescribeMismatch(mismatch)
+	root := strings.TrimSuffix(strings.TrimSuffix(t.Field, "spec"), ".")
+	return FieldOf(root, mismatch.JSONPointer), rawjson.DescribeMismatch(mismatch)
 }
 
 func setPodDefaults(c *corev1.Container, hostNetwork bool) {

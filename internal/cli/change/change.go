@@ -3,7 +3,6 @@ package change
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,7 +16,6 @@ import (
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
-	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -56,6 +54,8 @@ type Change struct {
 
 	options Options
 	base    *lookup.Base
+	// upgrade is true if the cluster has a part of the input already.
+	upgrade bool
 	// unlisted are the kinds that could not be searched for objects to prune.
 	unlisted sets.Set[ref.Kind]
 	// crds has the kinds that the CRDs of the input define.
@@ -87,6 +87,8 @@ type Object struct {
 	settled bool
 	// mayExist is true for an object that is sent as a create, though its name may be taken.
 	mayExist bool
+	// malformed is true if a value of the wrong type keeps other objects from looking this one up.
+	malformed bool
 	// storedJSON and nextJSON are what the rules read.
 	storedJSON, nextJSON []byte
 }
@@ -115,6 +117,7 @@ func Read(ctx context.Context, files *manifest.Set, o Options) (*Change, error) 
 	if err := c.dryRun(ctx); err != nil {
 		return nil, err
 	}
+	keepKeysInUse(c.Objects, c.Stored.Items)
 	c.decode()
 	// An object that could not be read would seem to be gone.
 	if o.Prune != nil && len(c.Errors) == 0 {
@@ -148,64 +151,6 @@ func copyOf(w *workload.View) *workload.View {
 		copied.Borrowed = new(*w.Borrowed)
 	}
 	return &copied
-}
-
-// layOver makes the snapshots, and the steps that the review takes.
-func (c *Change) layOver(ctx context.Context) {
-	before := &lookup.Overlay{Views: map[ref.Ref]*workload.View{}}
-	for _, item := range c.Stored.Items {
-		before.Views[item.Ref] = item.View
-	}
-	after := c.overlay(before, turn{phase: never})
-	c.Before, c.After, c.Around = before.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, false)
-	turns, sights := map[ref.Ref]turn{}, map[turn]*lookup.Snapshot{}
-	for _, o := range c.Objects {
-		if o.ignored {
-			c.Ignored++
-			continue
-		}
-		if c.Steps = append(c.Steps, &o.Step); o.Source == nil {
-			continue
-		}
-		if o.Action != review.Unchanged {
-			turns[o.Ref] = o.turn
-		}
-		if !o.Ref.Kind.BuiltIn() && !kinds.Of(o.Ref.Kind).Judged() {
-			c.CustomObjects = append(c.CustomObjects, o.Ref)
-		}
-		if isHook(o.file) && (o.Ref.Kind == ref.Job || o.Ref.Kind == ref.Pod) {
-			if sights[o.turn] == nil {
-				sights[o.turn] = c.overlay(before, o.turn).Snapshot(ctx, c.base, true)
-			}
-			o.Sees, o.Early = sights[o.turn], o.turn.phase == preHooks
-			o.Edit.Later = func(r ref.Ref) bool { return turns[r].after(o.turn) }
-		}
-	}
-}
-
-// overlay returns all that has been applied by the end of a turn.
-func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
-	applied := slices.DeleteFunc(slices.Clone(c.Objects), func(o *Object) bool { return o.Action == review.Outside || o.turn.after(until) })
-	byPods := madeByPods(applied)
-	overlay := &lookup.Overlay{
-		Views: maps.Clone(before.Views), Removed: sets.New[ref.Ref](), Kinds: sets.KeySet(c.crds), FilledLater: filledLater(applied),
-		MayBeMade: func(secret ref.Ref) bool {
-			may, needed := byPods(secret)
-			if may && needed {
-				c.MayBeMade.Insert(text.Safe(secret.String()))
-			}
-			return may
-		},
-	}
-	for _, o := range applied {
-		if o.Action == review.Pruned {
-			overlay.Removed.Insert(o.Ref)
-			continue
-		}
-		_ = inventory.Add(&overlay.Objects, o.Ref, o.nextJSON) // decode has reported the error.
-		overlay.Views[o.Ref] = o.New
-	}
-	return overlay
 }
 
 // Unanswered returns the kinds that the change or its rules needed, and that the user may not read.

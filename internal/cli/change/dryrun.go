@@ -2,9 +2,14 @@ package change
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -27,6 +32,7 @@ func (c *Change) dryRun(ctx context.Context) error {
 		switch {
 		case o.settled, !o.served && len(o.Refused) > 0:
 		case o.file["sops"] != nil: // The API server never sees it as it is written.
+		case o.refuseWrongType():
 		case c.NewNamespaces.Has(o.Ref.Namespace):
 			o.Gap = review.NoNamespace
 		case !o.served, defined && changing.Has(d.crd.Ref), o.Ref.Kind == ref.Pod && admission.Alters(o.Ref.Namespace, namesOf(o.file)):
@@ -71,10 +77,27 @@ func (o *Object) take(applied review.Applied) {
 		// Where an immutable field is known, that says more than the API server does.
 		known := o.Refused
 		for _, fault := range applied.Faults {
-			if !slices.ContainsFunc(known, func(k workload.Fault) bool { return workload.Overlaps(k.Field, fault.Field) }) {
+			if !slices.ContainsFunc(known, func(k workload.Fault) bool {
+				return workload.Overlaps(k.Field, fault.Field) || strings.HasPrefix(fault.Field, k.Field) // as clusterIPs repeats clusterIP
+			}) {
 				o.Refused = append(o.Refused, fault)
 			}
 		}
 		o.Gap, o.Failure = applied.Gap, applied.Failure
 	}
+}
+
+// refuseWrongType finds a value that does not fit its field in one of Kubernetes' own kinds. The API server would not say where it is.
+func (o *Object) refuseWrongType() (found bool) {
+	typed, err := scheme.Scheme.New(o.version)
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(o.file, typed) == nil {
+		return false
+	}
+	mismatch, found := errors.AsType[*json.SemanticError](rawjson.Unmarshal(o.Source.JSON, typed))
+	if found {
+		field := workload.FieldOf("", mismatch.JSONPointer)
+		o.Refused.Add(field, "type of "+workload.WithoutIndexes(field), "this "+rawjson.DescribeMismatch(mismatch),
+			"the API server refuses the object until it is corrected")
+	}
+	return found
 }

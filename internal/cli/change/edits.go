@@ -14,7 +14,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
-	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -47,7 +46,7 @@ func sureRemoval(field string, stored any) bool {
 		return true
 	case map[string]any:
 		for key, value := range stored {
-			if !isEmpty(value) && sureRemoval(child(field, key), value) {
+			if !isEmpty(value) && sureRemoval(workload.Key(field, key), value) {
 				return true
 			}
 		}
@@ -86,7 +85,7 @@ func (d *differ) compare(field string, stored, next any) {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(storedMap)), maps.Keys(nextMap))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			d.compare(child(field, key), storedMap[key], nextMap[key])
+			d.compare(workload.Key(field, key), storedMap[key], nextMap[key])
 		}
 	case wasList && isList && len(storedList) == len(nextList):
 		for i := range storedList {
@@ -154,15 +153,4 @@ func sameValue(field string, stored, next any) bool {
 	was, storedErr := resource.ParseQuantity(fmt.Sprint(stored))
 	is, nextErr := resource.ParseQuantity(fmt.Sprint(next))
 	return storedErr == nil && nextErr == nil && ofQuantities.MatchString(field) && was.Cmp(is) == 0
-}
-
-// child is the path of a key below a field, in the form that findings use.
-func child(field, key string) string {
-	switch {
-	case strings.ContainsAny(key, "./[]") || text.Safe(key) != key:
-		return field + "[" + text.Safe(key) + "]"
-	case field == "":
-		return key
-	}
-	return field + "." + key
 }

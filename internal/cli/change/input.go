@@ -94,9 +94,9 @@ func (c *Change) place(o *Object) {
 
 // dropHooksNotRun gives each object its turn. The change is an upgrade if the cluster has one of its workloads, or of their like.
 func (c *Change) dropHooksNotRun() {
-	upgrade := slices.ContainsFunc(c.Objects, func(o *Object) bool { return o.stored != nil && kinds.Of(o.Ref.Kind).Judged() })
+	c.upgrade = slices.ContainsFunc(c.Objects, func(o *Object) bool { return o.stored != nil && kinds.Of(o.Ref.Kind).Judged() })
 	c.Objects = slices.DeleteFunc(c.Objects, func(o *Object) bool {
-		if o.turn = turnOf(o.Ref.Kind, o.file, upgrade); o.turn.phase == never {
+		if o.turn = turnOf(o.Ref.Kind, o.file, c.upgrade); o.turn.phase == never {
 			c.NotRun++
 		}
 		return o.turn.phase == never
@@ -117,6 +117,10 @@ func (c *Change) decode() {
 func (o *Object) decode() (err error) {
 	if o.nextJSON, err = json.Marshal(o.next); err != nil {
 		return err
+	}
+	if o.Ref.Kind != ref.ConfigMap && o.Ref.Kind != ref.Secret && !o.Edit.Admitted && !o.settled {
+		_, err := kinds.DecodeTrimmed(o.Ref.Kind, o.nextJSON)
+		o.malformed = err != nil
 	}
 	if err := inventory.Add(&lookup.Static{}, o.Ref, o.nextJSON); err != nil || o.ignored {
 		return err

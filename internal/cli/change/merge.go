@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // A server-side apply removes only what its own field manager has applied before. Under any other name it would keep a key that a file
@@ -78,12 +79,15 @@ func mergeWith(types managedfields.TypeConverter, stored, file map[string]any, m
 			dropped = append(dropped, upToList(path))
 		}
 		m.evidence.removal = func(field string, value any) bool { return sureRemoval(field, value) || among(dropped)(field) }
-	} else if earlier := lastApplied(stored); earlier != nil && applier.Has(lastAppliedPath) {
+	} else if earlier := lastApplied(stored); earlier != nil && (applier.Has(lastAppliedPath) || annotation(stored, workload.HelmRelease) == "") {
 		if _, applied, err := read(earlier); err == nil {
 			edited := among(edits(earlier, file, evidence{}))
 			m.evidence.removal, m.whole = func(field string, _ any) bool { return edited(field) }, true
 			if others.Intersection(applied).Empty() {
 				m.evidence.replacement = edited
+			}
+			if !applier.Has(lastAppliedPath) { // It has only created the object.
+				applier, others = fieldpath.NewSet(), others.Union(applier)
 			}
 			applier, others = applier.Union(applied), others.Difference(applied) // kubectl removes these, whoever has edited them since.
 		}
@@ -145,16 +149,19 @@ func upToList(path fieldpath.Path) (field string) {
 		if element.FieldName == nil {
 			break
 		}
-		field = child(field, *element.FieldName)
+		field = workload.Key(field, *element.FieldName)
 	}
 	return field
 }
+
+// kustomizeOrigin says which file an object comes from. The check asks Kustomize for it, where kubectl may not.
+const kustomizeOrigin = "config.kubernetes.io/origin"
 
 // marks are the starts of the labels and annotations that a tool or the API server adds to what a file says.
 var marks = []string{
 	corev1.LastAppliedConfigAnnotation, corev1.LabelMetadataName, "meta.helm.sh/", "app.kubernetes.io/managed-by",
 	"app.kubernetes.io/instance", "argocd.argoproj.io/tracking-id", "kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name",
-	"applyset.kubernetes.io/", appsv1.DeprecatedTemplateGeneration,
+	"applyset.kubernetes.io/", appsv1.DeprecatedTemplateGeneration, kustomizeOrigin,
 }
 
 // keepMarks gives a file the marks of the stored object, as the tool that applies it will.
@@ -181,6 +188,7 @@ func asApplied(file map[string]any) map[string]any {
 		delete(metadata, key)
 	}
 	delete(rawjson.At[map[string]any](metadata, "annotations"), corev1.LastAppliedConfigAnnotation)
+	delete(rawjson.At[map[string]any](metadata, "annotations"), kustomizeOrigin)
 	return file
 }
 

@@ -70,7 +70,9 @@ func prunable(stored metav1.Object) bool {
 	kept := annotations[workload.HelmHook] != "" || annotations[argoHook] != "" || strings.Contains(annotations[argoOptions], "Prune=false") ||
 		annotations["kustomize.toolkit.fluxcd.io/prune"] == "disabled" ||
 		annotations[workload.HelmRelease] != "" && workload.UninstalledWith(annotations) == ""
-	if kept || metav1.GetControllerOfNoCopy(stored) != nil || stored.GetDeletionTimestamp() != nil {
+	// cert-manager applies the Secret of a Certificate, with the labels that it is given and no owner.
+	made := annotations["cert-manager.io/certificate-name"] != "" || metav1.GetControllerOfNoCopy(stored) != nil
+	if kept || made || stored.GetDeletionTimestamp() != nil {
 		return false
 	}
 	return annotations[corev1.LastAppliedConfigAnnotation] != "" || annotations[workload.HelmRelease] != "" ||

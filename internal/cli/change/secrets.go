@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/sluice-gate/sluice/internal/cli/inventory"
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -45,11 +46,48 @@ func filledLater(objects []*Object) sets.Set[ref.Ref] {
 		case o.Action == review.Pruned || o.Action == review.Outside:
 		case slices.Contains(kinds.SecretMakers, kinds.Of(o.Ref.Kind)):
 			secrets.Insert(ref.To(ref.Secret, o.Ref.Namespace, kinds.SecretOf(&unstructured.Unstructured{Object: o.next})))
+		case o.Ref.Kind == ref.Ingress &&
+			annotation(o.next, "cert-manager.io/issuer")+annotation(o.next, "cert-manager.io/cluster-issuer") != "":
+			for _, tls := range rawjson.Object(rawjson.At[map[string]any](o.next, "spec")).Items("tls") {
+				secrets.Insert(ref.To(ref.Secret, o.Ref.Namespace, rawjson.At[string](tls, "secretName")))
+			}
 		case o.Ref.Kind == ref.Secret && keys(o, "data")+keys(o, "stringData") == 0:
 			secrets.Insert(o.Ref)
 		}
 	}
 	return secrets
+}
+
+// keepKeysInUse gives each Secret that has not been compared the keys that stored workloads use, since others may have added those.
+// It does not if the file has a key that no workload uses yet, which is the sign of a rename.
+func keepKeysInUse(objects []*Object, stored []inventory.Item) {
+	const everyKey = ""
+	used := map[ref.Ref]sets.Set[string]{}
+	for _, o := range objects {
+		if o.Ref.Kind == ref.Secret && o.Action == review.NotCompared {
+			used[o.Ref] = sets.New[string]()
+		}
+	}
+	for _, item := range stored {
+		for _, t := range item.Templates {
+			for r := range t.References(item.Ref.Namespace) {
+				if keys := used[r.Ref]; keys != nil {
+					keys.Insert(r.Key)
+				}
+			}
+		}
+	}
+	for _, o := range objects {
+		inUse := used[o.Ref]
+		own := sets.KeySet(rawjson.At[map[string]any](o.next, "data")).Union(sets.KeySet(rawjson.At[map[string]any](o.next, "stringData")))
+		if len(own) == 0 || !inUse.Has(everyKey) && !inUse.IsSuperset(own) {
+			continue
+		}
+		o.next = withoutNulls(o.next)
+		for key := range inUse.Difference(own).Delete(everyKey) {
+			rawjson.Object(o.next).Child("stringData")[key] = ""
+		}
+	}
 }
 
 // madeByPods returns a test for the Secrets that a Pod of the change may create, as a chart's hook does for a webhook's certificate.

@@ -68,11 +68,10 @@ func withRefusals(object *change.Object) review.Verdict {
 		}
 	}
 	if len(object.Refused) > 0 {
-		// The dry run of a Pod repeats what is wrong with its template.
+		// The rules may repeat what is wrong with a template.
 		repeats := func(f validate.Finding) bool {
-			return f.Rule == validate.PodRefused && (f.Forecast || slices.ContainsFunc(refused, func(r validate.Finding) bool {
-				return r.Field == f.Field
-			}))
+			sameField := slices.ContainsFunc(refused, func(r validate.Finding) bool { return r.Field == f.Field })
+			return f.Rule == validate.PodRefused && (f.Forecast || sameField) || f.Rule == validate.Unchecked && sameField
 		}
 		v.Denied, v.Warned = slices.Concat(refused, slices.DeleteFunc(v.Denied, repeats)), slices.DeleteFunc(v.Warned, repeats)
 	}

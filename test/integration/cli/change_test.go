@@ -2,7 +2,10 @@ package cli_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -168,7 +171,19 @@ func TestWhatAChangeBreaksOutsideItsInput(t *testing.T) {
 			want: []string{`deployment/broken: .*configmap/nowhere does not exist`}},
 		"a new Service that selects nothing": {input: serviceTo("gone", "80"), want: []string{`service/web: .*app=gone matches no Pod`}},
 		"a Service of a new bare Pod":        {input: serviceTo("bare", "80") + deploy{Kind: "Pod", Metadata: "labels: {app: bare}"}.String()},
-		"a Service of a leader":              {input: serviceTo("web, role: primary", "80") + deploy{}.String()},
+		"a claim that a StatefulSet makes": {
+			input: strings.NewReplacer("replicas: 0", "replicas: 1", "accessModes", "storageClassName: NS, accessModes").Replace(statefulSet("1Gi")) +
+				fixture.Object("storage.k8s.io/v1", "StorageClass", "NS", "provisioner: example.com/disks") +
+				deploy{Kind: "Job", PodSpec: "volumes: [{name: d, persistentVolumeClaim: {claimName: d-db-0}}]"}.String()},
+		"a key that was created, applied and then edited": {
+			input: fixture.ConfigMap("app", "a"), want: []string{`\[still-used\] data.b`}, stored: readsKey("web", "app", "b"),
+			then: func(t *testing.T, ns *harness.Namespace) {
+				for _, verb := range []string{"create", "apply"} {
+					harness.Must(t, ns.KubectlWithInput(fixture.ConfigMap("app", "a", "b"), verb, "--filename=-").Err)
+				}
+				ns.MustKubectl("patch", "configmap/app", `--patch={"data": {"b": "edited"}}`)
+			}},
+		"a Service of a leader": {input: serviceTo("web, role: primary", "80") + deploy{}.String()},
 	}, "client-side")
 }
 
@@ -245,6 +260,12 @@ func TestTheObjectsOfAChangeShareAQuota(t *testing.T) {
 			want: []string{`deployment/b: \[pod-refused\] .*budget has 400m of its requests.cpu left, and`}},
 		"one that makes room and takes other room": {stored: full, then: counted("900m", "a"),
 			input: asks("b", "600m") + asks("a", "100m, memory: 1Mi")},
+		"a quota that is lowered": {stored: full, then: counted("900m", "a"), input: quota("500m"),
+			want: []string{`resourcequota/budget: \[pod-refused\] spec.hard\[requests.cpu\]: this allows 500m .* the Pods take 900m`}},
+		"a hook before the quota is raised": {stored: full, then: counted("900m", "a"), want: []string{`job/hook: \[pod-refused\]`},
+			input: asks("a", "900m") + asks("b", "600m") + quota("3") + deploy{
+				Kind: "Job", Name: "hook", Metadata: "annotations: {helm.sh/hook: pre-upgrade}", Container: "resources: {requests: {cpu: 500m}}",
+			}.String()},
 		"one that is too large": {stored: quota("1"), then: counted("0"), input: asks("a", "2") + asks("b", "600m"),
 			want: []string{`deployment/a: \[pod-refused\]`}},
 		"a quota that is raised": {stored: full, then: counted("900m", "a"), input: asks("b", "600m") + quota("2")},
@@ -351,7 +372,13 @@ func TestAnObjectThatTheAPIServerRefuses(t *testing.T) {
 		"an unknown field in an update": {stored: deploy{}.String(), input: deploy{Spec: "replcas: 2"}.String(), last: last, wantAsViewer: none,
 			want: []string{`\[invalid\] spec.replcas: the API server has no such field`}},
 		"a Secret, which is not quoted": {stored: secret("eA=="), input: secret("'not base64'"), args: []string{"--secrets"}, last: last,
-			wantAsViewer: none, want: []string{`secret/login: \[invalid\] metadata.name: the API server refuses this: illegal base64[^{]*$`}},
+			want: []string{`secret/login: \[invalid\] data.token: this has a bad value: illegal base64[^{]*$`}},
+		"a placeholder, beside a Service": {stored: deploy{}.String() + serviceTo("web", "80"), input: deploy{Spec: "replicas: $COUNT"}.String(),
+			want: []string{`\[invalid\] spec.replicas: this is a string, but must be a whole number`}},
+		"a number for a string": {input: deploy{Container: "env: [{name: PORT, value: 80}]"}.String(),
+			want: []string{`\[invalid\] spec.template.spec.containers\[0\].env\[0\].value: .*put it in quotes`}},
+		"a Service that becomes headless": {stored: fixture.Object("v1", "Service", "s", "spec: {ports: [{port: 80}]}"),
+			input: fixture.Object("v1", "Service", "s", "spec: {clusterIP: None, ports: [{port: 80}]}"), want: []string{`spec.clusterIP: `}},
 		"a version that is gone": {input: strings.Replace(deploy{Kind: "CronJob"}.String(), "batch/v1", "batch/v1beta1", 1),
 			want: []string{`error: .*apiVersion: the cluster has no kind "CronJob" in the apiVersion "batch/v1beta1"; use batch/v1`}},
 		"a kind with no CRD": {input: fixture.Object("example.com/v1", "Gadget", "g", ""), want: []string{`error: .* no kind "Gadget"`}},
@@ -399,6 +426,20 @@ func TestAnUnchangedManifestIsNoRollout(t *testing.T) {
 	}
 }
 
+func TestAnUnchangedKustomizationIsNoChange(t *testing.T) {
+	t.Parallel()
+	ns, folder := suite.Namespace(t), t.TempDir()
+	harness.Must(t, errors.Join(os.WriteFile(filepath.Join(folder, "web.yaml"), []byte(readsKey("web", "app", "k")), 0o600),
+		os.WriteFile(filepath.Join(folder, "kustomization.yaml"),
+			[]byte("resources: [web.yaml]\nconfigMapGenerator: [{name: app, literals: [k=v]}]"), 0o600)))
+	ns.MustKubectl("apply", "--kustomize", folder)
+	for _, as := range []string{"--as=", asViewer(t)} {
+		if got := sluice(t, ns, "check", "--live", "-k", folder, as); !strings.Contains(got.Stdout, "0 warnings; 2 unchanged, 0 rollouts") {
+			t.Errorf("%s: %+v", as, got)
+		}
+	}
+}
+
 // The applier still owns a field that a webhook has changed on its way in.
 func TestWhatAWebhookHasChangedIsNoEdit(t *testing.T) {
 	t.Parallel()
@@ -424,6 +465,8 @@ func TestPruning(t *testing.T) {
 		"its only user moves on": {stored: old, then: runPods("web"), input: next, args: prune, last: "1 new, 1 changed, 1 pruned, 1 rollout"},
 		"a user outside stays": {stored: old + worker, input: next, args: prune,
 			want: []string{`warning: configmap/app-5d8f7c9b64: \[still-used\] .*pruning this breaks deployment/worker, since`}},
+		"a user in the input stays": {stored: old, input: labelled(readsKey("web", "app-5d8f7c9b64", "k")), args: prune,
+			want: []string{`deployment/web: .*once it is pruned, configmap/app-5d8f7c9b64 does not exist; keep it in the input`}},
 		"without the flag": {stored: old + worker, input: next, last: "1 new, 1 changed, 1 rollout"},
 		"a workload under a Service": {
 			stored: old + serviceTo("web", "80"), then: runPods("web"), input: labelled(fixture.ConfigMap("app-5d8f7c9b64", "k")), args: prune,
@@ -455,6 +498,7 @@ func TestSecretsAndHooksOfAChange(t *testing.T) {
 		fixture.Object("rbac.authorization.k8s.io/v1", "RoleBinding", "certs",
 			"roleRef: {kind: Role, name: certs}\nsubjects: [{kind: ServiceAccount, name: certs}]")
 	none, absent, web := []string{}, []string{`secret/login does not exist`}, uses("", "", "login")
+	otherUser := strings.NewReplacer("web", "worker", "key: k", "key: other").Replace(web)
 	early := uses("Job", hook("pre-install,pre-upgrade", "0"), "login")
 	runChanges(t, map[string]changeCase{
 		"absent":             {input: web, want: absent, wantAsViewer: none},
@@ -464,13 +508,17 @@ func TestSecretsAndHooksOfAChange(t *testing.T) {
 			wantAsViewer: none, last: "1 warning|secrets, which you may not read"},
 		"a key that a user outside needs": {stored: secret("", "k") + web, input: secret("", "other"),
 			want: []string{`secret/login: \[still-used\] stringData: this breaks deployment/web`}},
+		"a key that another has added": {stored: secret("", "k") + otherUser + web, input: secret("", "other") + web},
+		"an Ingress with an issuer": {input: web + fixture.Object("networking.k8s.io/v1", "Ingress",
+			"i, annotations: {cert-manager.io/issuer: ca}",
+			"spec: {tls: [{secretName: login}], rules: [{host: example.com}]}")},
 		"a maker in the input":   {input: web + maker},
 		"a maker in the cluster": {stored: maker, input: web},
 		"a Pod that may make it": {input: web + creator, last: "secret/login, which a Pod of the change may create|without --secrets"},
 		"a hook before its ConfigMap": {
 			input: fixture.ConfigMap("app", "k") + strings.Replace(strings.Replace(early, "secretKeyRef", "configMapKeyRef", 1), "login", "app", 1),
 			want:  []string{`job/web: .*configmap/app does not exist when this hook runs, since Helm applies it only afterwards`}},
-		"a hook before its Secret":   {input: secret("", "k") + early, want: absent, wantAsViewer: none},
+		"a hook before its Secret":   {input: secret("", "k") + early, want: absent},
 		"a hook after a lighter one": {input: secret(", "+hook("pre-install", "-1"), "k") + early},
 		"a hook of an upgrade":       {stored: secret("", "k") + web, input: secret("", "k") + web + early},
 		"a hook at the end":          {input: secret("", "k") + uses("Job", hook("post-install", "0"), "login")},
