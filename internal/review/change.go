@@ -71,9 +71,12 @@ type Change struct {
 // The error is for a cluster that is lost.
 func (r *Reviewer) Change(ctx context.Context, c *Change) error {
 	c.byRef, c.Gaps = map[ref.Ref]*Step{}, sets.New[Gap]()
-	c.rules = &validate.Change{Before: c.Before, CustomObjects: c.CustomObjects}
+	c.rules = &validate.Change{Before: c.Before, CustomObjects: c.CustomObjects, NotCompared: sets.New[ref.Ref]()}
 	var judged []*Step
 	for _, step := range c.Steps {
+		if step.Action == NotCompared {
+			c.rules.NotCompared.Insert(step.Ref)
+		}
 		if c.byRef[step.Ref] = step; step.New != nil || step.Old != nil {
 			judged = append(judged, step)
 			c.prepare(step)
@@ -200,7 +203,7 @@ func (r *Reviewer) blame(c *Change) {
 	for step, caused := range breakages {
 		policy, _ := r.Policy(c.After, caused[0].Broken.Ref.Namespace, validate.Proposed)
 		blamed := validate.Culprit{
-			Ref: step.Ref, Fields: step.Edit.Fields, Pruned: step.Action == Pruned, NotCompared: step.Action == NotCompared,
+			Ref: step.Ref, Fields: step.Edit.Fields, Pruned: step.Action == Pruned,
 		}.Blame(caused, policy)
 		step.Verdict.Denied, step.Verdict.Warned = append(step.Verdict.Denied, blamed.Denied...), append(step.Verdict.Warned, blamed.Warned...)
 	}

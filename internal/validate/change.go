@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
@@ -18,6 +19,8 @@ type Change struct {
 	Before snapshot.Snapshot
 	// CustomObjects are those of the change whose kinds Sluice does not know. An operator may make Pods for them.
 	CustomObjects []ref.Ref
+	// NotCompared are the objects whose stored versions have not been read.
+	NotCompared sets.Set[ref.Ref]
 
 	// replaced has the stored workloads whose Pods will be replaced or removed.
 	replaced map[ref.Ref]replacement
@@ -35,6 +38,8 @@ type Edit struct {
 	Fields []string
 	// Admitted is true if the object is the API server's answer to a dry run.
 	Admitted bool
+	// Outside is true for a stored object that is not in the input.
+	Outside bool
 	// Later is set for a hook of Helm. It reports whether the change has an object that Helm applies only after that hook.
 	Later func(ref.Ref) bool
 }
@@ -135,18 +140,13 @@ func (in *input) basisInChange(basis ...ref.Ref) []ref.Ref {
 // ofChange keeps the findings that are a change's own. A fault that the cluster has already is one only if the change edits its
 // field, or starts Pods that the fault will stop.
 func (in *input) ofChange(found []Finding) []Finding {
-	for i, f := range found {
-		if in.Edit.Later != nil && f.Rule == ReferenceMissing && (in.Edit.Later(f.Target) || slices.ContainsFunc(f.Basis, in.Edit.Later)) {
-			found[i].Cause += " when this hook runs, since Helm applies it only afterwards"
-			found[i].WayOut = "make that a hook too, with a lower " + workload.HelmHookWeight + ", or run this hook later"
-		} else if in.pruned(f.Target) {
-			found[i].Cause, found[i].WayOut = "once it is pruned, "+f.Cause, "keep it in the input, or remove the reference"
-		}
+	for i := range found {
+		in.explainAbsence(&found[i])
 	}
 	if in.old == nil || len(found) == 0 {
 		return found
 	}
-	standing, starts := run(in.beforeChange()), StartsPods(in.View, in.old)
+	standing, starts := run(in.beforeChange()), startsPods(in.View, in.old)
 	return slices.DeleteFunc(found, func(f Finding) bool {
 		_, stands := slices.BinarySearchFunc(standing, f, compare)
 		stops := f.Severity != Warning || Rules.Named(f.Rule).urgent || f.Rule == ContainerBroken
@@ -155,8 +155,21 @@ func (in *input) ofChange(found []Finding) []Finding {
 	})
 }
 
-// StartsPods reports whether applying a workload leads to Pods that it does not have now. Old is nil for a new one.
-func StartsPods(w, old *workload.View) bool {
+// explainAbsence rewords a finding about an object or a key that the user may well see in the cluster or in the input.
+func (in *input) explainAbsence(f *Finding) {
+	switch later := in.Edit.Later; {
+	case later != nil && f.Rule == ReferenceMissing && (later(f.Target) || slices.ContainsFunc(f.Basis, later)):
+		f.Cause += " when this hook runs, since Helm applies it only afterwards"
+		f.WayOut = "make that a hook too, with a lower " + workload.HelmHookWeight + ", or run this hook later"
+	case !in.Edit.Outside && in.pruned(f.Target):
+		f.Cause, f.WayOut = "once it is pruned, "+f.Cause, "keep it in the input, or remove the reference"
+	case f.MissingKey() && f.Basis[0].Kind == ref.Secret && in.Change.NotCompared.Has(f.Basis[0]):
+		f.Cause += " (unless something else has added it, which --secrets would show)"
+	}
+}
+
+// startsPods reports whether applying a workload leads to Pods that it does not have now. Old is nil for a new one.
+func startsPods(w, old *workload.View) bool {
 	return slices.ContainsFunc(w.AllTemplates(), func(t *workload.Template) bool {
 		before := old.Counterpart(t)
 		return t.JSON != nil && (!t.SameAs(before) || t.Replicas > before.Replicas || before.StartsLater && !t.StartsLater)

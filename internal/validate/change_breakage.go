@@ -24,8 +24,6 @@ type Culprit struct {
 	// Fields are those that the change edits.
 	Fields []string
 	Pruned bool
-	// NotCompared is true if the stored object has not been read, and so may have keys that others have added.
-	NotCompared bool
 }
 
 // tellingFields has, for a rule, words that are in the path of an edit which can cause one of its findings. The likeliest comes first.
@@ -67,9 +65,6 @@ func (c Culprit) Blame(breakages []Breakage, p Policy) (v Verdict) {
 		}
 		b.Subject = "breaks " + strings.Join(names, " ") + " " + b.Subject
 		b.Cause = fmt.Sprintf("%s breaks %s, since afterwards %s", act, text.List(names, 8), b.Cause)
-		if c.NotCompared && c.Ref.Kind == ref.Secret {
-			b.Cause += " (unless something else adds it, which --secrets would show)"
-		}
 		if b.WayOut = fmt.Sprintf("%s, or change %s too", undo, those); b.Denies {
 			v.Denied = append(v.Denied, b.Finding)
 		} else {

@@ -56,7 +56,7 @@ func overQuota(in *input) (out []Finding) {
 		})
 		f := in.quotaFinding(largest, short, replicas)
 		if pods, _ := in.ownPods(largest); len(pods) > 0 && in.mayName(f.Basis[0]) {
-			f.Cause += " more than its present Pods do"
+			f.Cause += " more than the present Pods do"
 		}
 		out = append(out, f)
 	}

@@ -139,6 +139,7 @@ func (c *Change) addOutside() {
 	for _, item := range c.Stored.Items {
 		if !inChange.Has(item.Ref) && (!item.Ended || item.Running) {
 			step := review.Step{Ref: item.Ref, Action: review.Outside, New: copyOf(item.View), Old: item.View}
+			step.Edit.Outside = true
 			c.Objects = append(c.Objects, &Object{Step: step, Kind: item.Kind, Name: item.Name})
 		}
 	}

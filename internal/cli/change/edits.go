@@ -53,7 +53,8 @@ func sureRemoval(field string, stored any) bool {
 		return false
 	}
 	_, isBool := stored.(bool)
-	return inUsersMap.MatchString(field) || strings.Contains(field, "template.spec.") && (isBool || strings.Contains(field, "securityContext."))
+	inTemplate := strings.Contains(field, "template.spec.")
+	return inUsersMap.MatchString(field) || inTemplate && (isBool || strings.Contains(field, "securityContext."))
 }
 
 // bookkeeping are the fields that change with every write.

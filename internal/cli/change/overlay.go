@@ -65,8 +65,8 @@ func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
 		},
 	}
 	for _, o := range c.Objects {
-		// Helm does not install over an object that exists.
-		if o.Action == review.NotCompared && !c.upgrade && o.turn.after(until) && !isHook(o.file) {
+		// A first install has none of its objects yet.
+		if o.Action == review.NotCompared && !c.upgrade && o.turn.after(until) {
 			overlay.Removed.Insert(o.Ref)
 		}
 	}

@@ -172,7 +172,8 @@ func TestWhatAChangeBreaksOutsideItsInput(t *testing.T) {
 		"a new Service that selects nothing": {input: serviceTo("gone", "80"), want: []string{`service/web: .*app=gone matches no Pod`}},
 		"a Service of a new bare Pod":        {input: serviceTo("bare", "80") + deploy{Kind: "Pod", Metadata: "labels: {app: bare}"}.String()},
 		"a claim that a StatefulSet makes": {
-			input: strings.NewReplacer("replicas: 0", "replicas: 1", "accessModes", "storageClassName: NS, accessModes").Replace(statefulSet("1Gi")) +
+			input: strings.NewReplacer("replicas: 0", "replicas: 1", "accessModes", "storageClassName: NS, accessModes").
+				Replace(statefulSet("1Gi")) +
 				fixture.Object("storage.k8s.io/v1", "StorageClass", "NS", "provisioner: example.com/disks") +
 				deploy{Kind: "Job", PodSpec: "volumes: [{name: d, persistentVolumeClaim: {claimName: d-db-0}}]"}.String()},
 		"a key that was created, applied and then edited": {
@@ -464,7 +465,7 @@ func TestPruning(t *testing.T) {
 	runChanges(t, map[string]changeCase{
 		"its only user moves on": {stored: old, then: runPods("web"), input: next, args: prune, last: "1 new, 1 changed, 1 pruned, 1 rollout"},
 		"a user outside stays": {stored: old + worker, input: next, args: prune,
-			want: []string{`warning: configmap/app-5d8f7c9b64: \[still-used\] .*pruning this breaks deployment/worker, since`}},
+			want: []string{`warning: configmap/app-5d8f7c9b64: \[still-used\] .*pruning this breaks deployment/worker, since afterwards config`}},
 		"a user in the input stays": {stored: old, input: labelled(readsKey("web", "app-5d8f7c9b64", "k")), args: prune,
 			want: []string{`deployment/web: .*once it is pruned, configmap/app-5d8f7c9b64 does not exist; keep it in the input`}},
 		"without the flag": {stored: old + worker, input: next, last: "1 new, 1 changed, 1 rollout"},
@@ -522,6 +523,6 @@ func TestSecretsAndHooksOfAChange(t *testing.T) {
 		"a hook after a lighter one": {input: secret(", "+hook("pre-install", "-1"), "k") + early},
 		"a hook of an upgrade":       {stored: secret("", "k") + web, input: secret("", "k") + web + early},
 		"a hook at the end":          {input: secret("", "k") + uses("Job", hook("post-install", "0"), "login")},
-		"a test":                     {input: deploy{}.String() + uses("Pod", hook("test", "0"), "login"), last: "1 hook of other events left out"},
+		"a test":                     {input: deploy{}.String() + uses("Pod", hook("test", "0"), "login"), last: "1 hook of other events"},
 	}, "client-side")
 }
