@@ -72,13 +72,13 @@ func (b *Base) list(ctx context.Context, q query) ([]metav1.Object, error) {
 	return once(&b.lists, q, func() ([]metav1.Object, error) { return b.API.list(ctx, q) })
 }
 
-// probe reports whether a Secret is sure to be absent. The error is nil if the API server has answered at all.
+// probe reports whether a Secret is sure to be absent. A refusal of the dry run is no error.
 func (b *Base) probe(ctx context.Context, r ref.Ref) (absent bool, _ error) {
 	if b.prober == nil {
 		b.prober = newSecretProber(b.Writer)
 	}
 	absent, err := once(&b.probes, r, func() (bool, error) { return b.prober.absent(ctx, r) })
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+	if _, answered := errors.AsType[*apierrors.StatusError](err); answered && !Unreachable(err) {
 		return false, nil
 	}
 	return absent, err

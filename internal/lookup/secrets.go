@@ -58,7 +58,7 @@ func (p *secretProber) absent(ctx context.Context, r ref.Ref) (bool, error) {
 		return draft.Name == r.Name, nil // A webhook may have renamed it.
 	}
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && refusal.ErrStatus.Code < http.StatusInternalServerError &&
-		!apierrors.IsTooManyRequests(err) {
+		!Unreachable(err) {
 		p.settled.Add(key, true, settledFor)
 		return false, nil
 	}

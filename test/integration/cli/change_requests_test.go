@@ -117,13 +117,18 @@ func TestAClusterThatCannotBeReadIsNoCleanResult(t *testing.T) {
 			}
 			return expired
 		})
-		last.Store(1 << 30)
-		sluiceAt(t, expiring, input, "check", "--live", "-f", "-", "-n", ns.Name, as)
-		// Dry runs that RBAC refuses at the same moment may be sent or not, so their number varies a little.
-		for from, all := int32(1), requests.Load(); from <= all-3; from += 2 {
+		for last.Store(1); ; last.Add(1) {
 			requests.Store(0)
-			last.Store(from)
-			fails(expiring, "credentials")
+			got := sluiceAt(t, expiring, input, "check", "--live", "-f", "-", "-n", ns.Name, as)
+			if requests.Load() < last.Load() {
+				break // This check has ended in time.
+			}
+			if got.Code != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, "credentials") {
+				t.Errorf("%s: a login that expires at request %d gives %+v", as, last.Load(), got)
+			}
+		}
+		if last.Load() < 20 {
+			t.Errorf("%s: a whole check has made only %d requests", as, last.Load())
 		}
 	}
 }

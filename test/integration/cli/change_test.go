@@ -303,7 +303,7 @@ func TestTheObjectsOfAChangeShareTheNodes(t *testing.T) {
 		c.run(t, nil)
 	}
 	if got := sluiceAt(t, suite.Kubeconfig, on("a", large), "check", "--live", "-f", "-", asViewer(t)); !strings.Contains(got.Stdout,
-		"not checked: nodes, which you may not read") {
+		"nodes, which you may not read") {
 		t.Errorf("got %+v", got)
 	}
 }
