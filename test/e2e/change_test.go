@@ -75,9 +75,9 @@ func TestCasesAreNamedBeforeTheMergeWithNoSluice(t *testing.T) {
 	awaitSampleGone(t)
 }
 
-// beyondTheRules are the foreseeable cases that the webhook does not name either: a provisioner that does not run, and a program that
-// locks its own folder.
-var beyondTheRules = []string{"claim-2.yaml", "rwo-rollout-1.yaml"}
+// beyondTheRules are the foreseeable cases that the webhook does not name either: a provisioner that does not run, an image of a
+// registry that is out of reach, and a program that locks its own folder.
+var beyondTheRules = []string{"claim-2.yaml", "non-root-1.yaml", "rwo-rollout-1.yaml"}
 
 // checkCase wants a word on each case that can be foreseen, and none on its twin.
 func checkCase(t *testing.T, content []byte, foreseeable, named bool) {
