@@ -139,9 +139,11 @@ func (c *Change) snapshotOf(step *Step) *lookup.Snapshot {
 }
 
 func (c *Change) request(step *Step) Request {
+	edit := step.Edit
+	edit.Outside = step.Action == Outside
 	return Request{
-		New: step.New, Old: step.Old, Origin: validate.Proposed, Reader: validate.OwnRights, NoNearest: step.Action == Outside,
-		change: c.rules, edit: step.Edit,
+		New: step.New, Old: step.Old, Origin: validate.Proposed, Reader: validate.OwnRights, NoNearest: edit.Outside,
+		change: c.rules, edit: edit,
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
@@ -20,8 +19,7 @@ func hookComesFirst(in *input) (out []Finding) {
 		return nil
 	}
 	weight := func(annotations map[string]string) int {
-		n, _ := strconv.Atoi(annotations[workload.HelmHookWeight]) // Like Helm, take anything else for 0.
-		return n
+		return workload.HookWeight(annotations[workload.HelmHookWeight])
 	}
 	for r := range in.Templates[0].References(in.Ref.Namespace) {
 		if r.Optional || r.Use == workload.ForImagePull || alwaysThere(r.Ref) {

@@ -1,6 +1,9 @@
 package workload
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // The annotations of Helm that Sluice reads.
 const (
@@ -22,4 +25,10 @@ func UninstalledWith(annotations map[string]string) string {
 		return ""
 	}
 	return annotations[HelmRelease]
+}
+
+// HookWeight reads the value of HelmHookWeight. Like Helm, it takes anything but a number for 0.
+func HookWeight(value string) int {
+	weight, _ := strconv.Atoi(value)
+	return weight
 }

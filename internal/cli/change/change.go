@@ -43,8 +43,8 @@ type Change struct {
 	// Errors has one entry for each file or document that could not be read. PassedOver is as in an Inventory.
 	Errors     []error
 	PassedOver int
-	// Ignored counts the objects in namespaces that Sluice ignores, and NotRun the hooks that this install or upgrade does not run.
-	Ignored, NotRun int
+	// NotRun counts the hooks that this install or upgrade does not run.
+	NotRun int
 	// Unselected are the objects of the input that Prune does not select.
 	Unselected []ref.Ref
 	// NewNamespaces are those of the input that do not exist yet.
@@ -54,6 +54,8 @@ type Change struct {
 
 	options Options
 	base    *lookup.Base
+	// storedViews has those of Stored.Items.
+	storedViews map[ref.Ref]*workload.View
 	// upgrade is true if the cluster has a part of the input already.
 	upgrade bool
 	// unlisted are the kinds that could not be searched for objects to prune.
@@ -139,7 +141,6 @@ func (c *Change) addOutside() {
 	for _, item := range c.Stored.Items {
 		if !inChange.Has(item.Ref) && (!item.Ended || item.Running) {
 			step := review.Step{Ref: item.Ref, Action: review.Outside, New: copyOf(item.View), Old: item.View}
-			step.Edit.Outside = true
 			c.Objects = append(c.Objects, &Object{Step: step, Kind: item.Kind, Name: item.Name})
 		}
 	}

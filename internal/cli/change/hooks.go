@@ -3,7 +3,6 @@ package change
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -58,7 +57,7 @@ func turnOf(kind ref.Kind, object map[string]any, upgrade bool) turn {
 		event = "upgrade"
 	}
 	events, _ := ref.Split(strings.ToLower(annotation(object, workload.HelmHook)))
-	weight, _ := strconv.Atoi(annotation(object, workload.HelmHookWeight)) // Like Helm, take anything else for 0.
+	weight := workload.HookWeight(annotation(object, workload.HelmHookWeight))
 	switch {
 	case kind == crd || kind == ref.Namespace:
 		return turn{phase: first}

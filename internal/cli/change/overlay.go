@@ -13,21 +13,16 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
 	"github.com/sluice-gate/sluice/internal/text"
-	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // layOver makes the snapshots, and the steps that the review takes.
 func (c *Change) layOver(ctx context.Context) {
-	before := &lookup.Overlay{Views: map[ref.Ref]*workload.View{}}
-	for _, item := range c.Stored.Items {
-		before.Views[item.Ref] = item.View
-	}
-	after := c.overlay(before, turn{phase: never})
+	before := &lookup.Overlay{Views: c.storedViews}
+	after := c.overlay(turn{phase: never})
 	c.Before, c.After, c.Around = before.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, true), after.Snapshot(ctx, c.base, false)
 	turns, sights := map[ref.Ref]turn{}, map[turn]*lookup.Snapshot{}
 	for _, o := range c.Objects {
 		if o.ignored {
-			c.Ignored++
 			continue
 		}
 		if c.Steps = append(c.Steps, &o.Step); o.Source == nil {
@@ -41,7 +36,7 @@ func (c *Change) layOver(ctx context.Context) {
 		}
 		if isHook(o.file) && (o.Ref.Kind == ref.Job || o.Ref.Kind == ref.Pod) {
 			if sights[o.turn] == nil {
-				sights[o.turn] = c.overlay(before, o.turn).Snapshot(ctx, c.base, true)
+				sights[o.turn] = c.overlay(o.turn).Snapshot(ctx, c.base, true)
 			}
 			o.Sees, o.Early = sights[o.turn], o.turn.phase == preHooks
 			o.Edit.Later = func(r ref.Ref) bool { return turns[r].after(o.turn) }
@@ -50,11 +45,11 @@ func (c *Change) layOver(ctx context.Context) {
 }
 
 // overlay returns all that has been applied by the end of a turn.
-func (c *Change) overlay(before *lookup.Overlay, until turn) *lookup.Overlay {
+func (c *Change) overlay(until turn) *lookup.Overlay {
 	applied := slices.DeleteFunc(slices.Clone(c.Objects), func(o *Object) bool { return o.Action == review.Outside || o.turn.after(until) })
 	byPods := madeByPods(applied)
 	overlay := &lookup.Overlay{
-		Views: maps.Clone(before.Views), Removed: sets.New[ref.Ref](), Kinds: sets.KeySet(c.crds), FilledLater: filledLater(applied),
+		Views: maps.Clone(c.storedViews), Removed: sets.New[ref.Ref](), Kinds: sets.KeySet(c.crds), FilledLater: filledLater(applied),
 		MadeLater: claimsMade(applied),
 		MayBeMade: func(secret ref.Ref) bool {
 			may, needed := byPods(secret)

@@ -25,10 +25,7 @@ var neverPruned = []ref.Kind{ref.Namespace, ref.Node, ref.NodePool, ref.DeviceCl
 
 // findPruned adds the selected objects of some namespaces, and of the cluster, that were applied and that the input does not name.
 func (c *Change) findPruned(ctx context.Context, namespaces []string, named sets.Set[ref.Ref]) error {
-	o, views := c.options, map[ref.Ref]*workload.View{}
-	for _, item := range c.Stored.Items {
-		views[item.Ref] = item.View
-	}
+	o := c.options
 	pages := lookup.Pages{REST: o.API.REST, Mapper: o.API.Mapper, Size: o.PageSize, Progress: o.Progress}
 	for _, k := range kinds.Known() {
 		scopes, selector := namespaces, o.Prune
@@ -49,7 +46,7 @@ func (c *Change) findPruned(ctx context.Context, namespaces []string, named sets
 				var stored metav1.PartialObjectMetadata
 				_ = rawjson.Unmarshal(raw, &stored) // The API server has written it.
 				if r := ref.To(k.ID, namespace, stored.Name); !named.Has(r) && prunable(&stored) {
-					step := review.Step{Ref: r, Action: review.Pruned, Old: views[r]}
+					step := review.Step{Ref: r, Action: review.Pruned, Old: c.storedViews[r]}
 					c.Objects = append(c.Objects, &Object{Step: step, Kind: k.GVK.Kind, Name: r.Name, turn: turn{phase: main}})
 				}
 			})

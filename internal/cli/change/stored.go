@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
+	"github.com/sluice-gate/sluice/internal/workload"
 )
 
 // readStored lists the namespaces of the input that exist, and returns their names. It merges each file into its stored object.
@@ -41,6 +42,10 @@ func (c *Change) readStored(ctx context.Context) (namespaces []string, err error
 	}
 	if len(c.Stored.Errors) > 0 {
 		return nil, c.Stored.Errors[0] // The rest would be judged against half a namespace.
+	}
+	c.storedViews = map[ref.Ref]*workload.View{}
+	for _, item := range c.Stored.Items {
+		c.storedViews[item.Ref] = item.View
 	}
 	c.base.Writer, c.base.Absent = c.options.Writer, c.NewNamespaces
 	return namespaces, c.eachOrFail(ctx, "Comparing", c.compare)

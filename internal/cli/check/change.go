@@ -26,10 +26,11 @@ func RunChange(ctx context.Context, c *change.Change, o Options) (*report.Report
 		return nil, err
 	}
 	r := &recorder{baseline: o.Baseline, Report: &report.Report{
-		Errors: c.Errors, PassedOver: c.PassedOver, HasBaseline: o.Baseline != nil, Ignored: c.Ignored, Change: &report.Change{NotRun: c.NotRun},
+		Errors: c.Errors, PassedOver: c.PassedOver, HasBaseline: o.Baseline != nil, Change: &report.Change{NotRun: c.NotRun},
 	}}
 	for _, object := range c.Objects {
 		if o.Ignored.Has(object.Ref.Namespace) {
+			r.Ignored++
 			continue
 		}
 		r.count(object)
@@ -62,9 +63,7 @@ func withRefusals(object *change.Object) review.Verdict {
 	var refused []validate.Finding
 	for _, fault := range object.Refused {
 		if !slices.ContainsFunc(v.Denied, func(f validate.Finding) bool { return f.Field == fault.Field }) {
-			refused = append(refused, validate.Finding{
-				Rule: validate.Invalid, Severity: validate.Error, Field: fault.Field, Subject: fault.Subject, Cause: fault.Cause, WayOut: fault.WayOut,
-			})
+			refused = append(refused, refusal(fault))
 		}
 	}
 	if len(object.Refused) > 0 {

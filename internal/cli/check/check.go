@@ -99,12 +99,17 @@ func refusedBySchema(item inventory.Item, verdict validate.Verdict) (findings []
 	}
 	for _, f := range faults {
 		if !invalid[f.Field] {
-			findings = append(findings, validate.Finding{
-				Rule: validate.Invalid, Severity: validate.Error, Field: f.Field, Subject: f.Subject, Cause: f.Cause, WayOut: f.WayOut,
-			})
+			findings = append(findings, refusal(f))
 		}
 	}
 	return findings, err
+}
+
+// refusal is the finding for a fault for which the API server refuses an object.
+func refusal(f workload.Fault) validate.Finding {
+	return validate.Finding{
+		Rule: validate.Invalid, Severity: validate.Error, Field: f.Field, Subject: f.Subject, Cause: f.Cause, WayOut: f.WayOut,
+	}
 }
 
 // override returns how check departs from a namespace's mode. Given is the mode of the flag --mode, or "".

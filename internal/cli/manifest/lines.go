@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -210,18 +209,14 @@ func step(path string) (name, rest string) {
 func (f *Fields) path(pointer jsontext.Pointer) (path string) {
 	at := f.root
 	for name := range pointer.Tokens() {
-		i, err := strconv.Atoi(name)
-		switch {
-		case err == nil && at != nil && cmp.Or(at.Alias, at).Kind == yaml.SequenceNode:
+		if i, err := strconv.Atoi(name); err == nil && at != nil && cmp.Or(at.Alias, at).Kind == yaml.SequenceNode {
 			path = workload.Index(path, i)
-		case strings.ContainsAny(name, "./[]") || text.Safe(name) != name:
-			path += "[" + text.Safe(name) + "]"
-		default:
-			path += "." + name
+		} else {
+			path = workload.Key(path, name)
 		}
 		if at != nil {
 			_, at = child(at, name)
 		}
 	}
-	return strings.TrimPrefix(path, ".")
+	return path
 }
