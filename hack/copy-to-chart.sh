@@ -6,5 +6,5 @@ cd "$(dirname "$0")/.."
 rm -rf charts/sluice/config
 mkdir -p charts/sluice/config
 tar -c -C config --exclude kustomization.yaml \
-  crd/bases rbac certmanager webhook/configurations.yaml manager/priority_class.yaml manager/flow_control.yaml \
+  crd/bases rbac certmanager webhook/configurations.yaml gate/shared/webhooks.yaml manager/priority_class.yaml manager/flow_control.yaml \
   components/alerts components/secrets components/upstream | tar -x -C charts/sluice/config

@@ -30,6 +30,7 @@ func main() {
 	flag.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080",
 		"The address that serves /metrics without the names of namespaces, or 0 for no metrics.")
 	flag.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "The address that serves /healthz and /readyz, or 0 for none.")
+	flag.StringVar(&o.PprofAddress, "pprof-bind-address", "0", "The address that serves Go's profiles at /debug/pprof, or 0 for none.")
 	flag.BoolVar(&o.LeaderElect, "leader-elect", false, "Run the reconcilers in one replica at a time.")
 	flag.BoolVar(&o.WatchSecrets, "watch-secrets", false,
 		"Read Secrets, to check their keys and to log in to registries. This needs the RBAC of config/components/secrets.")

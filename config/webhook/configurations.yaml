@@ -3,7 +3,13 @@
 # A request matches no webhook if it changes nothing that Sluice reads, and none that fails closed
 # if it only scales, labels or deletes.
 #
-# Each condition compares the annotations whole before it walks their keys, since a walk costs far more.
+# For each webhook whose rules match, the API server converts both objects and evaluates every condition, even after a false one.
+# So few webhooks share a resource, and each condition compares the annotations whole before it walks their keys.
+#
+# These are the webhooks of the full profile. config/gate/shared/webhooks.yaml says how the gate's differ.
+#
+# A webhook keeps its name from release to release: cert-manager owns its caBundle, and a server-side apply that dropped the entry
+# would leave that field behind alone, which the API server refuses.
 #
 # The two configurations are one List so that they can share conditions through YAML anchors.
 # Neither has a caBundle: cert-manager injects it, and a later apply then leaves it alone.
@@ -66,7 +72,8 @@ items:
             name: annotated
             expression: |-
               [object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
-                ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key, key in o.metadata.annotations))
+                ('sluice.dev/after' in o.metadata.annotations || 'sluice.dev/reads' in o.metadata.annotations ||
+                  'sluice.dev/writes' in o.metadata.annotations))
           # Neither the gate nor the annotations that Sluice writes count, so a release needs no call.
           - &pod-changed
             name: new-or-changed
@@ -87,7 +94,8 @@ items:
           - name: not-annotated
             expression: |-
               ![object, oldObject].exists(o, o != null && has(o.metadata.annotations) &&
-                ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key, key in o.metadata.annotations))
+                ('sluice.dev/after' in o.metadata.annotations || 'sluice.dev/reads' in o.metadata.annotations ||
+                  'sluice.dev/writes' in o.metadata.annotations))
           - name: no-controller
             expression: |-
               !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
@@ -101,23 +109,33 @@ items:
         failurePolicy: Fail
         <<: *validate
         rules: &workloads
-          - apiGroups: [apps]
+          - &scaled
+            apiGroups: [apps]
             apiVersions: [v1]
-            resources: [deployments, statefulsets, daemonsets, replicasets]
+            resources: [deployments, statefulsets]
             operations: [CREATE, UPDATE]
-          - apiGroups: [batch]
+          - &other-apps
+            apiGroups: [apps]
+            apiVersions: [v1]
+            resources: [daemonsets, replicasets]
+            operations: [CREATE, UPDATE]
+          - &batch
+            apiGroups: [batch]
             apiVersions: [v1]
             resources: [jobs, cronjobs]
             operations: [CREATE, UPDATE]
-          - apiGroups: [""]
+          - &replication-controllers
+            apiGroups: [""]
             apiVersions: [v1]
             resources: [replicationcontrollers]
             operations: [CREATE, UPDATE]
-          - apiGroups: [argoproj.io]
+          - &rollouts
+            apiGroups: [argoproj.io]
             apiVersions: [v1alpha1]
             resources: [rollouts]
             operations: [CREATE, UPDATE]
-          - apiGroups: [jobset.x-k8s.io]
+          - &jobsets
+            apiGroups: [jobset.x-k8s.io]
             apiVersions: [v1alpha2]
             resources: [jobsets]
             operations: [CREATE, UPDATE]
@@ -128,18 +146,47 @@ items:
             expression: |-
               !(request.kind.kind in ['ReplicaSet', 'ReplicationController']) ||
               !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
-          - &workload-annotated
-            name: annotated
+          - &annotated-and-changed
+            name: annotated-and-new-or-changed
             expression: |-
               [object, oldObject].exists(o, o != null && (
-                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
-                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())) ||
-                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
-                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())))))
-          - &workload-changed
-            name: new-or-changed
+                [?o.metadata.?annotations, ?o.?spec.?template.?metadata.?annotations, ?o.?spec.?jobTemplate.?metadata.?annotations,
+                  ?o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations
+                ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job,
+                  [?job.?template.?metadata.?annotations, ?job.?template.?spec.?template.?metadata.?annotations
+                  ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a)))) && (
+                oldObject == null ||
+                !has(oldObject.metadata.deletionTimestamp) && (
+                  object.spec.?template != oldObject.spec.?template ||
+                  object.spec.?jobTemplate != oldObject.spec.?jobTemplate ||
+                  object.spec.?replicatedJobs != oldObject.spec.?replicatedJobs ||
+                  object.spec.?strategy != oldObject.spec.?strategy ||
+                  object.spec.?updateStrategy != oldObject.spec.?updateStrategy ||
+                  object.spec.?activeDeadlineSeconds != oldObject.spec.?activeDeadlineSeconds ||
+                  object.spec.?concurrencyPolicy != oldObject.spec.?concurrencyPolicy ||
+                  object.metadata.?annotations != oldObject.metadata.?annotations &&
+                  [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+                    key.startsWith('sluice.dev/') &&
+                    !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
+                    object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))))
+
+      - name: plain-workloads.sluice.dev
+        failurePolicy: Ignore
+        <<: *validate
+        rules: [*other-apps, *batch, *replication-controllers, *rollouts, *jobsets]
+        matchConditions:
+          - *not-relayed
+          - name: not-annotated
+            expression: |-
+              ![object, oldObject].exists(o, o != null && (
+                [?o.metadata.?annotations, ?o.?spec.?template.?metadata.?annotations, ?o.?spec.?jobTemplate.?metadata.?annotations,
+                  ?o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations
+                ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a) ||
+                o.?spec.?replicatedJobs.orValue([]).exists(job,
+                  [?job.?template.?metadata.?annotations, ?job.?template.?spec.?template.?metadata.?annotations
+                  ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a))))
+          - name: new-or-changed
             expression: |-
               oldObject == null ||
               !has(oldObject.metadata.deletionTimestamp) && (
@@ -156,38 +203,29 @@ items:
                   !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
                   object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))
 
-      - name: plain-workloads.sluice.dev
-        failurePolicy: Ignore
-        <<: *validate
-        rules: *workloads
-        matchConditions:
-          - *not-relayed
-          - &workload-not-annotated
-            name: not-annotated
-            expression: |-
-              ![object, oldObject].exists(o, o != null && (
-                [optional.of(o), o.?spec.?template, o.?spec.?jobTemplate, o.?spec.?jobTemplate.?spec.?template].exists(level,
-                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())) ||
-                o.?spec.?replicatedJobs.orValue([]).exists(job, [job.?template, job.?template.?spec.?template].exists(level,
-                  ['sluice.dev/after', 'sluice.dev/reads', 'sluice.dev/writes'].exists(key,
-                    level.?metadata.?annotations[?key].hasValue())))))
-          - *workload-changed
-
-      # More replicas may not fit the nodes or the quota. An autoscaler uses the scale subresource, which never matches.
+      # Deployments and StatefulSets are also judged for more replicas, which may not fit the nodes or the quota. That call fails open even
+      # for an annotated one. An autoscaler uses the scale subresource, which never matches.
       - name: scaled-workloads.sluice.dev
         failurePolicy: Ignore
         <<: *validate
-        rules:
-          - apiGroups: [apps]
-            apiVersions: [v1]
-            resources: [deployments, statefulsets]
-            operations: [UPDATE]
+        rules: [*scaled]
         matchConditions:
-          - name: only-scaled-up
+          - name: plain-and-changed-or-only-scaled-up
             expression: |-
-              object.spec.?replicas.orValue(1) > oldObject.spec.?replicas.orValue(1) &&
-              !has(oldObject.metadata.deletionTimestamp) && object.spec.template == oldObject.spec.template
+              (oldObject == null || !has(oldObject.metadata.deletionTimestamp)) && (
+                oldObject == null ||
+                object.metadata.?generation != oldObject.metadata.?generation && (
+                  object.spec.template != oldObject.spec.template ||
+                  object.spec.?strategy != oldObject.spec.?strategy ||
+                  object.spec.?updateStrategy != oldObject.spec.?updateStrategy) ||
+                object.metadata.?annotations != oldObject.metadata.?annotations &&
+                [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+                  key.startsWith('sluice.dev/') &&
+                  !(key in ['sluice.dev/waiting-for', 'sluice.dev/ticket', 'sluice.dev/placed']) &&
+                  object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+                ? ![object, oldObject].exists(o, o != null && [?o.metadata.?annotations, ?o.spec.template.?metadata.?annotations
+                  ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a))
+                : object.spec.?replicas.orValue(1) > oldObject.spec.?replicas.orValue(1))
 
       # Services, and the routes and autoscalers of workloads. A rule for a CRD that is absent matches once that is installed.
       - name: services.sluice.dev
@@ -251,8 +289,8 @@ items:
           - name: removes-something
             expression: |-
               oldObject.?type.orValue('') != 'helm.sh/release.v1' && (object == null ||
-                [oldObject.?data.orValue({}), oldObject.?binaryData.orValue({})].exists(keys, keys.exists(key,
-                  !(key in object.?data.orValue({})) && !(key in object.?binaryData.orValue({})))))
+                has(oldObject.data) && !object.?data.optMap(kept, oldObject.data.all(key, key in kept)).orValue(false) ||
+                has(oldObject.binaryData) && !object.?binaryData.optMap(kept, oldObject.binaryData.all(key, key in kept)).orValue(false))
 
   - apiVersion: admissionregistration.k8s.io/v1
     kind: MutatingWebhookConfiguration
@@ -309,15 +347,20 @@ items:
         failurePolicy: Fail
         <<: *mutate
         rules: *workloads
-        matchConditions: [*not-relayed, *workload-annotated, *workload-changed]
+        matchConditions: [*not-relayed, *annotated-and-changed]
 
       # The only default for a plain workload is the anti-affinity of these two kinds.
       - name: plain-workloads.sluice.dev
         failurePolicy: Ignore
         <<: *mutate
-        rules:
-          - apiGroups: [apps]
-            apiVersions: [v1]
-            resources: [deployments, statefulsets]
-            operations: [CREATE, UPDATE]
-        matchConditions: [*workload-not-annotated, *workload-changed]
+        rules: [*scaled]
+        matchConditions:
+          - name: plain-and-new-or-changed
+            expression: |-
+              (oldObject == null || !has(oldObject.metadata.deletionTimestamp) && (
+                object.spec.template != oldObject.spec.template ||
+                object.metadata.?annotations != oldObject.metadata.?annotations &&
+                [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key, key.startsWith('sluice.dev/') &&
+                  object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])))) &&
+              ![object, oldObject].exists(o, o != null && [?o.metadata.?annotations, ?o.spec.template.?metadata.?annotations
+                ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a))

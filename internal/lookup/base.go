@@ -92,7 +92,7 @@ func (b *Base) occupants(ctx context.Context, node string) ([]*snapshot.Occupant
 		key, selector = all, placed
 	}
 	listed, err := once(&b.nodes, key, func() (occupancy, error) {
-		listed, _, err := b.API.listOccupants(ctx, metav1.NamespaceAll, selector)
+		listed, err := b.API.listOccupants(ctx, selector)
 		return listed, err
 	})
 	return listed[node].occupants, err

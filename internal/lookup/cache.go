@@ -19,13 +19,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
+	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 // pageSize bounds how many whole objects are in memory at once while a kind is listed.
 const pageSize = 100
 
-// CacheOptions configures a cache of trimmed objects.
-func CacheOptions(scope Scope) cache.Options {
+// CacheOptions configures a cache of trimmed objects, whose lists and watches also feed an index of users.
+func CacheOptions(scope Scope, users *UserIndex) cache.Options {
 	clusterScoped := map[client.Object]cache.ByObject{}
 	for _, k := range kinds.All {
 		if k.ClusterScoped && k.Cached() {
@@ -36,8 +38,16 @@ func CacheOptions(scope Scope) cache.Options {
 		DefaultFieldSelector:        scope.selector(),
 		DefaultTransform:            transform,
 		ByObject:                    clusterScoped,
-		NewInformer:                 newInformer,
 		ReaderFailOnMissingInformer: true,
+		NewInformer: func(
+			source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
+		) toolscache.SharedIndexInformer {
+			// The Pods come from the watch of the occupants, which both profiles have.
+			if k := kinds.For(example.(metav1.Object)); validate.MayBeUser(k) && k.ID != ref.Pod {
+				source = users.storeOf(k.ID).fedBy(source)
+			}
+			return newInformer(source, example, resync, indexers)
+		},
 	}
 }
 
@@ -65,34 +75,43 @@ func transform(in any) (any, error) {
 func newInformer(
 	lw toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 ) toolscache.SharedIndexInformer {
-	inner := toolscache.ToListerWatcherWithContext(lw)
-	pages := func(ctx context.Context) pageReader {
-		return func(options metav1.ListOptions) (runtime.Object, error) { return inner.ListWithContext(ctx, options) }
+	if kind := kinds.For(example.(metav1.Object)); kind.Sparse() {
+		return newSparseInformer(lw, example, resync, indexers, kind.Keeps)
 	}
-	source := &toolscache.ListWatch{
+	inner := toolscache.ToListerWatcherWithContext(lw)
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return listTrimmed(pages(ctx), nil)
+			return listTrimmed(pagesOf(ctx, inner), nil)
 		},
 		WatchFuncWithContext: inner.WatchWithContext,
-	}
-	object, _ := example.(metav1.Object)
-	kind := kinds.For(object)
-	if !kind.Sparse() {
-		return toolscache.NewSharedIndexInformer(source, example, resync, indexers)
-	}
-	s := &eventFilter{keeps: kind.Keeps, dropped: func(any) {}, passed: sets.New[types.UID]()}
-	source.ListWithContextFunc = func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) { return s.list(pages(ctx)) }
-	source.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		if ptr.Deref(options.SendInitialEvents, false) {
-			s.reset()
-		}
-		all, err := inner.WatchWithContext(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		return s.watch(all), nil
-	}
-	return sparseInformer{toolscache.NewSharedIndexInformer(source, example, resync, indexers), s}
+	}, example, resync, indexers)
+}
+
+// newSparseInformer is newInformer for a cache that has only the objects which keeps accepts.
+func newSparseInformer(
+	lw toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers, keeps func(metav1.Object) bool,
+) toolscache.SharedIndexInformer {
+	inner := toolscache.ToListerWatcherWithContext(lw)
+	s := &eventFilter{keeps: keeps, dropped: func(any) {}, passed: sets.New[types.UID]()}
+	return sparseInformer{toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			return s.list(pagesOf(ctx, inner))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if ptr.Deref(options.SendInitialEvents, false) {
+				s.reset()
+			}
+			all, err := inner.WatchWithContext(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			return s.watch(all), nil
+		},
+	}, example, resync, indexers), s}
+}
+
+func pagesOf(ctx context.Context, source toolscache.ListerWithContext) pageReader {
+	return func(options metav1.ListOptions) (runtime.Object, error) { return source.ListWithContext(ctx, options) }
 }
 
 type pageReader func(metav1.ListOptions) (runtime.Object, error)

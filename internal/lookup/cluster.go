@@ -31,13 +31,15 @@ const FewObjects = 4
 // Cluster is the trimmed caches of a cluster, with the API server behind them.
 type Cluster struct {
 	API
-	informers map[ref.Kind]toolscache.SharedIndexInformer
-	synced    atomic.Bool
-	custom    customKinds
-	scope     Scope
-	writer    client.Writer
-	secrets   *secretProber
-	occupants *watchedOccupants
+	informers   map[ref.Kind]toolscache.SharedIndexInformer
+	synced      atomic.Bool
+	custom      customKinds
+	scope       Scope
+	writer      client.Writer
+	secrets     *secretProber
+	occupants   *watchedOccupants
+	users       *UserIndex
+	customUsers customUsers
 
 	mu       sync.RWMutex
 	trackers map[*Tracker]struct{}
@@ -68,7 +70,7 @@ func (c *Cluster) Installed(kind ref.Kind) bool {
 
 // NewCluster registers the informers with a cache that has CacheOptions and is not started yet.
 // The watches of custom kinds and of the Pods on the nodes end with ctx.
-func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluster, error) {
+func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope, users *UserIndex) (*Cluster, error) {
 	untypedClient, untypedErr := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
 	core, coreErr := corev1client.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
 	root, rootErr := discovery.NewDiscoveryClientForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
@@ -82,6 +84,7 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluste
 		informers: map[ref.Kind]toolscache.SharedIndexInformer{},
 		trackers:  map[*Tracker]struct{}{},
 		scope:     scope,
+		users:     users,
 	}
 	c.custom = customKinds{ctx: ctx, cluster: c, client: untypedClient, watches: map[ref.Kind]*customWatch{}}
 	for _, k := range kinds.All {
@@ -109,7 +112,9 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope) (*Cluste
 		}
 		c.informers[kind] = informer
 	}
-	c.occupants = &watchedOccupants{namespace: scope.Namespace}
+	c.customUsers = customUsers{customKinds: &c.custom, feeds: map[ref.Kind]*feed{}}
+	c.customUsers.start()
+	c.occupants = &watchedOccupants{namespace: scope.Namespace, users: users.storeOf(ref.Pod)}
 	go c.occupants.run(ctx, c.API, core.Pods(scope.Namespace))
 	return c, c.informers[ref.Node].AddIndexers(toolscache.Indexers{registryIndex: registriesOf})
 }

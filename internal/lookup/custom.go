@@ -62,12 +62,16 @@ func (k *customKinds) keepWatching(kind ref.Kind) {
 		select {
 		case <-k.ctx.Done():
 			return
-		case <-time.After(cmp.Or(k.cluster.scope.RetryInterval, 3*time.Second)):
+		case <-time.After(k.retryInterval()):
 		}
 		if k.dropIfUnwanted(kind) {
 			return
 		}
 	}
+}
+
+func (k *customKinds) retryInterval() time.Duration {
+	return cmp.Or(k.cluster.scope.RetryInterval, 3*time.Second)
 }
 
 // dropIfUnwanted holds the lock throughout, so that a pass which tracks the kind meanwhile starts a new watch.
@@ -98,8 +102,22 @@ func (k *customKinds) publish(kind ref.Kind, now *customWatch) {
 	})
 }
 
-// watch runs an informer until a list or a watch fails.
+// watch caches a kind until a list or a watch fails.
 func (k *customKinds) watch(kind ref.Kind) error {
+	return k.runInformer(kind, func(source toolscache.ListerWatcher) (toolscache.SharedIndexInformer, error) {
+		informer := newInformer(source, &unstructured.Unstructured{}, 0,
+			toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+		_, err := informer.AddEventHandler(k.cluster.handler(kind))
+		return informer, errors.Join(err, informer.SetTransform(transform))
+	}, func(synced toolscache.SharedIndexInformer) {
+		k.publish(kind, &customWatch{store: indexed{synced.GetIndexer()}})
+	})
+}
+
+// runInformer runs the informer that build returns, until a list or a watch fails.
+func (k *customKinds) runInformer(
+	kind ref.Kind, build func(toolscache.ListerWatcher) (toolscache.SharedIndexInformer, error), synced func(toolscache.SharedIndexInformer),
+) error {
 	ctx, stop := context.WithCancelCause(k.ctx)
 	defer stop(nil)
 	mapping, err := k.cluster.Mapping(ctx, kind)
@@ -108,7 +126,7 @@ func (k *customKinds) watch(kind ref.Kind) error {
 	}
 	resource := k.client.Resource(mapping.Resource).Namespace(k.cluster.scope.Namespace)
 	selector := k.cluster.scope.selector().String()
-	informer := newInformer(&toolscache.ListWatch{
+	informer, err := build(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector = selector
 			return resource.List(ctx, options)
@@ -117,9 +135,8 @@ func (k *customKinds) watch(kind ref.Kind) error {
 			options.FieldSelector = selector
 			return resource.Watch(ctx, options)
 		},
-	}, &unstructured.Unstructured{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
-	_, err = informer.AddEventHandler(k.cluster.handler(kind))
-	err = errors.Join(err, informer.SetTransform(transform), informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+	})
+	err = errors.Join(err, informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 		if apierrors.IsNotFound(err) {
 			err = errNoCRD
 		}
@@ -129,8 +146,8 @@ func (k *customKinds) watch(kind ref.Kind) error {
 		return err
 	}
 	go informer.RunWithContext(ctx)
-	if toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-		k.publish(kind, &customWatch{store: indexed{informer.GetIndexer()}})
+	if toolscache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
+		synced(informer)
 	}
 	<-ctx.Done()
 	return context.Cause(ctx)

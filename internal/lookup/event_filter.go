@@ -69,8 +69,12 @@ func (s *eventFilter) list(page pageReader) (runtime.Object, error) {
 	return listTrimmed(page, func(item runtime.Object) bool { return s.passes(watch.Event{Type: watch.Added, Object: item}) })
 }
 
-// watch is watch.Filter, except that it also ends if it is stopped with an event undelivered.
 func (s *eventFilter) watch(all watch.Interface) watch.Interface {
+	return filterWatch(all, s.passes, s.delivered)
+}
+
+// filterWatch is watch.Filter, except that it also ends if it is stopped with an event undelivered.
+func filterWatch(all watch.Interface, passes func(watch.Event) bool, delivered func(watch.Event)) watch.Interface {
 	events := make(chan watch.Event)
 	passing := watch.NewProxyWatcher(events)
 	go func() {
@@ -80,12 +84,12 @@ func (s *eventFilter) watch(all watch.Interface) watch.Interface {
 	go func() {
 		defer close(events)
 		for event := range all.ResultChan() {
-			if !s.passes(event) {
+			if !passes(event) {
 				continue
 			}
 			select {
 			case events <- event:
-				s.delivered(event)
+				delivered(event)
 			case <-passing.StopChan():
 				return
 			}

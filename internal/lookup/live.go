@@ -114,6 +114,15 @@ func (a API) mappingToRead(preferred schema.GroupVersionKind) (*meta.RESTMapping
 }
 
 func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
+	object, err := a.getWhole(ctx, r)
+	if object != nil {
+		kinds.Trim(object)
+	}
+	return object, err
+}
+
+// getWhole returns nil for an absent object.
+func (a API) getWhole(ctx context.Context, r ref.Ref) (metav1.Object, error) {
 	var object client.Object
 	if k := kinds.Of(r.Kind); k.Cached() {
 		object = k.New()
@@ -137,7 +146,6 @@ func (a API) get(ctx context.Context, r ref.Ref) (metav1.Object, error) {
 	case err != nil:
 		return nil, err
 	}
-	kinds.Trim(object)
 	return object, nil
 }
 

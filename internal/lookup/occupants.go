@@ -56,27 +56,38 @@ func (o occupancy) set(pod *corev1.Pod, exists bool) {
 	}
 }
 
-func (a API) listOccupants(ctx context.Context, namespace string, which fields.Selector) (_ occupancy, version string, _ error) {
+func (a API) listOccupants(ctx context.Context, which fields.Selector) (occupancy, error) {
 	all := occupancy{}
+	_, err := a.eachPod(ctx, metav1.NamespaceAll, which, func(pod *corev1.Pod) { all.set(pod, true) })
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// eachPod shows do each whole Pod of a list, and returns the list's resourceVersion.
+func (a API) eachPod(ctx context.Context, namespace string, which fields.Selector, do func(*corev1.Pod)) (version string, _ error) {
 	list, err := listTrimmed(func(next metav1.ListOptions) (runtime.Object, error) {
 		page := &corev1.PodList{}
 		return page, a.Reader.List(ctx, page, &client.ListOptions{
 			Namespace: namespace, FieldSelector: which, Limit: next.Limit, Continue: next.Continue,
 		})
 	}, func(item runtime.Object) bool {
-		all.set(item.(*corev1.Pod), true)
+		do(item.(*corev1.Pod))
 		return false
 	})
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
-	return all, list.ResourceVersion, nil
+	return list.ResourceVersion, nil
 }
 
 // watchedOccupants follows the Pods of all namespaces, the ignored ones too, since those take room as well.
 type watchedOccupants struct {
 	// namespace is "" unless the Cluster has only one, whose Pods then tell nothing of the room on a node.
 	namespace string
+	// users is fed with the Pods that have no controller.
+	users *userStore
 
 	mu sync.RWMutex
 	// all is nil until the first list has been read.
@@ -103,10 +114,16 @@ func (w *watchedOccupants) run(ctx context.Context, api API, pods corev1client.P
 }
 
 func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev1client.PodInterface) error {
-	all, version, err := api.listOccupants(ctx, w.namespace, placed)
+	all := occupancy{}
+	w.users.beginList()
+	version, err := api.eachPod(ctx, w.namespace, unfinished, func(pod *corev1.Pod) {
+		all.set(pod, pod.Spec.NodeName != "")
+		w.users.set(pod, true)
+	})
 	if err != nil {
 		return err
 	}
+	w.users.endList()
 	w.mu.Lock()
 	w.all = all
 	w.mu.Unlock()
@@ -125,6 +142,7 @@ func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev
 		w.mu.Lock()
 		all.set(pod, exists && pod.Spec.NodeName != "" && !ready.Ended(pod))
 		w.mu.Unlock()
+		w.users.set(pod, exists)
 		if observe := w.observer.Load(); observe != nil {
 			(*observe)(pod, exists)
 		}
@@ -147,10 +165,7 @@ func (s *Snapshot) Occupants(node string) []*snapshot.Occupant {
 		return occupants
 	}
 	if s.occupancy == nil {
-		listed, err := request(s, func(ctx context.Context) (occupancy, error) {
-			all, _, err := s.live.(API).listOccupants(ctx, metav1.NamespaceAll, placed)
-			return all, err
-		})
+		listed, err := request(s, func(ctx context.Context) (occupancy, error) { return s.live.(API).listOccupants(ctx, placed) })
 		if s.occupancy = listed; s.listFailed(query{kind: ref.Pod}, err) {
 			s.occupancy = occupancy{}
 		}

@@ -41,17 +41,13 @@ func (p Pages) Each(ctx context.Context, gvk schema.GroupVersionKind, options me
 		return err
 	}
 	gvk = mapping.GroupVersionKind // A kind of --workload-kind has no version of its own.
-	root := "/apis"
-	if gvk.Group == "" {
-		root = "/api"
-	}
 	count := 0
 	pages := pager.ListPager{PageSize: p.Size,
 		PageFn: recovering(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			if p.Progress != nil {
 				p.Progress(mapping.Resource.GroupResource().String(), count)
 			}
-			result := p.REST.Get().AbsPath(root, gvk.Group, gvk.Version).NamespaceIfScoped(p.Namespace, p.Namespace != "").
+			result := p.REST.Get().AbsPath(pathOf(gvk.GroupVersion())...).NamespaceIfScoped(p.Namespace, p.Namespace != "").
 				Resource(mapping.Resource.Resource).SetHeader("Accept", "application/json").
 				SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Do(ctx)
 			if err := result.Error(); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/text"
 )
 
@@ -39,6 +40,8 @@ type Allow func(context.Context, ref.Ref) (bool, error)
 type Snapshot struct {
 	// AsUser is true if reads use a user's credentials. A Forbidden error then does not mean that Sluice lacks a permission.
 	AsUser bool
+	// Stopwatch, if set, is told of each wait for the API server.
+	Stopwatch *stopwatch.Stopwatch
 
 	ctx context.Context //nolint:containedctx // The pure rules that call Get have no context to pass.
 	// cached is asked first, and live for what it cannot answer. Either may be nil.
@@ -57,9 +60,11 @@ type Snapshot struct {
 	// track is told of each object, and of each kind that is listed, before it is read.
 	track func(ref.Ref)
 
-	answers  map[ref.Ref]answer
-	lists    map[query]*listed
-	failures []error
+	answers map[ref.Ref]answer
+	// prefetched has a function for each look-up that Prefetch has begun, which waits for its answer.
+	prefetched map[ref.Ref]func() answer
+	lists      map[query]*listed
+	failures   []error
 	// passedOver has the kinds that were asked for, but that this Snapshot may not read.
 	passedOver   sets.Set[ref.Kind]
 	autoscaler   *bool
@@ -95,6 +100,10 @@ func (s *Snapshot) Get(r ref.Ref) (*snapshot.Object, snapshot.Answer) {
 }
 
 func (s *Snapshot) lookUp(r ref.Ref) answer {
+	if wait := s.prefetched[r]; wait != nil {
+		delete(s.prefetched, r)
+		return wait()
+	}
 	if r.Kind == ref.Secret && s.cluster != nil && !s.cluster.WatchesSecrets() {
 		return s.probe(r)
 	}
@@ -146,6 +155,7 @@ func request[R any](s *Snapshot, send func(context.Context) (R, error)) (none R,
 	if s.reads--; s.reads < 0 || ctx.Err() != nil {
 		return none, errOverspent
 	}
+	defer s.Stopwatch.Enter(s.Stopwatch.Enter(stopwatch.LookUp))
 	return send(ctx)
 }
 
@@ -240,9 +250,6 @@ func (s *Snapshot) Settle(decide func() (basis []ref.Ref)) {
 		again = s.Confirm(decide()...)
 	}
 }
-
-// BypassCache sends all further look-ups to the API server.
-func (s *Snapshot) BypassCache() { s.cached = nil }
 
 // Why implements snapshot.Snapshot.
 func (s *Snapshot) Why(r ref.Ref) string { return s.answers[r.Object()].why }

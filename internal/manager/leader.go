@@ -51,7 +51,8 @@ func addAudit(mgr ctrl.Manager, env reconcile.Env, o Options) error {
 		return err
 	}
 	return mgr.Add(&audit.Auditor{
-		Cluster: env.Lookup, Client: c, Reviewer: o.reviewer(c, ""), Clock: env.Clock, Logger: mgr.GetLogger().WithName("audit"),
+		Cluster: env.Lookup, Client: c, Reviewer: o.reviewer(c, env.Lookup.API, ""), Clock: env.Clock,
+		Logger:   mgr.GetLogger().WithName("audit"),
 		Pages:    lookup.Pages{REST: env.Lookup.REST, Mapper: mgr.GetRESTMapper(), Namespace: o.Namespace, Size: pageSize},
 		Interval: o.AuditInterval, Patience: cmp.Or(o.Patience, DefaultPatience), Ignored: o.Ignored, ReportOwner: o.ReportOwner,
 	})

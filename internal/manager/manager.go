@@ -59,7 +59,9 @@ type Options struct {
 	CertDir string
 	// MetricsAddress and ProbeAddress are off for "" and "0". Metrics that name namespaces are served at WebhookAddress.
 	MetricsAddress, ProbeAddress string
-	LeaderElect                  bool
+	// PprofAddress serves Go's profiles. It is off for "" and "0".
+	PprofAddress string
+	LeaderElect  bool
 	// Controllers names the reconcilers to run; "*" stands for all.
 	Controllers []string
 	// Profile is full if it is empty. The gate profile runs no reconciler.
@@ -95,11 +97,11 @@ type Options struct {
 
 func (o Options) defaultMode() validate.Mode { return cmp.Or(o.DefaultMode, validate.Enforce) }
 
-// reviewer makes its dry runs with a client that the API server knows as the given user.
-func (o Options) reviewer(c client.Client, user string) review.Reviewer {
+// reviewer makes its dry runs with clients that the API server knows as the given user.
+func (o Options) reviewer(c client.Client, api lookup.API, user string) review.Reviewer {
 	return review.Reviewer{
 		Defaults: validate.Policy{Mode: o.defaultMode(), Rules: o.Rules}, Profile: o.Profile, CheckHosts: &o.CheckAllowHosts,
-		DryRuns: review.NewDryRunner(c, user), Registries: o.images, Clock: o.Clock,
+		DryRuns: review.NewDryRunner(c, api, user), Registries: o.images, Clock: o.Clock,
 	}
 }
 
@@ -127,17 +129,19 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		Namespace: o.Namespace, Ignored: o.Ignored, Secrets: o.WatchSecrets, GateOnly: o.Profile == validate.Gate,
 		RetryInterval: o.KindRetryInterval,
 	}
+	users := lookup.NewUserIndex()
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme:                 Scheme,
 		Logger:                 o.Logger,
-		Cache:                  lookup.CacheOptions(scope),
+		Cache:                  lookup.CacheOptions(scope, users),
 		Metrics:                metricsserver.Options{BindAddress: "0"}, // It would serve every label.
 		HealthProbeBindAddress: o.ProbeAddress,
+		PprofBindAddress:       o.PprofAddress,
 	})
 	if err != nil {
 		return fmt.Errorf("create manager: %w", err)
 	}
-	cluster, err := lookup.NewCluster(ctx, mgr, scope)
+	cluster, err := lookup.NewCluster(ctx, mgr, scope, users)
 	if err != nil {
 		return err
 	}
@@ -197,8 +201,9 @@ func addWebhooks(ctx context.Context, mgr ctrl.Manager, cluster *lookup.Cluster,
 		Host: host, Port: port, CertDir: o.CertDir, TLSOpts: webhook.TLSOptions, WebhookMux: mux,
 	})
 	webhook.Register(drainingServer{server, stopping}, cluster, mgr.GetClient(), webhook.Options{
-		Reviewer: o.reviewer(mgr.GetClient(), user), Ignored: o.Ignored, User: user, ReviewTime: cmp.Or(o.ReviewTime, DefaultReviewTime),
-		NoSpread: !ptr.Deref(o.Spread, o.Profile != validate.Gate), KarpenterAbsent: karpenterAbsent(cluster.REST, o.Clock),
+		Reviewer: o.reviewer(mgr.GetClient(), cluster.API, user), Ignored: o.Ignored, User: user,
+		ReviewTime: cmp.Or(o.ReviewTime, DefaultReviewTime),
+		NoSpread:   !ptr.Deref(o.Spread, o.Profile != validate.Gate), KarpenterAbsent: karpenterAbsent(cluster.REST, o.Clock),
 	})
 	return errors.Join(mgr.Add(server), mgr.AddReadyzCheck("webhook", server.StartedChecker()))
 }

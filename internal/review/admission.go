@@ -19,24 +19,40 @@ func (r *Reviewer) admit(ctx context.Context, req Request, c validate.Conditions
 	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/5*4)
 	defer cancel()
 	mayDryRun := !req.Unauthorized && !req.New.Deleting
+	triesPods := mayDryRun && c.Policy.Runs(validate.PodRefused)
+	// The registries and the API server are all asked before any answer is waited for.
 	if mayDryRun {
 		validate.AskForImages(req.New, req.Old, c, s)
-		s.Fail(r.DryRuns.children(ctx, req.New, req.Old))
-	}
-	if mayDryRun = mayDryRun && c.Policy.Runs(validate.PodRefused); mayDryRun {
-		validate.Borrow(req.New, req.Old, s)
-		s.Fail(r.DryRuns.pods(ctx, req.New, req.Old, s, changedTemplate))
-		// An autoscaler needs the requests of the sidecars too.
-		if c.Policy.Runs(validate.AutoscalerBroken) && validate.ScaledBy(req.New, s) != nil {
-			s.Fail(r.DryRuns.pods(ctx, req.New.Scaled, nil, s, everyTemplate))
-		}
+		s.Prefetch(validate.Referenced(req.New, c.Policy))
+		r.firstDryRuns(ctx, req, c.Policy, s)
 	}
 	verdict := confirmed(ctx, req, c, s)
-	if mayDryRun && verdict.HasForecast() {
-		s.Fail(r.DryRuns.pods(ctx, req.New, req.Old, s, everyTemplate))
+	if triesPods && verdict.HasForecast() {
+		runAll(s, r.DryRuns.podTasks(ctx, req.New, req.Old, s, everyTemplate))
 		verdict = confirmed(ctx, req, c, s)
 	}
 	return verdict
+}
+
+// firstDryRuns tries the objects that a request will lead to, all at once.
+func (r *Reviewer) firstDryRuns(ctx context.Context, req Request, p validate.Policy, s *lookup.Snapshot) {
+	var tasks []func() error
+	if len(req.New.Children) > 0 {
+		tasks = append(tasks, func() error { return r.DryRuns.children(ctx, req.New, req.Old) })
+	}
+	if p.Runs(validate.PodRefused) {
+		validate.Borrow(req.New, req.Old, s)
+		tasks = append(tasks, r.DryRuns.podTasks(ctx, req.New, req.Old, s, changedTemplate)...)
+		// An autoscaler needs the requests of the sidecars too.
+		if p.Runs(validate.AutoscalerBroken) && validate.ScaledBy(req.New, s) != nil {
+			tasks = append(tasks, r.DryRuns.podTasks(ctx, req.New.Scaled, nil, s, everyTemplate)...)
+		}
+	}
+	if runAll(s, tasks); isInvalid(req.New) {
+		for _, t := range req.New.Templates {
+			t.DryRun = nil // The Pod's refusal would only repeat that of the template.
+		}
+	}
 }
 
 // confirmed runs the rules on the cache, which may lag behind the user's last apply. So before it denies a request, or blames

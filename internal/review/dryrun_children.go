@@ -10,7 +10,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -49,11 +48,11 @@ func (d *DryRunner) faultsOf(ctx context.Context, namespace string, children []w
 	tasks := inParallel()
 	for i, child := range children {
 		tasks.Go(func() error {
-			a, err := d.create(ctx, child.Object, func(object *unstructured.Unstructured) {
+			a, err := d.createWith(ctx, metav1.FieldValidationStrict, child.Object, func(object *unstructured.Unstructured) {
 				object.SetNamespace(namespace)
 				object.SetName("")
 				object.SetGenerateName("dry-run-")
-			}, client.FieldValidation("Strict"))
+			})
 			if a.refusal == nil {
 				return err
 			}

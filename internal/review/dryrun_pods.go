@@ -1,19 +1,18 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/sluice-gate/sluice/api/v1alpha1"
+	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/validate"
@@ -29,20 +28,14 @@ func changedTemplate(t, old *workload.Template) bool {
 	return !t.SameAs(old) || t.Replicas > old.Replicas || !equality.Semantic.DeepEqual(t.Claims, old.Claims)
 }
 
-// pods dry-runs a Pod and the claims of each chosen template that has had no dry run yet, and records the answers on the templates.
-// Old may be nil.
-func (d *DryRunner) pods(ctx context.Context, w, old *workload.View, s snapshot.Snapshot, chosen choice) error {
-	tasks := inParallel()
-	for _, task := range d.podTasks(ctx, w, old, s, chosen) {
-		tasks.Go(task)
-	}
-	return tasks.Wait()
+func isInvalid(w *workload.View) bool {
+	return slices.ContainsFunc(w.Faults, func(f workload.Fault) bool { return f.Rule == "" && !f.Warning })
 }
 
-// podTasks returns the dry runs that pods makes. They may run at once, and do not use the snapshot.
+// podTasks returns a task for each chosen template that has had no dry run yet. It tries a Pod and the claims, and records the answers
+// on the template. The tasks may run at once, and do not use the snapshot. Old may be nil.
 func (d *DryRunner) podTasks(ctx context.Context, w, old *workload.View, s snapshot.Snapshot, chosen choice) (tasks []func() error) {
-	invalid := slices.ContainsFunc(w.Faults, func(f workload.Fault) bool { return f.Rule == "" && !f.Warning })
-	if w.Role == workload.SinglePod || invalid {
+	if w.Role == workload.SinglePod || isInvalid(w) {
 		return nil
 	}
 	for _, t := range w.AllTemplates() {
@@ -69,11 +62,11 @@ func (d *DryRunner) podTasks(ctx context.Context, w, old *workload.View, s snaps
 
 // overrule dry-runs the templates of a stored workload, and records only that a Pod gets past the cluster's policies. A forecast
 // that it does not therefore keeps its words, and reads the same where there are no dry runs.
-func (d *DryRunner) overrule(ctx context.Context, w *workload.View, s snapshot.Snapshot) {
+func (d *DryRunner) overrule(ctx context.Context, w *workload.View, s *lookup.Snapshot) {
 	const longest = 10 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	s.Fail(d.pods(ctx, w, nil, s, everyTemplate))
+	runAll(s, d.podTasks(ctx, w, nil, s, everyTemplate))
 	for _, t := range w.AllTemplates() {
 		// The API server looks at the room in a quota last.
 		if run := t.DryRun; run != nil && (run.Pod != nil || len(run.Refusals) > 0 && run.Refusals[0].ExceededQuota() != "") {
@@ -99,28 +92,27 @@ func claimDrafts(s snapshot.Snapshot, namespace string, t *workload.Template) (d
 	return drafts
 }
 
-// template returns the answers that it has got, even with an error.
+// template tries a Pod and the claims at once. It returns the answers that it has got, even with an error.
 func (d *DryRunner) template(ctx context.Context, t *workload.Template, claims []claimDraft) (*workload.DryRun, error) {
-	a, err := d.pod(ctx, t)
-	result := &workload.DryRun{Unanswered: err != nil || a.refusal != nil && a.refusal.FailedWebhook() != ""}
-	if a.admitted != nil {
-		pod := &corev1.Pod{}
-		if err = runtime.DefaultUnstructuredConverter.FromUnstructured(a.admitted.Object, pod); err == nil {
-			delete(pod.Labels, v1alpha1.LabelDraft)
-			result.Pod = pod
-		}
-	} else if a.refusal != nil {
-		result.Refusals = append(result.Refusals, *a.refusal)
+	refusals := make([]*workload.Refusal, len(claims))
+	tasks := inParallel()
+	for i, claim := range claims {
+		tasks.Go(func() error {
+			a, err := d.create(ctx, claim.object, nil)
+			if refusals[i] = a.refusal; a.refusal != nil {
+				a.refusal.Claim = claim.template
+			} else if apierrors.IsAlreadyExists(err) {
+				return nil // The cache lags behind the controller.
+			}
+			return err
+		})
 	}
-	for _, claim := range claims {
-		if err != nil {
-			break
-		}
-		if a, err = d.create(ctx, claim.object, nil); a.refusal != nil {
-			a.refusal.Claim = claim.template
-			result.Refusals = append(result.Refusals, *a.refusal)
-		} else if apierrors.IsAlreadyExists(err) {
-			err = nil // The cache lags behind the controller.
+	a, err := d.pod(ctx, t)
+	result := &workload.DryRun{Pod: a.pod, Unanswered: err != nil || a.refusal != nil && a.refusal.FailedWebhook() != ""}
+	err = cmp.Or(err, tasks.Wait())
+	for _, refusal := range slices.Insert(refusals, 0, a.refusal) {
+		if refusal != nil {
+			result.Refusals = append(result.Refusals, *refusal)
 		}
 	}
 	return result, err

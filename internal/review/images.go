@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/registry"
 	"github.com/sluice-gate/sluice/internal/snapshot"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
@@ -47,6 +48,7 @@ func (r *Registries) forReview(ctx context.Context, req Request, s *lookup.Snaps
 		}
 		answer := r.Ask(ctx, q)
 		return func() snapshot.Image {
+			defer s.Stopwatch.Enter(s.Stopwatch.Enter(stopwatch.Registry))
 			waiting := ctx
 			if hurried {
 				var cancel context.CancelFunc

@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,7 +20,7 @@ import (
 // referenceMissing finds an object or a key that the API server, the scheduler or the kubelet will not find.
 func referenceMissing(in *input, l *layout) (out []Finding) {
 	for r := range l.References(in.Ref.Namespace) {
-		if r.Ref.Kind != ref.Secret || r.Use == workload.ForImagePull || !syncsSecrets(l.Template) {
+		if !mayBeSynced(l.Template, r) {
 			out = append(out, unresolved(in, r)...)
 		}
 	}
@@ -28,6 +29,27 @@ func referenceMissing(in *input, l *layout) (out []Finding) {
 	}
 	unlessMutated(l.Template, out)
 	return out
+}
+
+// Referenced yields the objects that the rule reference-missing is going to look up, so that they can be read beside the dry run.
+func Referenced(w *workload.View, p Policy) iter.Seq[ref.Ref] {
+	return func(yield func(ref.Ref) bool) {
+		if !p.Runs(ReferenceMissing) {
+			return
+		}
+		for _, t := range w.Templates {
+			for r := range t.References(w.Ref.Namespace) {
+				if !r.Optional && !alwaysThere(r.Ref) && !mayBeSynced(t, r) && !yield(r.Ref) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// mayBeSynced reports whether a reference is to a Secret that the Pod may make for itself.
+func mayBeSynced(t *workload.Template, r workload.Reference) bool {
+	return r.Ref.Kind == ref.Secret && r.Use != workload.ForImagePull && syncsSecrets(t)
 }
 
 // syncsSecrets reports whether a Pod has a volume of the Secrets Store CSI driver, which makes Secrets as it mounts that volume.

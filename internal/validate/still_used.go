@@ -5,11 +5,9 @@ import (
 	"iter"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 	"github.com/sluice-gate/sluice/internal/text"
@@ -23,55 +21,82 @@ type Removal struct {
 	Keys []string
 }
 
-// User is a workload that may need what is removed.
-type User struct {
-	*workload.View
-	// Object has its state.
-	Object *snapshot.Object
+// Users answers the questions of the rule still-used with no request, from what the watches have seen.
+type Users interface {
+	// Of yields the workloads that refer to an object.
+	Of(needed ref.Ref) iter.Seq[*User]
+	// Get returns nil for a workload that is absent, or will start no more Pods.
+	Get(workload ref.Ref) *User
+	// Lacks reports whether an object is known to be absent.
+	Lacks(needed ref.Ref) bool
 }
 
-// JudgeRemoval applies the rule still-used, given all the workloads of the namespace. It never denies a deletion.
-func JudgeRemoval(r Removal, workloads []User, p Policy, s snapshot.Snapshot, reader Reader) (v Verdict) {
+// JudgeRemoval applies the rule still-used. It never denies a deletion, nor on the word of a Snapshot in which a look-up has failed.
+// Basis has one workload that needs the object, and the topmost owner of that. It is nil if there is none.
+func JudgeRemoval(r Removal, all Users, p Policy, s snapshot.Snapshot, reader Reader) (v Verdict, basis []*User) {
 	if alwaysThere(r.Ref) {
-		return v
+		return v, nil
 	}
 	if r.Ref.Kind == ref.Namespace {
 		v.Warned = teardownsSkipped(r.Ref.Name, s, reader)
+	} else if f, rests := r.stillUsed(all, reader); rests != nil {
+		basis = rests
+		if r.Keys != nil && p.Mode.Enforces() && p.Rules[StillUsed] == RuleDeny && len(s.Failures()) == 0 {
+			v.Denied = []Finding{f}
+		} else {
+			v.Warned = []Finding{f}
+		}
 	}
 	if p.Runs(Unchecked) {
 		v.Warned = append(v.Warned, Rules.Named(Unchecked).apply(&input{View: &workload.View{}, snap: s})...)
 	}
-	byUID := map[types.UID]User{}
-	for _, w := range workloads {
-		byUID[w.UID] = w
-	}
-	users, keys, lookUps := sets.New[ref.Ref](), sets.New[string](), mostLookUps
-	for _, w := range workloads {
-		top, active := activeOwner(w, byUID)
-		needed := r.neededBy(w)
-		if active && len(needed) > 0 && !waivedRules(top.View)[StillUsed] && !r.replacedIn(top) && !r.lacksMore(w, s, &lookUps) {
-			users.Insert(top.Ref)
-			keys.Insert(needed...)
+	return v, basis
+}
+
+// mostUsers is how many workloads a finding counts, so that an object which thousands need is judged as quickly.
+const mostUsers = 100
+
+func (r Removal) stillUsed(all Users, reader Reader) (f Finding, basis []*User) {
+	f = Finding{Rule: StillUsed, Field: "metadata.name"}
+	tops, keys := sets.New[*User](), sets.New[string]()
+	var users []ref.Ref
+	for u := range all.Of(r.Ref) {
+		if len(users) > mostUsers {
+			break
+		}
+		top := u.topmostOwner(all)
+		if top == nil || top.waived || !r.breaks(u) || r.replacedIn(top) || r.lacksMore(u, all) {
+			continue
+		}
+		for _, n := range u.needs {
+			if r.Keys != nil && r.removes(n) {
+				keys.Insert(n.key)
+			}
+		}
+		if !tops.Has(top) {
+			tops.Insert(top)
+			users = append(users, top.Ref)
+		}
+		// A workload that stands for itself is confirmed with one read.
+		if basis == nil || u == top && basis[0] != basis[1] {
+			basis = []*User{u, top}
 		}
 	}
-	if users.Len() == 0 {
-		return v
+	if users == nil {
+		return f, nil
 	}
-	f := Finding{Rule: StillUsed, Field: "metadata.name"}
 	what, wayOut := r.Ref.String(), "create it again"
 	if r.Keys != nil {
 		f.Field, wayOut = "data", "put it back"
 		what = "the key " + text.List(sets.List(keys), 5) + " of " + what
 	}
-	f.Cause = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it", what,
-		listOrCount(users.UnsortedList(), "workload", reader))
-	f.WayOut = wayOut + ", or change the reference too"
-	if r.Keys != nil && p.Mode.Enforces() && p.Rules[StillUsed] == RuleDeny {
-		v.Denied = []Finding{f}
-	} else {
-		v.Warned = append([]Finding{f}, v.Warned...)
+	who := fmt.Sprintf("more than %d workloads", mostUsers)
+	if len(users) <= mostUsers {
+		who = listOrCount(users, "workload", reader)
 	}
-	return v
+	f.Cause = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it", what, who)
+	f.WayOut = wayOut + ", or change the reference too"
+	return f, basis
 }
 
 // teardownsSkipped finds the Operations of a namespace whose teardown is still to run. No Job can be created in a namespace that is
@@ -96,133 +121,46 @@ func teardownsSkipped(namespace string, s snapshot.Snapshot, reader Reader) []Fi
 
 // listOrCount names some objects if the reader may learn all their names, and otherwise counts them.
 func listOrCount(objects []ref.Ref, noun string, reader Reader) string {
-	var names []string
-	for _, r := range objects {
-		if !reader(ref.To(r.Kind, r.Namespace, "")) {
+	names, readable := make([]string, len(objects)), sets.New[ref.Kind]()
+	for i, r := range objects {
+		if !readable.Has(r.Kind) && !reader(ref.To(r.Kind, r.Namespace, "")) {
 			return text.Count(len(objects), noun)
 		}
-		names = append(names, r.String())
+		readable.Insert(r.Kind)
+		names[i] = r.String()
 	}
 	slices.Sort(names)
 	return text.List(names, 8)
 }
 
-// activeOwner returns w's topmost owner, such as the Deployment of a ReplicaSet. active is false if w will start no more Pods.
-func activeOwner(w User, byUID map[types.UID]User) (top User, active bool) {
-	if w.Object.Result != v1alpha1.Stopped || w.Intermediate && w.Controller != nil && w.Object.Idle {
-		return w, false
+// removes reports whether the removal takes away what a need is for.
+func (r Removal) removes(n need) bool {
+	if n.name != r.Ref.Name || n.kind != r.Ref.Kind {
+		return false
 	}
-	for range len(byUID) { // Owners may form a cycle.
-		if w.Deleting {
-			return w, false
-		}
-		if w.Controller == nil {
-			break
-		}
-		owner, found := byUID[w.Controller.UID]
-		if !found {
-			// If the owner is of a kind that was listed, it has just been deleted, and the garbage collector is on its way.
-			return w, !kinds.Of(ref.Owner("", w.Controller).Kind).Judged()
-		}
-		w = owner
-	}
-	return w, true
+	return r.Keys == nil && n.use != asFile || slices.Contains(r.Keys, n.key)
 }
 
-// neededBy returns the removed keys that a workload needs. If the whole object is deleted, it returns "" for each reference to it.
-func (r Removal) neededBy(w User) (keys []string) {
-	note := func(target ref.Ref, key string) {
-		if target == r.Ref && r.Keys == nil {
-			keys = append(keys, "")
-		} else if target == r.Ref && slices.Contains(r.Keys, key) {
-			keys = append(keys, key)
-		}
-	}
-	for _, source := range w.Sources {
-		note(source.Ref, source.Key)
-	}
-	op, _ := w.View.Object.(*v1alpha1.Operation)
-	for _, t := range w.Templates {
-		if op != nil && !t.Teardown && !op.Spec.Repeats() && w.Object.State.Phase != snapshot.Waiting {
-			continue
-		}
-		for reference := range t.References(w.Ref.Namespace) {
-			if !reference.Optional {
-				note(reference.Ref, reference.Key)
-			}
-		}
-		for key, target := range subPathKeys(t, w.Ref.Namespace) {
-			if r.Keys != nil {
-				note(target, key)
-			}
-		}
-	}
-	return keys
-}
+func (r Removal) breaks(u *User) bool { return slices.ContainsFunc(u.needs, r.removes) }
 
-// otherNeeds yields what a workload's Pods cannot start without, beside the object that is removed.
-func (r Removal) otherNeeds(w User) iter.Seq[ref.Ref] {
-	return func(yield func(ref.Ref) bool) {
-		for _, t := range w.Templates {
-			for needed := range t.References(w.Ref.Namespace) {
-				removable := kinds.Of(needed.Ref.Kind).NeededByPods && needed.Use != workload.ForImagePull
-				if removable && !needed.Optional && needed.Ref != r.Ref && !alwaysThere(needed.Ref) && !yield(needed.Ref) {
-					return
-				}
-			}
-		}
-	}
+// needsOther reports whether a workload's Pods cannot start without another object, for which a test holds.
+func (r Removal) needsOther(u *User, test func(ref.Ref) bool) bool {
+	return slices.ContainsFunc(u.needs, func(n need) bool {
+		other := ref.To(n.kind, u.Ref.Namespace, n.name)
+		return n.use == toStart && other != r.Ref && test(other)
+	})
 }
-
-// mostLookUps bounds those of lacksMore in one review.
-const mostLookUps = 120
 
 // lacksMore reports whether an object is deleted from under a workload that could not start a Pod anyway. The deletion of a whole
 // manifest then gets one warning for each workload, and not one for each of its ConfigMaps.
-func (r Removal) lacksMore(w User, s snapshot.Snapshot, lookUps *int) bool {
-	if r.Keys != nil {
-		return false
-	}
-	for needed := range r.otherNeeds(w) {
-		if *lookUps--; *lookUps < 0 {
-			break
-		}
-		if _, answer := s.Get(needed); answer == snapshot.Absent {
-			return true
-		}
-	}
-	return false
+func (r Removal) lacksMore(u *User, all Users) bool {
+	return r.Keys == nil && r.needsOther(u, all.Lacks)
 }
 
 // replacedIn reports whether a workload has moved on to another hash of a generated name, so that its rollout ends the need.
-func (r Removal) replacedIn(top User) bool {
-	base := text.WithoutHash(r.Ref.Name)
-	if r.Keys != nil || base == r.Ref.Name || len(r.neededBy(top)) > 0 {
-		return false
-	}
-	for needed := range r.otherNeeds(top) {
-		if needed.Kind == r.Ref.Kind && text.WithoutHash(needed.Name) == base {
-			return true
-		}
-	}
-	return false
-}
-
-// subPathKeys yields each key that a container mounts as a single file, with the object that may have it.
-func subPathKeys(t *workload.Template, namespace string) iter.Seq2[string, ref.Ref] {
-	return func(yield func(string, ref.Ref) bool) {
-		for c := range t.AllContainers() {
-			for _, mount := range c.VolumeMounts {
-				i := slices.IndexFunc(t.Volumes, func(v workload.Volume) bool { return v.Name == mount.Name })
-				if mount.SubPath == "" || i < 0 {
-					continue
-				}
-				for _, source := range t.Volumes[i].FileSources(namespace) {
-					if len(source.Items) == 0 && !yield(mount.SubPath, source.Ref) {
-						return
-					}
-				}
-			}
-		}
-	}
+func (r Removal) replacedIn(top *User) bool {
+	return r.Keys == nil && !r.breaks(top) && r.needsOther(top, func(other ref.Ref) bool {
+		base := text.WithoutHash(r.Ref.Name)
+		return base != r.Ref.Name && other.Kind == r.Ref.Kind && text.WithoutHash(other.Name) == base
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
@@ -27,6 +28,7 @@ func (h *handler) reviewAccess(ctx context.Context, r request) (refused []valida
 	if len(r.now.Creates) == 0 || r.old != nil && sameSpec(r.Object.Raw, r.OldObject.Raw) {
 		return nil
 	}
+	defer r.stopwatch.Enter(r.stopwatch.Enter(stopwatch.Access))
 	for _, resource := range r.now.Creates {
 		allowed, err := h.authorized(ctx, r, authorizationv1.ResourceAttributes{
 			Namespace: r.Namespace, Verb: "create", Group: resource.Group, Resource: resource.Resource,
@@ -53,7 +55,7 @@ func sameSpec(a, b []byte) bool {
 }
 
 // allowRead reports whether the rules may look an object up for this requester. A finding must not reveal a Secret, or an
-// object of another namespace, that the requester may not read.
+// object of another namespace, that the requester may not read. It is safe for concurrent use.
 func (h *handler) allowRead(ctx context.Context, r request, target ref.Ref) (bool, error) {
 	if !kinds.Of(target.Kind).Confidential && (target.Namespace == r.Namespace || target.Namespace == "") {
 		return true, nil
@@ -64,6 +66,7 @@ func (h *handler) allowRead(ctx context.Context, r request, target ref.Ref) (boo
 // reader says what the findings may tell the requester. If an access review fails, they tell nothing.
 func (h *handler) reader(ctx context.Context, r request) validate.Reader {
 	return func(target ref.Ref) bool {
+		defer r.stopwatch.Enter(r.stopwatch.Enter(stopwatch.Access))
 		allowed, _ := h.mayRead(ctx, r, target)
 		return allowed
 	}

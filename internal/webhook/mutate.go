@@ -10,13 +10,16 @@ import (
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 	"github.com/sluice-gate/sluice/internal/mutate"
 	"github.com/sluice-gate/sluice/internal/rawjson"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 // mutate is the same in both profiles: the webhook configuration decides which requests arrive. So a replica of the gate profile
 // already holds Pods while an upgrade to the full profile replaces it.
 func (h *handler) mutate(ctx context.Context, req admission.Request) admission.Response {
-	r, err := h.decode(&req)
+	r := h.begin(&req)
+	defer r.stopwatch.Stop()
+	err := h.decode(&r)
 	// The API server checks a custom resource against its schema after mutation, and has the better message for a wrong type.
 	if err != nil && req.Kind.Group != v1alpha1.Group {
 		return admission.Errored(http.StatusBadRequest, err)
@@ -24,6 +27,7 @@ func (h *handler) mutate(ctx context.Context, req admission.Request) admission.R
 	if err != nil || r.now == nil {
 		return admission.Allowed("")
 	}
+	r.stopwatch.Enter(stopwatch.Defaults)
 	snap := h.snapshot(ctx, r)
 	policy, _ := h.Reviewer.Policy(snap, req.Namespace, validate.Admission) // The validating webhook warns of a wrong label.
 	asked := mutate.Request{

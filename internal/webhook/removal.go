@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -13,20 +12,19 @@ import (
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 // validateRemoval answers the deletion or the update of an object that Pods need. Whatever fails, the request is admitted.
-func (h *handler) validateRemoval(ctx context.Context, req *admission.Request) admission.Response {
-	removal, ok := removalOf(req)
-	if !ok || h.exempt(req.UserInfo.Username) || h.Ignored.Has(req.Namespace) {
+func (h *handler) validateRemoval(ctx context.Context, r request) admission.Response {
+	removal, ok := removalOf(r.Request)
+	if !ok || h.exempt(r.UserInfo.Username) || h.Ignored.Has(r.Namespace) {
 		return admission.Allowed("")
 	}
-	r := request{Request: req, deadline: time.Now().Add(h.ReviewTime)}
+	r.stopwatch.Enter(stopwatch.Rules)
 	snap, reader := h.snapshot(ctx, r), h.reader(ctx, r)
-	ctx, cancel := context.WithDeadline(ctx, r.deadline)
-	defer cancel()
-	return respond(ctx, h.Reviewer.Removal(ctx, removal, reader, h.cluster, snap))
+	return respond(ctx, h.Reviewer.Removal(removal, reader, snap))
 }
 
 // removalOf returns what a request removes, if anything. No value of a ConfigMap or Secret is decoded.

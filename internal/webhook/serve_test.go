@@ -99,8 +99,8 @@ func FuzzReview(f *testing.F) {
 		}
 		req := admission.Request{AdmissionRequest: *sent.Request}
 		removalOf(&req)
-		r, err := Options{}.decode(&req)
-		if err != nil || r.now == nil {
+		r := request{Request: &req}
+		if (Options{}).decode(&r) != nil || r.now == nil {
 			return
 		}
 		snap := fixture.Snapshot(t, manifests[:4]...)

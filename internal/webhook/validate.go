@@ -10,21 +10,24 @@ import (
 	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/text"
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
 func (h *handler) validate(ctx context.Context, req admission.Request) admission.Response {
+	r := h.begin(&req)
+	defer r.stopwatch.Stop()
 	if kinds.Of(kindOf(&req)).NeededByPods {
-		return h.validateRemoval(ctx, &req)
+		return h.validateRemoval(ctx, r)
 	}
-	r, err := h.decode(&req)
-	if err != nil {
+	if err := h.decode(&r); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
 	if r.now == nil {
 		return admission.Allowed("")
 	}
+	r.stopwatch.Enter(stopwatch.Rules)
 	refused := h.reviewAccess(ctx, r)
 	snap, reader := h.snapshot(ctx, r), h.reader(ctx, r)
 	ctx, cancel := context.WithDeadline(ctx, r.deadline)

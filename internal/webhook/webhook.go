@@ -18,6 +18,7 @@ import (
 	"github.com/sluice-gate/sluice/internal/lookup"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/review"
+	"github.com/sluice-gate/sluice/internal/stopwatch"
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
@@ -53,23 +54,27 @@ func Register(server webhook.Server, cluster *lookup.Cluster, c client.Client, o
 // request is one decoded request. now is the object of the request, and old is the stored object on an UPDATE.
 type request struct {
 	*admission.Request
-	now, old *workload.View
-	deadline time.Time
+	now, old  *workload.View
+	deadline  time.Time
+	stopwatch *stopwatch.Stopwatch
 }
 
-// decode returns one without a workload for a request that Sluice has nothing to say about.
-func (o Options) decode(req *admission.Request) (r request, err error) {
-	r = request{Request: req, deadline: time.Now().Add(o.ReviewTime)}
-	if req.Operation != admissionv1.Create && req.Operation != admissionv1.Update ||
-		req.SubResource != "" || o.Ignored.Has(req.Namespace) {
-		return r, nil
+// begin starts a review. The caller must stop its stopwatch.
+func (o Options) begin(req *admission.Request) request {
+	return request{Request: req, deadline: time.Now().Add(o.ReviewTime), stopwatch: stopwatch.Start()}
+}
+
+// decode sets r.now and r.old. It sets neither for a request that Sluice has nothing to say about.
+func (o Options) decode(r *request) (err error) {
+	if r.Operation != admissionv1.Create && r.Operation != admissionv1.Update || r.SubResource != "" || o.Ignored.Has(r.Namespace) {
+		return nil
 	}
-	kind := kindOf(req)
-	if r.now, err = kinds.DecodeView(kind, req.Namespace, req.Object.Raw); err != nil || req.Operation == admissionv1.Create {
-		return r, err
+	kind := kindOf(r.Request)
+	if r.now, err = kinds.DecodeView(kind, r.Namespace, r.Object.Raw); err != nil || r.Operation == admissionv1.Create {
+		return err
 	}
-	r.old, err = kinds.DecodeView(kind, req.Namespace, req.OldObject.Raw)
-	return r, err
+	r.old, err = kinds.DecodeView(kind, r.Namespace, r.OldObject.Raw)
+	return err
 }
 
 func kindOf(req *admission.Request) ref.Kind {
@@ -79,8 +84,11 @@ func kindOf(req *admission.Request) ref.Kind {
 func (h *handler) snapshot(ctx context.Context, r request) *lookup.Snapshot {
 	allow := func(ctx context.Context, target ref.Ref) (bool, error) { return h.allowRead(ctx, r, target) }
 	// A new Dataset may have the same claim as another of the same apply, which no cache has yet.
+	open := h.cluster.Review
 	if r.now != nil && r.now.Ref.Kind == ref.Dataset && r.old == nil {
-		return h.cluster.LiveReview(ctx, r.deadline, allow)
+		open = h.cluster.LiveReview
 	}
-	return h.cluster.Review(ctx, r.deadline, allow)
+	s := open(ctx, r.deadline, allow)
+	s.Stopwatch = r.stopwatch
+	return s
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
 )
@@ -80,6 +81,50 @@ type Volume struct {
 // InlineVolume is a volume that a CSI driver makes for one Pod, with no claim.
 type InlineVolume struct {
 	Driver string `json:"driver"`
+}
+
+// TemplateOf returns a Template that has only the references and mounts of a pod spec. It shares memory with that spec.
+func TemplateOf(spec *corev1.PodSpec) *Template {
+	return &Template{PodSpec: PodSpec{
+		InitContainers: convertAll(spec.InitContainers, containerOf), Containers: convertAll(spec.Containers, containerOf),
+		Volumes: convertAll(spec.Volumes, volumeOf), NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, OS: spec.OS,
+		Affinity: spec.Affinity, TopologySpreadConstraints: make([]struct{}, len(spec.TopologySpreadConstraints)),
+		SchedulingGates: spec.SchedulingGates, ServiceAccountName: spec.ServiceAccountName,
+		DeprecatedServiceAccount: spec.DeprecatedServiceAccount, ImagePullSecrets: spec.ImagePullSecrets,
+		PriorityClassName: spec.PriorityClassName, RuntimeClassName: ptr.Deref(spec.RuntimeClassName, ""), ResourceClaims: spec.ResourceClaims,
+	}}
+}
+
+func containerOf(c *corev1.Container) Container {
+	return Container{
+		Name: c.Name, Image: c.Image, EnvFrom: c.EnvFrom, VolumeDevices: c.VolumeDevices, TerminationMessagePath: c.TerminationMessagePath,
+		Env: convertAll(c.Env, func(e *corev1.EnvVar) Env { return Env{ValueFrom: e.ValueFrom} }),
+		VolumeMounts: convertAll(c.VolumeMounts, func(m *corev1.VolumeMount) Mount {
+			return Mount{Name: m.Name, MountPath: m.MountPath, SubPath: m.SubPath, SubPathExpr: m.SubPathExpr, ReadOnly: m.ReadOnly}
+		}),
+	}
+}
+
+func volumeOf(v *corev1.Volume) Volume {
+	volume := Volume{
+		Name: v.Name, ConfigMap: v.ConfigMap, Secret: v.Secret, DownwardAPI: v.DownwardAPI, Projected: v.Projected, HostPath: v.HostPath,
+		PersistentVolumeClaim: v.PersistentVolumeClaim,
+	}
+	if v.EmptyDir != nil {
+		volume.EmptyDir = &struct{}{}
+	}
+	if v.CSI != nil {
+		volume.CSI = &InlineVolume{Driver: v.CSI.Driver}
+	}
+	return volume
+}
+
+func convertAll[From, To any](all []From, convert func(*From) To) []To {
+	converted := make([]To, len(all))
+	for i := range all {
+		converted[i] = convert(&all[i])
+	}
+	return converted
 }
 
 // Place is a container and its position in a pod spec. Its field paths are built only when a finding needs one.

@@ -59,15 +59,6 @@ func (t *Template) AsAdmitted() *Template {
 	return &admitted
 }
 
-// TemplateOf returns a Template that has only the references and mounts of a pod spec.
-func TemplateOf(spec *corev1.PodSpec) *Template {
-	t := &Template{}
-	if raw, err := json.Marshal(spec); err == nil {
-		_ = rawjson.Unmarshal(raw, &t.PodSpec) // Each field of PodSpec has the type of the one that it is read from.
-	}
-	return t
-}
-
 // Pod returns the admitted Pod if there is one, and otherwise the Written one. The result is shared: never change it.
 func (t *Template) Pod() *corev1.Pod {
 	if pod := t.Admitted(); pod != nil {

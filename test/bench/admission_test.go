@@ -24,7 +24,7 @@ func BenchmarkAdmission(b *testing.B) {
 	noopAddress := freeAddress(b)
 	_, port, _ := net.SplitHostPort(noopAddress)
 	run(b, "test/bench/noop", nil, "--port="+port, "--cert-dir="+suite.Sandbox.CertDir)
-	source := newReviews(b, ns, false, unchanged)
+	sources := map[string]*reviews{"6kB": newReviews(b, ns, false, unchanged), "1.5kB": reviewsOf(b, ns, false, bareDeployment("web-"+serial))}
 
 	have := 0
 	for _, count := range []int{1000, 10000} {
@@ -33,13 +33,15 @@ func BenchmarkAdmission(b *testing.B) {
 			have = count
 			s := startSluice(b, nil, noDryRun)
 			for _, path := range []string{"/validate", "/mutate"} {
-				b.Run(path[1:], func(b *testing.B) {
-					calls, start := s.apiCalls(b), time.Now()
-					compare(b, sluiceURL(path), "https://"+noopAddress+path, source)
-					// The mutating webhook asks every 10 s whether the cluster has Karpenter.
-					atMost(b, s.apiCalls(b)-calls, map[string]float64{"/mutate": time.Since(start).Seconds()/10 + 1}[path], "API-calls")
-					atMost(b, s.peak(b), 80, "peak-MiB")
-				})
+				for _, size := range []string{"6kB", "1.5kB"} {
+					b.Run(path[1:]+"/"+size, func(b *testing.B) {
+						calls, start := s.apiCalls(b), time.Now()
+						compare(b, sluiceURL(path), "https://"+noopAddress+path, sources[size])
+						// The mutating webhook asks every 10 s whether the cluster has Karpenter.
+						atMost(b, s.apiCalls(b)-calls, map[string]float64{"/mutate": time.Since(start).Seconds()/10 + 1}[path], "API-calls")
+						atMost(b, s.peak(b), 80, "peak-MiB")
+					})
+				}
 			}
 		})
 	}

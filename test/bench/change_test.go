@@ -46,7 +46,7 @@ func releaseOf(i, version int) []client.Object {
 func BenchmarkChange(b *testing.B) {
 	const workloads, objects, rounds = 1000, 500, 3
 	startCluster(b)
-	harness.Must(b, suite.Kubectl("delete", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "--all").Err)
+	removeWebhooks(b)
 	harness.Must(b, suite.Kubectl("patch", "node", harness.DefaultNode, "--subresource=status", "--type=merge",
 		`--patch={"status": {"allocatable": {"cpu": "1000", "memory": "4Ti", "pods": "10000"}}}`).Err)
 	ns := suite.Namespace(b)

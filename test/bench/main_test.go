@@ -21,7 +21,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/sluice-gate/sluice/internal/manager"
+	"github.com/sluice-gate/sluice/internal/validate"
 	"github.com/sluice-gate/sluice/test/harness"
 	"github.com/sluice-gate/sluice/test/sandbox"
 )
@@ -45,9 +49,32 @@ func TestMain(m *testing.M) {
 // startCluster gives a benchmark a control plane of its own, with no Sluice yet.
 func startCluster(b *testing.B) {
 	b.Helper()
-	suite = &harness.Suite{}
+	startClusterOf(b, validate.Full)
+}
+
+func startClusterOf(b *testing.B, profile validate.Profile) {
+	b.Helper()
+	suite = &harness.Suite{Options: manager.Options{Profile: profile}}
 	suite.Start(b)
 	suite.Admission.Stop()
+}
+
+func removeWebhooks(b *testing.B) (restore func()) {
+	b.Helper()
+	configurations := []client.Object{
+		&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionregistrationv1.ValidatingWebhookConfiguration{},
+	}
+	for _, c := range configurations {
+		harness.Must(b, suite.Client.Get(b.Context(), client.ObjectKey{Name: "sluice"}, c))
+		harness.Must(b, suite.Client.Delete(b.Context(), c))
+	}
+	time.Sleep(time.Second) // for the API server to see that
+	return func() {
+		for _, c := range configurations {
+			c.SetResourceVersion("")
+			harness.Must(b, suite.Client.Create(b.Context(), c))
+		}
+	}
 }
 
 // A process is a program that is built as the image's is, and runs until stop or the end of the benchmark.

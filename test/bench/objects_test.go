@@ -90,9 +90,15 @@ func controlledBy(kind string, owner client.Object) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind(kind))}
 }
 
-// createDeployment creates one that is rolled out, with three ReplicaSets. It returns the latest of them.
-func createDeployment(ctx context.Context, c client.Client, app string) (set *appsv1.ReplicaSet, err error) {
+// createDeployment creates one that is rolled out, with three ReplicaSets. It returns the latest, which alone has replicas.
+func createDeployment(
+	ctx context.Context, c client.Client, app string, changes ...func(*corev1.PodTemplateSpec),
+) (set *appsv1.ReplicaSet, err error) {
 	d := deployment(app)
+	for _, change := range changes {
+		change(&d.Spec.Template)
+	}
+	written := d.Spec.Template.DeepCopy()
 	if err := c.Create(ctx, d); err != nil {
 		return nil, err
 	}
@@ -105,13 +111,15 @@ func createDeployment(ctx context.Context, c client.Client, app string) (set *ap
 	}
 	err = c.Status().Update(ctx, d)
 	for revision := range 3 {
-		hash, template := fmt.Sprint("7d4b9c8f", revision), podTemplate(app)
+		hash, template := fmt.Sprint("7d4b9c8f", revision), *written.DeepCopy()
 		template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = hash
 		set = &appsv1.ReplicaSet{
 			ObjectMeta: metav1.ObjectMeta{
 				Name: app + "-" + hash, Labels: template.Labels, Annotations: d.Annotations, OwnerReferences: controlledBy("Deployment", d),
 			},
-			Spec: appsv1.ReplicaSetSpec{Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template},
+			Spec: appsv1.ReplicaSetSpec{
+				Replicas: new(int32(revision / 2 * 3)), Selector: &metav1.LabelSelector{MatchLabels: template.Labels}, Template: template,
+			},
 		}
 		err = errors.Join(err, c.Create(ctx, set))
 	}

@@ -40,6 +40,20 @@ func newReviews(b *testing.B, ns *harness.Namespace, update bool, change func(*c
 	b.Helper()
 	d := deployment("web-" + serial)
 	change(&d.Spec.Template)
+	return reviewsOf(b, ns, update, d)
+}
+
+// bareDeployment is what kubectl create deployment makes.
+func bareDeployment(app string) *appsv1.Deployment {
+	labels := map[string]string{"app": app}
+	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: app}}
+	d.Spec.Selector, d.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: labels}, labels
+	d.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app", Image: "registry.example.com/" + app + ":1"}}
+	return d
+}
+
+func reviewsOf(b *testing.B, ns *harness.Namespace, update bool, d *appsv1.Deployment) *reviews {
+	b.Helper()
 	harness.Must(b, ns.Client.Create(b.Context(), d, client.DryRunAll))
 	d.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("Deployment"))
 	request := &admissionv1.AdmissionRequest{

@@ -16,7 +16,18 @@ that dropped the entry could leave that field behind alone, which the API server
 
 {{- $off := list }}
 {{- if $gate }}
-{{- $off = $validating | ternary (list "kinds.sluice.dev") (list "kinds.sluice.dev" "annotated-pods.sluice.dev" "reapplied-pods.sluice.dev") }}
+{{- range include "sluice.objects" (list $ "gate/shared/webhooks.yaml") | fromJsonArray }}
+{{- range $patch := eq .kind $configuration.kind | ternary .webhooks list }}
+{{- if hasKey $patch "$patch" }}
+{{- $off = append $off $patch.name }}
+{{- end }}
+{{- range $hook := $hooks }}
+{{- range $field, $value := eq $hook.name $patch.name | ternary (omit $patch "$patch") dict }}
+{{- $_ := set $hook $field $value }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- if $validating }}
 {{- $hooks = append $hooks (include "sluice.config" (list $ "components/upstream/webhook.yaml") | fromYamlArray | first).value }}
@@ -26,7 +37,10 @@ that dropped the entry could leave that field behind alone, which the API server
 {{- end }}
 
 {{- /* The conditions of the other webhooks do not know where an added kind has its templates. */}}
-{{- $changed := "oldObject == null || object.?spec != oldObject.?spec || object.metadata.?annotations != oldObject.metadata.?annotations" }}
+{{- $changed := "oldObject == null || object.?spec != oldObject.?spec" }}
+{{- if not $gate }}
+{{- $changed = print $changed " || object.metadata.?annotations != oldObject.metadata.?annotations" }}
+{{- end }}
 {{- $added := omit (first $hooks) "rules" | deepCopy }}
 {{- $_ := set $added "name" "added-kinds.sluice.dev" }}
 {{- $_ := set $added "failurePolicy" "Ignore" }}
@@ -45,8 +59,13 @@ that dropped the entry could leave that field behind alone, which the API server
 {{- if and $.Values.secrets (eq .name "removals.sluice.dev") }}
 {{- $_ := set (first .rules) "resources" (append (first .rules).resources "secrets") }}
 {{- end }}
+{{- /* Without the default anti-affinity, a new plain workload gets no patch. An update may still need its term back. */}}
+{{- if and (not $validating) (eq .name "plain-workloads.sluice.dev") (eq (toJson $.Values.defaultSpread) "false") }}
+{{- $_ := set (first .rules) "operations" (list "UPDATE") }}
+{{- end }}
 {{- if has .name $off }}
 {{- $_ := set . "rules" list }}
+{{- $_ := set . "matchConditions" list }}
 {{- end }}
 {{- end }}
 {{- if or $validating (not $gate) $.Values.defaultSpread }}

@@ -99,7 +99,7 @@ type Object struct {
 // The error is for a cluster that cannot be read.
 func Read(ctx context.Context, files *manifest.Set, o Options) (*Change, error) {
 	c := &Change{
-		options: o, PassedOver: files.PassedOver, DryRuns: review.NewUsersDryRunner(ctx, o.Writer),
+		options: o, PassedOver: files.PassedOver, DryRuns: review.NewUsersDryRunner(ctx, o.Writer, o.API),
 		NewNamespaces: sets.New[string](), unlisted: sets.New[ref.Kind](), MayBeMade: sets.New[string](),
 	}
 	c.Progress = o.Stage

@@ -197,6 +197,12 @@ func TestWhichUpdatesReachSluice(t *testing.T) {
 		"scale a plain workload":          {plain, "spec: {replicas: 5}", skip, open},
 		"change a plain image":            {plain, newImage, open, open},
 		"misspell an annotation":          {plain, annotate("sluice.dev/afer: job/a"), open, open},
+		"scale and change the image": {
+			deployment, "spec: {replicas: 5, template: {spec: {containers: [{name: c, image: j}]}}}", closed, closed,
+		},
+		"scale and change a plain strategy":      {plain, "spec: {replicas: 5, strategy: {type: Recreate, rollingUpdate: null}}", skip, open},
+		"label a plain workload":                 {plain, label, skip, skip},
+		"scale a plain workload that is deleted": {with(plain, keep), "spec: {replicas: 5}", skip, skip},
 
 		"label a Service":          {service("http"), label, skip, skip},
 		"change a selector":        {service("80"), "spec: {selector: {app: other}}", skip, open},

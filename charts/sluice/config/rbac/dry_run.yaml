@@ -2,6 +2,8 @@
 #
 # The right needs both the role and its binding. With the policies between the two, it neither comes before them nor outlasts them,
 # whether these objects are created or deleted in this order.
+#
+# A dry run stops at the match conditions, which costs the API server less than a validation that passes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -26,8 +28,10 @@ spec:
   matchConditions:
     - name: by-sluice
       expression: request.?userInfo.?username.orValue('') == 'system:serviceaccount:sluice-system:sluice'
+    - name: no-dry-run
+      expression: "!request.?dryRun.orValue(false)"
   validations:
-    - expression: request.?dryRun.orValue(false)
+    - expression: "false"
       message: Sluice may create Pods and claims only in a dry run
       reason: Forbidden
 ---
@@ -55,8 +59,10 @@ spec:
   matchConditions:
     - name: by-sluice
       expression: request.?userInfo.?username.orValue('') == 'system:serviceaccount:sluice-system:sluice'
+    - name: no-dry-run
+      expression: "!request.?dryRun.orValue(false)"
   validations:
-    - expression: request.?dryRun.orValue(false)
+    - expression: "false"
       message: Sluice may create Secrets only in a dry run
       reason: Forbidden
 ---
