@@ -67,7 +67,7 @@ func confirmed(ctx context.Context, req Request, c validate.Conditions, snap *lo
 	}
 	changed, err := snap.Refresh(basis...)
 	if err != nil {
-		log.FromContext(ctx).V(1).Info("Judging on the cache alone", "cause", err.Error())
+		log.FromContext(ctx).V(1).Info("Judging on the cache alone", "object", req.New.Ref.From(""), "cause", err.Error())
 	}
 	if changed {
 		return validate.Judge(req.New, req.Old, c, snap)

@@ -24,7 +24,7 @@ func (h *handler) validateRemoval(ctx context.Context, r request) admission.Resp
 	}
 	r.stopwatch.Enter(stopwatch.Rules)
 	snap, reader := h.snapshot(ctx, r), h.reader(ctx, r)
-	return respond(ctx, h.Reviewer.Removal(removal, reader, snap))
+	return respond(ctx, r.Request, h.Reviewer.Removal(removal, reader, snap))
 }
 
 // removalOf returns what a request removes, if anything. No value of a ConfigMap or Secret is decoded.

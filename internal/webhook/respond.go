@@ -33,7 +33,7 @@ var findingsTotal = promauto.With(metrics.Registry).NewCounterVec(prometheus.Cou
 }, []string{"rule", "mode", "effect"})
 
 // respond counts the findings in the metric, and returns the answer that has them.
-func respond(ctx context.Context, v review.Verdict) admission.Response {
+func respond(ctx context.Context, req *admission.Request, v review.Verdict) admission.Response {
 	v.Warned = append(v.Warned, v.WrongSettings...)
 	for effect, findings := range map[string][]validate.Finding{"denied": v.Denied, "warned": v.Warned} {
 		for _, f := range findings {
@@ -42,7 +42,7 @@ func respond(ctx context.Context, v review.Verdict) admission.Response {
 	}
 	response := admission.Allowed("")
 	if denials := denialLimits.format(v.Denied); len(denials) > 0 {
-		log.FromContext(ctx).V(1).Info("Denied", "findings", denials)
+		admission.DefaultLogConstructor(log.FromContext(ctx), req).V(1).Info("Denied", "findings", denials)
 		response = admission.Denied(strings.Join(denials, "\n"))
 	}
 	response.Warnings = warningLimits.format(validate.Condense(v.Warned))

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
@@ -30,8 +31,11 @@ var TLSOptions = []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []stri
 // endpoint serves one path. All endpoints share the semaphore.
 func endpoint(handle admission.HandlerFunc, large *semaphore.Weighted) http.Handler {
 	// A recovered panic would be a denial. Left to net/http, it drops the connection, and the webhook's failurePolicy decides.
-	return takeTurns(&admission.Webhook{Handler: handle, RecoverPanic: new(false)}, large)
+	return takeTurns(&admission.Webhook{Handler: handle, RecoverPanic: new(false), LogConstructor: baseLogger}, large)
 }
+
+// baseLogger stands in for the usual logger, which encodes six values for each review, though few log anything.
+func baseLogger(base logr.Logger, _ *admission.Request) logr.Logger { return base }
 
 // takeTurns bounds the memory of large reviews, of which admission.Webhook would read any number at once.
 func takeTurns(next http.Handler, large *semaphore.Weighted) http.Handler {

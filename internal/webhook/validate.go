@@ -38,7 +38,7 @@ func (h *handler) validate(ctx context.Context, req admission.Request) admission
 	}, snap)
 	verdict.Denied = append(refused, verdict.Denied...)
 	nameObject(r.now.Ref, verdict.Denied, verdict.Warned)
-	return respond(ctx, verdict)
+	return respond(ctx, &req, verdict)
 }
 
 // nameObject has each finding say which object it is about. kubectl merges equal warnings, and Helm prints them with no object.
