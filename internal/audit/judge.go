@@ -51,7 +51,7 @@ func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) erro
 	}
 	// A Snapshot keeps what it has read, so each serves only one namespace.
 	var snap *lookup.Snapshot
-	namespace := ""
+	reviewer, namespace := a.Reviewer, ""
 	return a.eachStored(ctx, k, s.namespace, options, func(o object, stored metav1.Object, raw []byte) {
 		if a.Ignored.Has(o.namespace) || !review.Stands(stored) {
 			return
@@ -61,7 +61,7 @@ func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) erro
 		}
 		if snap == nil || o.namespace != namespace {
 			namespace = o.namespace
-			snap = a.Cluster.Audit(ctx, namespace, 0)
+			snap, reviewer.TemplateIndex = a.Cluster.Audit(ctx, namespace, 0), &validate.TemplateIndex{}
 		}
 		if snap.NextWorkload(mostAnswers); k.Role != workload.NoPods {
 			snap.Adopt(k.ID, stored)
@@ -69,7 +69,7 @@ func (a *Auditor) judgeKind(ctx context.Context, k *kinds.Kind, s *outcome) erro
 		var verdict validate.Verdict
 		// The namespace's wrong settings are left out, since the webhook warns of them.
 		err := withView(o, raw, func(w *workload.View) {
-			verdict = a.Reviewer.Review(ctx, review.Request{New: w, Origin: validate.Stored}, snap).Verdict
+			verdict = reviewer.Review(ctx, review.Request{New: w, Origin: validate.Stored}, snap).Verdict
 		})
 		if err != nil || len(snap.Failures()) > 0 {
 			s.failedObjects.Insert(o.uid)

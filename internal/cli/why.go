@@ -71,7 +71,8 @@ For a Dataset, it lists those who wait for the lock. With no argument, it explai
 func (c *cluster) inquiry(s *lookup.Snapshot) *review.Inquiry {
 	// A rule that the namespace has turned off can still be the reason why a Pod does not start.
 	everyRule := func(validate.Policy) validate.Policy { return validate.Policy{Mode: validate.Warn} }
-	return &review.Inquiry{Reviewer: &review.Reviewer{Override: everyRule, Clock: c.clock}, Snapshot: s}
+	reviewer := &review.Reviewer{Override: everyRule, Clock: c.clock, TemplateIndex: &validate.TemplateIndex{}}
+	return &review.Inquiry{Reviewer: reviewer, Snapshot: s}
 }
 
 func (a *app) explain(ctx context.Context, args []string, secrets bool) (found explanations, _ error) {

@@ -28,6 +28,8 @@ type Evidence struct {
 	View func(ref.Ref) *workload.View
 	// Findings returns what the rules say of an object whose Pods are stuck at a stage.
 	Findings func(ref.Ref, validate.Stage) []validate.Finding
+	// TemplateIndex may be nil.
+	TemplateIndex *validate.TemplateIndex
 	// Waiting is true for a caller that asks again at each change. The diagnosis then reads only what can make a cause Lasting.
 	Waiting bool
 	// Log returns the telling lines of a container's log, in its present run or the one before. It is nil where logs are not read.

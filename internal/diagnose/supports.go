@@ -14,7 +14,6 @@ import (
 	volumehelper "k8s.io/component-helpers/storage/volume"
 
 	"github.com/sluice-gate/sluice/api/v1alpha1"
-	"github.com/sluice-gate/sluice/internal/kinds"
 	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
@@ -72,8 +71,9 @@ func (e *explainer) backendsOf(object *snapshot.Object) (backends []ref.Ref) {
 	if len(selector) == 0 {
 		return nil
 	}
-	for _, w := range kinds.List(e.snap, e.namespace, workload.LongRunning) {
-		if w.PodMeta != nil && object.Selects(w.PodMeta.Labels) {
+	e.TemplateIndex = cmp.Or(e.TemplateIndex, &validate.TemplateIndex{})
+	for _, w := range e.TemplateIndex.Selected(e.snap, e.namespace, selector) {
+		if w.Role == workload.LongRunning && object.Selects(w.PodMeta.Labels) {
 			backends = append(backends, w.Ref)
 		}
 	}

@@ -26,13 +26,20 @@ func (s *Snapshot) read(q query) (objects []metav1.Object, err error) {
 	if s.cached != nil && !q.selected && !q.unbounded {
 		objects, err = s.cached.list(s.ctx, q)
 	}
-	if errors.Is(err, errUncached) {
-		return readLive(s, store.list, q)
+	switch {
+	case !errors.Is(err, errUncached):
+		return objects, err
+	case s.wholeNamespaces && q.key != "" && q.kind != ref.Pod:
+		l := s.list(query{kind: q.kind, namespace: q.namespace})
+		return l.withKey(q.key), l.err
 	}
-	return objects, err
+	return readLive(s, store.list, q)
 }
 
 func (s *Snapshot) query(q query) []metav1.Object {
+	if s.AsUser && q.key == "" { // A user has no cache, so each list would be a request.
+		return byName(slices.Clone(s.list(q).objects))
+	}
 	objects, err := s.read(q)
 	s.listFailed(q, err)
 	return byName(objects)
@@ -58,7 +65,19 @@ type listed struct {
 	err      error
 	fresh    bool
 	byLabel  map[[2]string][]metav1.Object
+	byKey    map[string][]metav1.Object
 	byObject map[types.UID][]*corev1.Event
+}
+
+// withKey returns the listed objects that have an index key.
+func (l *listed) withKey(key string) []metav1.Object {
+	if l.byKey == nil {
+		l.byKey = map[string][]metav1.Object{}
+		for _, object := range l.objects {
+			l.byKey[kinds.IndexKey(object)] = append(l.byKey[kinds.IndexKey(object)], object)
+		}
+	}
+	return slices.Clone(l.byKey[key])
 }
 
 // relist replaces a cached result of All with a list from the API server, if it fits in one page. It reports whether it did.

@@ -50,7 +50,7 @@ type Snapshot struct {
 	cluster *Cluster
 	// distrustMiss sends a look-up on to live when the cache does not have the object.
 	distrustMiss bool
-	// wholeNamespaces is true for a Snapshot that serves many workloads. It lists the Pods and the ReplicaSets of a namespace once,
+	// wholeNamespaces is true for a Snapshot that serves many workloads. It lists what it needs of a namespace once,
 	// in place of a request for each workload.
 	wholeNamespaces bool
 	// reads is how many requests to live remain, and deadline is when they must end.
@@ -64,7 +64,9 @@ type Snapshot struct {
 	// prefetched has a function for each look-up that Prefetch has begun, which waits for its answer.
 	prefetched map[ref.Ref]func() answer
 	lists      map[query]*listed
-	failures   []error
+	// wholeWorkloads has the JSON of the workloads of a kind and namespace, by name.
+	wholeWorkloads map[query]map[string][]byte
+	failures       []error
 	// passedOver has the kinds that were asked for, but that this Snapshot may not read.
 	passedOver   sets.Set[ref.Kind]
 	autoscaler   *bool

@@ -52,6 +52,7 @@ func (q *Inquiry) Explain(ctx context.Context, r ref.Ref) diagnose.Answer {
 		q.namespaces[r.Namespace] = evidence
 	}
 	evidence.Now, evidence.Log, evidence.Waiting, evidence.View = q.Reviewer.Clock.Now(), q.Log, q.Memo != nil, q.view
+	evidence.TemplateIndex = q.Reviewer.TemplateIndex
 	evidence.Findings = func(r ref.Ref, stage validate.Stage) []validate.Finding { return q.findingsOf(ctx, r, stage) }
 	return diagnose.Explain(q.Snapshot, evidence, r)
 }

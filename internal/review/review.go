@@ -35,7 +35,7 @@ type Reviewer struct {
 	Clock clock.PassiveClock
 	// Cycles has the cycles among the objects that will be reviewed. It may be nil.
 	Cycles *validate.CycleIndex
-	// TemplateIndex is for a caller that reviews many objects in snapshots which do not change. It may be nil.
+	// TemplateIndex is for a caller that reviews many objects of one Snapshot. It may be nil.
 	TemplateIndex *validate.TemplateIndex
 }
 

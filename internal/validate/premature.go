@@ -106,9 +106,8 @@ func (in *input) serviceFollows(service ref.Ref) bool {
 	if in.fromHelm() || in.DryRun || service.Namespace != in.Ref.Namespace || nearest(in.snap, service, in.Ref) != "" {
 		return false
 	}
-	return slices.ContainsFunc(kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning), func(w *snapshot.Object) bool {
-		return withoutKindSuffix(w.Ref.Name) == withoutKindSuffix(service.Name) && in.Now.Sub(w.Raw.GetCreationTimestamp().Time) < moments &&
-			!in.hasOtherService(service.Name, w.Ref, w.PodMeta.Labels)
+	return slices.ContainsFunc(in.index().byName[withoutKindSuffix(service.Name)], func(w *snapshot.Object) bool {
+		return in.Now.Sub(w.Raw.GetCreationTimestamp().Time) < moments && !in.hasOtherService(service.Name, w.Ref, w.PodMeta.Labels)
 	})
 }
 

@@ -33,11 +33,12 @@ func (in *input) meantBy(service string, selector map[string]string) (meant *sna
 	for _, w := range workloads {
 		key, only := onlyMismatch(selector, w.PodMeta.Labels)
 		value, has := w.PodMeta.Labels[key]
-		if !only || !has || setWhileRunning(key, selector[key]) || in.hasOtherService(service, w.Ref, w.PodMeta.Labels) {
+		if !only || !has || setWhileRunning(key, selector[key]) {
 			continue
 		}
-		if len(selector) > 1 || text.NearestName(selector[key], slices.Values([]string{value})) != "" ||
-			text.NearestName(value, slices.Values([]string{selector[key]})) != "" {
+		alike := len(selector) > 1 || text.NearestName(selector[key], slices.Values([]string{value})) != "" ||
+			text.NearestName(value, slices.Values([]string{selector[key]})) != ""
+		if alike && !in.hasOtherService(service, w.Ref, w.PodMeta.Labels) {
 			return w, false
 		}
 	}
@@ -48,13 +49,8 @@ func (in *input) meantBy(service string, selector map[string]string) (meant *sna
 // one slip of the fingers.
 func (in *input) surelyMeant(service string, selector map[string]string, maker ref.Ref, podLabels map[string]string) bool {
 	key, only := onlyMismatch(selector, podLabels)
-	if only && !in.hasOtherService(service, maker, podLabels) {
-		slip := func(a, b string) bool { return strings.EqualFold(a, b) || text.Misspells(a, b) }
-		for other, value := range podLabels {
-			if other == key && slip(selector[key], value) || other != key && value == selector[key] && slip(key, other) {
-				return true
-			}
-		}
+	if only && hasSlip(key, selector[key], podLabels) && !in.hasOtherService(service, maker, podLabels) {
+		return true
 	}
 	// The workloads of a chart differ in one label, such as the component, and the one that is selected may be still to come.
 	sibling := only && len(selector) > 1 && in.Origin == Admission && in.fromHelm()
@@ -63,6 +59,17 @@ func (in *input) surelyMeant(service string, selector map[string]string, maker r
 	}
 	for key, value := range selector {
 		if _, generated := generatedLabels[key]; podLabels[key] != value && !generated && !setWhileRunning(key, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasSlip reports whether some labels have the given one, but for a slip of the fingers in its key or its value.
+func hasSlip(key, value string, podLabels map[string]string) bool {
+	slip := func(a, b string) bool { return strings.EqualFold(a, b) || text.Misspells(a, b) }
+	for other, has := range podLabels {
+		if other == key && slip(value, has) || other != key && has == value && slip(key, other) {
 			return true
 		}
 	}
@@ -117,7 +124,7 @@ func (in *input) shouldHaveBackends(service *corev1.Service, meant *snapshot.Obj
 // That operator is what is broken, if anything is.
 func (in *input) awaitsOperator() bool {
 	const release = "app.kubernetes.io/instance"
-	return in.Labels[release] != "" && slices.ContainsFunc(in.operators(), func(w *snapshot.Object) bool {
+	return in.Labels[release] != "" && slices.ContainsFunc(in.index().operators, func(w *snapshot.Object) bool {
 		return w.Raw.GetLabels()[release] == in.Labels[release] && w.AwaitsPods()
 	})
 }

@@ -16,7 +16,7 @@ import (
 const mostCompared = 1_000_000
 
 // TemplateIndex files workloads under the labels of their Pods, so that judging many Services does not go through all workloads for
-// each. It is for snapshots that do not change. Its zero value is ready for use. It is not safe for concurrent use.
+// each. It reads the workloads of a snapshot once. Its zero value is ready for use. It is not safe for concurrent use.
 type TemplateIndex struct {
 	namespaces map[indexScope]*namespaceIndex
 	compared   int
@@ -28,6 +28,7 @@ type indexScope struct {
 }
 
 type namespaceIndex struct {
+	// operators are the long-running workloads that are named like one.
 	all, longRunning, operators []*snapshot.Object
 	byLabel                     byLabel[*snapshot.Object]
 	// byName has the long-running workloads under their names without a suffix such as -deployment.
@@ -36,19 +37,18 @@ type namespaceIndex struct {
 	selectedBy map[ref.Ref][]string
 }
 
-// index returns that of the judged object's namespace, or nil if the caller keeps none.
-func (in *input) index() *namespaceIndex {
-	if in.TemplateIndex == nil {
-		return nil
-	}
-	scope := indexScope{in.snap, in.Ref.Namespace}
-	if known := in.TemplateIndex.namespaces[scope]; known != nil {
+func (t *TemplateIndex) of(snap snapshot.Snapshot, namespace string) *namespaceIndex {
+	scope := indexScope{snap, namespace}
+	if known := t.namespaces[scope]; known != nil {
 		return known
 	}
-	index := &namespaceIndex{all: in.listWorkloads(), byLabel: byLabel[*snapshot.Object]{}, byName: map[string][]*snapshot.Object{}}
+	index := &namespaceIndex{
+		all:     kinds.List(snap, namespace, workload.LongRunning, workload.Batch, workload.Recurring),
+		byLabel: byLabel[*snapshot.Object]{}, byName: map[string][]*snapshot.Object{},
+	}
 	for _, w := range index.all {
 		if w.PodMeta != nil {
-			index.byLabel.add(scope.namespace, w.PodMeta.Labels, w)
+			index.byLabel.add(namespace, w.PodMeta.Labels, w)
 		}
 		if name := withoutKindSuffix(w.Ref.Name); w.Role == workload.LongRunning {
 			index.longRunning, index.byName[name] = append(index.longRunning, w), append(index.byName[name], w)
@@ -57,26 +57,19 @@ func (in *input) index() *namespaceIndex {
 			}
 		}
 	}
-	if in.TemplateIndex.namespaces == nil {
-		in.TemplateIndex.namespaces = map[indexScope]*namespaceIndex{}
+	if t.namespaces == nil {
+		t.namespaces = map[indexScope]*namespaceIndex{}
 	}
-	in.TemplateIndex.namespaces[scope] = index
+	t.namespaces[scope] = index
 	return index
 }
 
-func (in *input) listWorkloads() []*snapshot.Object {
-	return kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning, workload.Batch, workload.Recurring)
-}
-
-// selectedWorkloads returns the workloads of the cached kinds whose Pods a selector may select.
-func (in *input) selectedWorkloads(selector map[string]string) (selected []*snapshot.Object) {
-	var candidates []*snapshot.Object
-	if index := in.index(); index == nil {
-		candidates = in.listWorkloads()
-	} else if written := withoutGenerated(selector); len(written) == 0 {
-		candidates = index.all
-	} else {
-		candidates = index.byLabel.withRarest(in.Ref.Namespace, written)
+// Selected returns the workloads of the cached kinds whose Pods the selector of a Service may select.
+func (t *TemplateIndex) Selected(snap snapshot.Snapshot, namespace string, selector map[string]string) (selected []*snapshot.Object) {
+	index := t.of(snap, namespace)
+	candidates := index.all
+	if written := withoutGenerated(selector); len(written) > 0 {
+		candidates = index.byLabel.withRarest(namespace, written)
 	}
 	for _, w := range candidates {
 		if w.PodMeta != nil && selectsTemplate(selector, w.Ref, w.PodMeta.Labels) {
@@ -84,6 +77,21 @@ func (in *input) selectedWorkloads(selector map[string]string) (selected []*snap
 		}
 	}
 	return selected
+}
+
+// templateIndex returns the caller's index, or else one that serves this input alone.
+func (in *input) templateIndex() *TemplateIndex {
+	if in.TemplateIndex == nil {
+		in.TemplateIndex = &TemplateIndex{}
+	}
+	return in.TemplateIndex
+}
+
+// index returns that of the judged object's namespace.
+func (in *input) index() *namespaceIndex { return in.templateIndex().of(in.snap, in.Ref.Namespace) }
+
+func (in *input) selectedWorkloads(selector map[string]string) []*snapshot.Object {
+	return in.templateIndex().Selected(in.snap, in.Ref.Namespace, selector)
 }
 
 func withoutGenerated(selector map[string]string) map[string]string {
@@ -99,22 +107,10 @@ func withoutGenerated(selector map[string]string) map[string]string {
 // Past mostCompared, those are only the ones that have its name.
 func (in *input) workloadsToCompare(service string) []*snapshot.Object {
 	index := in.index()
-	if index == nil {
-		return kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
-	}
 	if in.TemplateIndex.compared += len(index.longRunning); in.TemplateIndex.compared > mostCompared {
 		return index.byName[withoutKindSuffix(service)]
 	}
 	return index.longRunning
-}
-
-// operators returns the long-running workloads that are named like one.
-func (in *input) operators() []*snapshot.Object {
-	if index := in.index(); index != nil {
-		return index.operators
-	}
-	workloads := kinds.List(in.snap, in.Ref.Namespace, workload.LongRunning)
-	return slices.DeleteFunc(workloads, func(w *snapshot.Object) bool { return !isOperator(w) })
 }
 
 // hasOtherService reports whether a Service other than the named one selects a workload's Pods.
@@ -123,12 +119,12 @@ func (in *input) hasOtherService(service string, maker ref.Ref, podLabels map[st
 		all, _ := snapshot.AllOf[*corev1.Service](in.snap, ref.Service, in.Ref.Namespace)
 		return all
 	}
-	index := in.index()
-	if index == nil {
+	if maker == in.Ref { // The index has only the workloads that exist.
 		return slices.ContainsFunc(services(), func(other *corev1.Service) bool {
 			return other.Name != service && selectsTemplate(other.Spec.Selector, maker, podLabels)
 		})
 	}
+	index := in.index()
 	if index.selectedBy == nil {
 		index.selectedBy = map[ref.Ref][]string{}
 		for _, other := range slices.DeleteFunc(services(), func(s *corev1.Service) bool { return len(s.Spec.Selector) == 0 }) {

@@ -24,7 +24,7 @@ func BenchmarkAdmission(b *testing.B) {
 	noopAddress := freeAddress(b)
 	_, port, _ := net.SplitHostPort(noopAddress)
 	run(b, "test/bench/noop", nil, "--port="+port, "--cert-dir="+suite.Sandbox.CertDir)
-	sources := map[string]*reviews{"6kB": newReviews(b, ns, false, unchanged), "1.5kB": reviewsOf(b, ns, false, bareDeployment("web-"+serial))}
+	sources := map[string]*reviews{"6kB": newReviews(b, ns, false, unchanged), "1.5kB": smallReviews(b, ns)}
 
 	have := 0
 	for _, count := range []int{1000, 10000} {

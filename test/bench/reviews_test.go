@@ -40,21 +40,25 @@ func newReviews(b *testing.B, ns *harness.Namespace, update bool, change func(*c
 	b.Helper()
 	d := deployment("web-" + serial)
 	change(&d.Spec.Template)
+	harness.Must(b, ns.Client.Create(b.Context(), d, client.DryRunAll))
 	return reviewsOf(b, ns, update, d)
 }
 
-// bareDeployment is what kubectl create deployment makes.
-func bareDeployment(app string) *appsv1.Deployment {
+// smallReviews wraps the least that a Deployment can be, with its defaults and without its managed fields.
+func smallReviews(b *testing.B, ns *harness.Namespace) *reviews {
+	b.Helper()
+	const app = "web-" + serial
 	labels := map[string]string{"app": app}
 	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: app}}
 	d.Spec.Selector, d.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: labels}, labels
 	d.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app", Image: "registry.example.com/" + app + ":1"}}
-	return d
+	harness.Must(b, ns.Client.Create(b.Context(), d, client.DryRunAll))
+	d.ManagedFields = nil
+	return reviewsOf(b, ns, false, d)
 }
 
 func reviewsOf(b *testing.B, ns *harness.Namespace, update bool, d *appsv1.Deployment) *reviews {
 	b.Helper()
-	harness.Must(b, ns.Client.Create(b.Context(), d, client.DryRunAll))
 	d.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("Deployment"))
 	request := &admissionv1.AdmissionRequest{
 		UID: "7b0c1f52-5d0e-4b8e-9d55-3f" + serial, Operation: admissionv1.Create, Namespace: ns.Name, Name: d.Name,

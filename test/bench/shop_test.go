@@ -27,6 +27,7 @@ type shop struct {
 	*harness.Namespace
 	// file has the manifests of the applications.
 	file string
+	apps int
 }
 
 // aroundApp returns the manifests of an application's Service, Ingress and autoscaler.
@@ -34,6 +35,11 @@ func aroundApp(app string) string {
 	return fixture.Object("v1", "Service", app,
 		"spec: {clusterIP: None, selector: {app.kubernetes.io/name: "+app+"}, ports: [{port: 80, targetPort: http}]}") +
 		ingressTo(app, app) + autoscalerOf(app, app)
+}
+
+func endpointsOf(service string) string {
+	return fixture.Object("discovery.k8s.io/v1", "EndpointSlice", service+", labels: {kubernetes.io/service-name: "+service+"}",
+		"addressType: IPv4\nendpoints: [{addresses: [10.1.0.1], conditions: {ready: true}}]")
 }
 
 func ingressTo(name, service string) string {
@@ -78,10 +84,10 @@ func newShop(b *testing.B, apps int) shop {
 		}
 		revision := patchOf(types.MergePatchType, `{"metadata": {"annotations": {"deployment.kubernetes.io/revision": "3"}}}`)
 		return errors.Join(ns.Client.Status().Patch(ctx, &appsv1.Deployment{ObjectMeta: named("app-", i)}, revision),
-			ns.Client.Patch(ctx, set, revision), ns.Create(aroundApp(app)).Err,
+			ns.Client.Patch(ctx, set, revision), ns.Create(aroundApp(app)+endpointsOf(app)).Err,
 			createRunningPod(ctx, ns.Client, set, 2*i), createRunningPod(ctx, ns.Client, set, 2*i+1))
 	})
 	file := filepath.Join(b.TempDir(), "shop.yaml")
 	harness.Must(b, os.WriteFile(file, []byte(strings.Join(manifests, "")), 0o600))
-	return shop{ns, file}
+	return shop{ns, file, apps}
 }

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -85,10 +86,11 @@ func faults(absentImage string) map[string]string {
 		return app(volumes, "volumeMounts: [{name: a, mountPath: /c}, {name: b, "+second+"}]")
 	}
 	return map[string]string{
-		validate.Invalid:          fixture.Of("Deployment", "new", "afer: job/a"),
-		validate.MountRepeated:    mounts("mountPath: /c/"),
-		validate.MountBroken:      mounts("mountPath: /c/b.conf, subPath: app.conf"),
-		validate.MountHidesFile:   mounts("mountPath: /c/app.conf, subPath: app.conf"),
+		validate.Invalid:       fixture.Of("Deployment", "new", "afer: job/a"),
+		validate.MountRepeated: mounts("mountPath: /c/"),
+		validate.MountBroken:   mounts("mountPath: /c/b.conf, subPath: app.conf"),
+		validate.MountHidesFile: app("volumes: [{name: a, projected: {sources: [{configMap: {name: conf-0}}, {configMap: {name: conf-1}}]}}]",
+			"volumeMounts: [{name: a, mountPath: /c}]"),
 		validate.ReferenceMissing: app("", "envFrom: [{configMapRef: {name: cnof-7}}, {secretRef: {name: db}}, {secretRef: {name: mail}}]"),
 		validate.PodRefused:       app("", "resources: {limits: {example.com/gpu: 2}}"),
 		validate.ContainerBroken:  app("", "resources: {limits: {memory: 512m}}"),
@@ -96,11 +98,9 @@ func faults(absentImage string) map[string]string {
 		validate.Unschedulable:    app("nodeSelector: {disk: nvme}", ""),
 		validate.ClaimUnbindable: fixture.Object("v1", "PersistentVolumeClaim", "new",
 			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"),
-		validate.RolloutStuck: fixture.Workload{
-			Kind: "Deployment", Name: "single", Image: "busybox:new", PodSpec: singlePodSpec, Container: singleContainer,
-		}.String(),
+		validate.RolloutStuck: single("busybox:new"),
 		validate.ServiceUnmatched: fixture.Object("v1", "Service", "new",
-			"spec: {clusterIP: None, selector: {app.kubernetes.io/name: app-7}, ports: [{port: 80, targetPort: web}]}"),
+			"spec: {selector: {app.kubernetes.io/name: app-7}, ports: [{port: 80, targetPort: web}]}"),
 		validate.RouteBroken:       ingressTo("new", "ap-7"),
 		validate.AutoscalerBroken:  autoscalerOf("new", "ap-7"),
 		validate.DependencyCycle:   fixture.Of("Deployment", "first", "after: deployment/second"),
@@ -119,11 +119,18 @@ func faults(absentImage string) map[string]string {
 	}
 }
 
-// The Deployment "single" has one Pod, which takes a port of the only node that it may use.
-const (
-	singlePodSpec   = "nodeSelector: {kubernetes.io/hostname: " + harness.DefaultNode + "}"
-	singleContainer = "ports: [{containerPort: 80, hostPort: 80}]"
-)
+// single returns a Deployment whose one Pod takes a port of the only node that it may use.
+func single(image string) string {
+	return fixture.Workload{
+		Kind: "Deployment", Name: "single", Image: image, PodSpec: "nodeSelector: {kubernetes.io/hostname: " + harness.DefaultNode + "}",
+		Container: "ports: [{containerPort: 80, hostPort: HOST_PORT}]",
+	}.String()
+}
+
+// withOwnPort keeps the two shops from taking the same port.
+func (s shop) withOwnPort(manifest string) string {
+	return strings.ReplaceAll(manifest, "HOST_PORT", strconv.Itoa(s.apps))
+}
 
 // timeRules applies a faulty manifest in a dry run, and waits for its finding.
 func timeRules(b *testing.B, shops [2]shop) {
@@ -137,7 +144,7 @@ func timeRules(b *testing.B, shops [2]shop) {
 		ns.MustApply(fixture.Of("Deployment", "second", "after: deployment/first") + fixture.Of("Job", "failed", "") +
 			fixture.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteMany], resources: {requests: {storage: 1Gi}}}") +
 			fixture.Dataset("locked", "spec: {claimName: data, manualLock: {reason: audit}}") +
-			fixture.Workload{Kind: "Deployment", Name: "single", PodSpec: singlePodSpec, Container: singleContainer}.String())
+			ns.withOwnPort(single("busybox:old")))
 		ns.FailJob("failed")
 		pod := ns.ObservedDeploymentPod("single")
 		ns.BindPod(pod.Name, harness.DefaultNode)
@@ -151,7 +158,7 @@ func timeRules(b *testing.B, shops [2]shop) {
 		}
 		b.Run(rule, func(b *testing.B) {
 			compareSizes(b, inTurns(b, 41, shops, func(in shop, _ int) error {
-				if result := in.DryRun(all[rule]); !strings.Contains(fmt.Sprint(result.Warnings, result.Err), "["+rule+"]") {
+				if result := in.DryRun(in.withOwnPort(all[rule])); !strings.Contains(fmt.Sprint(result.Warnings, result.Err), "["+rule+"]") {
 					return fmt.Errorf("the answer is %q and %w", result.Warnings, result.Err)
 				}
 				return nil
