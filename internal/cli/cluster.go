@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -29,10 +28,9 @@ const fieldManager = "sluice-plugin"
 // cluster is the API server that kubectl's flags name.
 type cluster struct {
 	client.WithWatch
-	api     lookup.API
-	core    corev1client.CoreV1Interface
-	dynamic dynamic.Interface
-	clock   *serverClock
+	api   lookup.API
+	core  corev1client.CoreV1Interface
+	clock *serverClock
 	// namespace is that of --namespace, or else of the context.
 	namespace string
 }
@@ -62,8 +60,7 @@ func (a *app) connectWith(forDryRuns bool) (*cluster, error) {
 	}
 	root, rootErr := discovery.NewDiscoveryClientForConfig(config)
 	core, coreErr := corev1client.NewForConfig(config)
-	untyped, untypedErr := dynamic.NewForConfig(config)
-	if err := errors.Join(rootErr, coreErr, untypedErr); err != nil {
+	if err := errors.Join(rootErr, coreErr); err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	options := client.Options{Scheme: scheme, FieldOwner: fieldManager}
@@ -79,7 +76,7 @@ func (a *app) connectWith(forDryRuns bool) (*cluster, error) {
 		return nil, fmt.Errorf("connect to %s: %w", config.Host, err)
 	}
 	api := lookup.API{Reader: c, Mapper: c.RESTMapper(), Scheme: scheme, REST: root.RESTClient()}
-	return &cluster{WithWatch: c, api: api, core: core, dynamic: untyped, clock: clock, namespace: namespace}, nil
+	return &cluster{WithWatch: c, api: api, core: core, clock: clock, namespace: namespace}, nil
 }
 
 func (c *cluster) snapshot(ctx context.Context) *lookup.Snapshot {

@@ -68,7 +68,7 @@ func (a *app) runWait(ctx context.Context, o *waitOptions, args []string) error 
 	ctx, cancel := context.WithCancel(interruptible)
 	defer cancel()
 	display := a.newDisplay(c.namespace)
-	watches := lookup.NewWatches(ctx, c.api, c.dynamic)
+	watches := lookup.NewWatches(ctx, c.api, c)
 	// A cluster that does not answer at the start is an error, even under a long timeout.
 	const startTime = 30 * time.Second
 	giveUp := time.AfterFunc(startTime, cancel)

@@ -27,10 +27,8 @@ func (s *Snapshot) View(r ref.Ref) (w *workload.View) {
 		w, err = kinds.DecodeView(r.Kind, r.Namespace, files.objects[r].raw)
 	} else if change, ok := s.cached.(*layers); ok && change.Views[r] != nil {
 		w = change.Views[r]
-	} else if watches, ok := s.cached.(*Watches); ok && watches.raw(r) != nil {
-		w, err = kinds.DecodeView(snapshot.Identify(s, r).Kind, r.Namespace, watches.raw(r))
-	} else if raw := s.listedJSON(r); raw != nil {
-		w, err = kinds.DecodeView(r.Kind, r.Namespace, raw)
+	} else if raw := s.wholeJSON(r); raw != nil {
+		w, err = kinds.DecodeView(snapshot.Identify(s, r).Kind, r.Namespace, raw)
 	} else {
 		w, err = request(s, func(ctx context.Context) (*workload.View, error) { return s.live.(API).View(ctx, r) })
 	}
@@ -38,6 +36,14 @@ func (s *Snapshot) View(r ref.Ref) (w *workload.View) {
 		s.Fail(fmt.Errorf("%s could not be read: %w", text.Safe(r.String()), err))
 	}
 	return w
+}
+
+// wholeJSON returns an object that a watch or a list has brought, or nil.
+func (s *Snapshot) wholeJSON(r ref.Ref) []byte {
+	if watches, ok := s.cached.(*Watches); ok {
+		return watches.raw(r)
+	}
+	return s.listedJSON(r)
 }
 
 // mostListedBytes bounds the JSON that a Snapshot keeps of one list of workloads. Those that do not fit are read one by one.

@@ -2,20 +2,18 @@ package lookup
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
-	"github.com/sluice-gate/sluice/internal/rawjson"
 	"github.com/sluice-gate/sluice/internal/ref"
 	"github.com/sluice-gate/sluice/internal/snapshot"
 )
@@ -29,7 +27,7 @@ type Watches struct {
 
 	ctx     context.Context //nolint:containedctx // A watch outlives the read that starts it.
 	api     API
-	client  dynamic.Interface
+	client  client.WithWatch
 	watches map[query]*kindWatch
 	// ended has each object that has ended, since a TTL may remove a Job before the command has looked at it.
 	ended sync.Map
@@ -41,16 +39,16 @@ type kindWatch struct {
 	err   error
 }
 
-// watched is an object as the rules read it, with the JSON from which its View is decoded.
+// watched is an object as the rules read it, with the whole one from which its View is made.
 type watched struct {
 	metav1.Object
-	raw []byte
+	whole client.Object
 }
 
 // NewWatches returns Watches that end with ctx.
-func NewWatches(ctx context.Context, api API, client dynamic.Interface) *Watches {
+func NewWatches(ctx context.Context, api API, c client.WithWatch) *Watches {
 	return &Watches{
-		Changed: make(chan struct{}, 1), Errors: make(chan error, 1), ctx: ctx, api: api, client: client, watches: map[query]*kindWatch{},
+		Changed: make(chan struct{}, 1), Errors: make(chan error, 1), ctx: ctx, api: api, client: c, watches: map[query]*kindWatch{},
 	}
 }
 
@@ -104,15 +102,19 @@ func (w *Watches) watchOf(kind ref.Kind, namespace string) *kindWatch {
 
 // start runs an informer, and waits for its first list.
 func (w *Watches) start(kind ref.Kind, namespace string) (_ toolscache.Store, err error) {
-	resource, fields := corev1.SchemeGroupVersion.WithResource("events"), warningEvents
+	fields := warningEvents
 	if kind != ref.Event {
 		mapping, err := w.api.Mapping(w.ctx, kind)
 		if err != nil {
 			return nil, err
 		}
-		resource, fields, kind = mapping.Resource, "", ref.KindOf(mapping.GroupVersionKind.GroupKind())
+		fields, kind = "", ref.KindOf(mapping.GroupVersionKind.GroupKind())
 	}
-	objects := w.client.Resource(resource).Namespace(namespace)
+	// The list of a kind that has a Go type comes as protobuf, which takes a quarter of the time.
+	empty, err := w.api.emptyList(w.ctx, kind)
+	if err != nil {
+		return nil, err
+	}
 	ctx, stop := context.WithCancel(w.ctx)
 	defer func() {
 		if err != nil {
@@ -124,7 +126,8 @@ func (w *Watches) start(kind ref.Kind, namespace string) (_ toolscache.Store, er
 	informer := toolscache.NewSharedInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector, options.ResourceVersion = fields, "" // The list must have the apply that has just ended.
-			list, err := objects.List(ctx, options)
+			list := empty.DeepCopyObject().(client.ObjectList)
+			err := w.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
 			if err != nil {
 				offer(opened, err)
 				offer(w.Errors, err)
@@ -133,7 +136,7 @@ func (w *Watches) start(kind ref.Kind, namespace string) (_ toolscache.Store, er
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = fields
-			events, err := objects.Watch(ctx, options)
+			events, err := w.client.Watch(ctx, empty, &client.ListOptions{Namespace: namespace, Raw: &options})
 			// A server that cannot stream a list says so, and the informer then lists in pages.
 			if options.SendInitialEvents == nil || !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 				if offer(opened, err); err != nil && !apierrors.IsForbidden(err) && ctx.Err() == nil {
@@ -142,13 +145,13 @@ func (w *Watches) start(kind ref.Kind, namespace string) (_ toolscache.Store, er
 			}
 			return events, err
 		},
-	}, &unstructured.Unstructured{}, 0)
+	}, nil, 0)
 	changed := func() { offer(w.Changed, struct{}{}) }
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: func(any) { changed() }, UpdateFunc: func(_, _ any) { changed() }, DeleteFunc: func(any) { changed() },
 	})
 	err = errors.Join(err, informer.SetWatchErrorHandler(func(*toolscache.Reflector, error) {}),
-		informer.SetTransform(func(item any) (any, error) { return w.decode(kind, item) }))
+		informer.SetTransform(func(item any) (any, error) { return w.trim(kind, item), nil }))
 	if err != nil {
 		return nil, err
 	}
@@ -176,29 +179,24 @@ func offer[T any](to chan T, value T) {
 	}
 }
 
-// decode keeps Pods and Events whole, and trims the rest.
-func (w *Watches) decode(kind ref.Kind, item any) (any, error) {
-	u, ok := item.(*unstructured.Unstructured)
+// trim keeps Pods and Events whole, and trims the rest.
+func (w *Watches) trim(kind ref.Kind, item any) any {
+	whole, ok := item.(client.Object)
 	if !ok {
-		return item, nil
+		return item
 	}
-	u.SetManagedFields(nil)
-	raw, err := u.MarshalJSON()
-	if err != nil {
-		return nil, err
+	if whole.SetManagedFields(nil); kind == ref.Pod || kind == ref.Event {
+		return watched{whole, whole}
 	}
-	if whole := map[ref.Kind]metav1.Object{ref.Pod: &corev1.Pod{}, ref.Event: &corev1.Event{}}[kind]; whole != nil {
-		return watched{whole, raw}, rawjson.Unmarshal(raw, whole)
-	}
-	object, err := kinds.DecodeTrimmed(kind, raw)
-	if err == nil && kinds.Of(kind).SuccessOutlives && object.GetDeletionTimestamp() == nil {
+	object := whole.DeepCopyObject().(client.Object)
+	if kinds.Trim(object); kinds.Of(kind).SuccessOutlives && object.GetDeletionTimestamp() == nil {
 		if last := kinds.DescribeWorkload(object); last.State.Phase != snapshot.Waiting {
 			w.ended.Store(last.Ref, last)
 		} else {
 			w.ended.Delete(last.Ref)
 		}
 	}
-	return watched{object, raw}, err
+	return watched{object, whole}
 }
 
 func (w *Watches) item(r ref.Ref) (found watched, _ error) {
@@ -214,7 +212,11 @@ func (w *Watches) item(r ref.Ref) (found watched, _ error) {
 // raw returns the JSON of an object, or nil if no watch has it.
 func (w *Watches) raw(r ref.Ref) []byte {
 	found, _ := w.item(r)
-	return found.raw
+	if found.whole == nil {
+		return nil
+	}
+	raw, _ := json.Marshal(found.whole) // What the API server has sent can be encoded.
+	return raw
 }
 
 func (w *Watches) get(_ context.Context, r ref.Ref) (metav1.Object, error) {
