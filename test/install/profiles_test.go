@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -121,6 +122,39 @@ func TestTheGateHasNoCRDFailsOpenAndChangesNoWorkload(t *testing.T) {
 	for right := range rightsOf(t, objects) {
 		if !allowed.MatchString(right) {
 			t.Errorf("it may %s", right)
+		}
+	}
+}
+
+// The API server converts the object anew for each webhook whose rules match, before it reads that webhook's conditions.
+func TestTheGateHasOneWebhookForARequestAndNoConditionOnAnnotations(t *testing.T) {
+	taken := map[string]string{}
+	for _, hook := range webhooksOf(t, kustomized(t, "gate", "secrets")) {
+		for _, condition := range hook.MatchConditions {
+			if strings.Contains(condition.Expression, "annotations") {
+				t.Errorf("%s has the condition %s", hook.Name, condition.Expression)
+			}
+		}
+		for _, rule := range hook.Rules {
+			for _, resource := range rule.Resources {
+				for _, operation := range rule.Operations {
+					request := fmt.Sprint(operation, rule.APIGroups, resource)
+					if taken[request] != "" {
+						t.Errorf("%s matches %s and %s", request, taken[request], hook.Name)
+					}
+					taken[request] = hook.Name
+				}
+			}
+		}
+	}
+}
+
+func TestWithoutTheDefaultSpreadANewPlainWorkloadIsNotSentForAPatch(t *testing.T) {
+	for values, want := range map[string]bool{"profile: full": true, "{profile: full, defaultSpread: false}": false} {
+		hooks := typed[admissionv1.MutatingWebhookConfiguration](t, chart(t, "a", "b", values), "MutatingWebhookConfiguration")[0].Webhooks
+		i := slices.IndexFunc(hooks, func(hook admissionv1.MutatingWebhook) bool { return hook.Name == "plain-workloads.sluice.dev" })
+		if sent := hooks[i].Rules[0].Operations; slices.Contains(sent, admissionv1.Create) != want || !slices.Contains(sent, admissionv1.Update) {
+			t.Errorf("with %s, the operations are %v", values, sent)
 		}
 	}
 }

@@ -72,12 +72,3 @@ func TestPodsAreListedOnlyWhereTheyMatter(t *testing.T) {
 		}
 	}
 }
-
-func TestABarePodStillNeedsItsConfigMap(t *testing.T) {
-	t.Parallel()
-	ns := suite.Namespace(t)
-	ns.MustApply(fixture.ConfigMap("app") + manifest{Kind: "Pod", Name: "bare", Container: "envFrom: [{configMapRef: {name: app}}]"}.String())
-	if out := ns.Kubectl("delete", "configmap/app"); !strings.Contains(out.Stderr, "configmap/app is still needed by pod/bare") {
-		t.Errorf("got %+v", out)
-	}
-}

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -14,13 +15,28 @@ import (
 	"github.com/sluice-gate/sluice/test/harness"
 )
 
+func warningsOf(out harness.Output) harness.Result {
+	return harness.Result{Err: out.Err, Warnings: slices.Collect(strings.Lines(out.Stderr))}
+}
+
+// deletionSays repeats the dry run of a deletion until it has the given warnings, since a watch tells Sluice who needs what.
+func deletionSays(t *testing.T, ns *harness.Namespace, object string, want ...string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		got := warningsOf(ns.Kubectl("delete", object, "--dry-run=server"))
+		if got.Err == nil && !slices.EqualFunc(got.Warnings, want, strings.Contains) {
+			return fmt.Errorf("deleting %s gives %q, want %q", object, got.Warnings, want)
+		}
+		return got.Err
+	})
+}
+
 func TestRemovingWhatAWorkloadNeeds(t *testing.T) {
 	t.Parallel()
 	ns := suite.Namespace(t, "strict")
 	remove := func(object string, want ...string) {
 		t.Helper()
-		out := ns.Kubectl("delete", object, "--dry-run=server")
-		admitted(t, harness.Result{Err: out.Err, Warnings: slices.Collect(strings.Lines(out.Stderr))}, want...)
+		deletionSays(t, ns, object, want...)
 	}
 	ns.MustApply(fixture.ConfigMap("app", "url", "unused") + fixture.ConfigMap("extra") + fixture.ConfigMap("done") +
 		fixture.Object("v1", "Secret", "token", "") + fixture.Object("v1", "ServiceAccount", "robot", "") +
@@ -56,9 +72,7 @@ func TestAnOldReplicaSetWithPodsStillNeedsItsConfigMap(t *testing.T) {
 		Kind: "ReplicaSet", Name: "web-1", Container: "envFrom: [{configMapRef: {name: v1}}]",
 		Metadata: fmt.Sprintf("ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]", web.GetUID()),
 	}.String())
-	if out := ns.Kubectl("delete", "configmap/v1", "--dry-run=server"); !strings.Contains(out.Stderr, "still needed by deployment/web") {
-		t.Errorf("got %q while the ReplicaSet has Pods", out.Stderr)
-	}
+	deletionSays(t, ns, "configmap/v1", "still needed by deployment/web")
 	ns.Patch("web-1", &appsv1.ReplicaSet{}, "spec: {replicas: 0}")
 	if out := ns.Kubectl("delete", "configmap/v1"); out.Stderr != "" {
 		t.Errorf("got %q once it has none", out.Stderr)
@@ -99,10 +113,16 @@ func TestDeletingAWholeManifestGivesOneLineForEachWorkload(t *testing.T) {
 		fixture.Object("v1", "Secret", "c", "") +
 		manifest{Kind: "Deployment", Name: "web", PodSpec: "serviceAccountName: robot", Container: needs}.String() +
 		manifest{Kind: "StatefulSet", Name: "db", Container: needs}.String()
-	ns.MustApply(all)
-	out := ns.KubectlWithInput(all, "delete", "--filename=-")
-	admitted(t, harness.Result{Err: out.Err, Warnings: slices.Collect(strings.Lines(out.Stderr))},
-		"serviceaccount/robot is still needed by deployment/web,", "configmap/a is still needed by statefulset/db,")
+	want := []string{"serviceaccount/robot is still needed by deployment/web,", "configmap/a is still needed by statefulset/db,"}
+	// A cache that has not yet seen one deletion adds a line to the next.
+	harness.Eventually(t, func() error {
+		ns.MustApply(all)
+		got := warningsOf(ns.KubectlWithInput(all, "delete", "--filename=-"))
+		if got.Err == nil && !slices.EqualFunc(got.Warnings, want, strings.Contains) {
+			return fmt.Errorf("got %q", got.Warnings)
+		}
+		return got.Err
+	})
 }
 
 func TestPruningTheLastHashOfAGeneratedConfigMap(t *testing.T) {
@@ -116,9 +136,76 @@ func TestPruningTheLastHashOfAGeneratedConfigMap(t *testing.T) {
 		Kind: "ReplicaSet", Name: "web-1", Container: uses(old),
 		Metadata: fmt.Sprintf("ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]", web.GetUID()),
 	}.String())
-	for name, warns := range map[string]bool{old: false, current: true} {
-		if out := ns.Kubectl("delete", "configmap/"+name, "--dry-run=server"); strings.Contains(out.Stderr, "still needed") != warns {
-			t.Errorf("deleting %s gives %q", name, out.Stderr)
-		}
+	deletionSays(t, ns, "configmap/"+current, "still needed by deployment/web")
+	deletionSays(t, ns, "configmap/"+old)
+}
+
+func needing(kind, name string) string {
+	return manifest{Kind: kind, Name: name, Container: "env: [{name: U, valueFrom: {configMapKeyRef: {name: app, key: url}}}]"}.String()
+}
+
+func TestABarePodAndARolloutStillNeedTheirConfigMap(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	harness.InstallStandIn(t, ns, "argoproj.io", "v1alpha1", "Rollout")
+	rollout := strings.NewReplacer("apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout").Replace(needing("Deployment", "web"))
+	ns.MustApply(fixture.ConfigMap("app", "url") + needing("Pod", "bare") + rollout)
+	deletionSays(t, ns, "configmap/app", "configmap/app is still needed by pod/bare and rollout.argoproj.io/web,")
+}
+
+func TestARemovalCostsOneReadHoweverManyNeedTheObject(t *testing.T) {
+	ns := suite.Namespace(t, "disabled")
+	for i := range 101 {
+		ns.MustApply(needing("Deployment", fmt.Sprint("web-", i)))
 	}
+	ns.MustApply(fixture.ConfigMap("app", "url") + fixture.ConfigMap("spare"))
+	ns.SetMode("enforce")
+	suite.StartAdmission(t, nil) // The index then comes from a list, and not from events.
+	reads := func() int {
+		return len(slices.DeleteFunc(suite.Admission.Requests(), func(r string) bool { return !strings.Contains(r, "/namespaces/"+ns.Name+"/") }))
+	}
+	admitted(t, warningsOf(ns.Kubectl("delete", "configmap/spare")))
+	if reads() != 0 {
+		t.Errorf("an object that nothing needs has cost %d requests", reads())
+	}
+	admitted(t, warningsOf(ns.Kubectl("delete", "configmap/app")), "configmap/app is still needed by more than 100 workloads")
+	if reads() != 1 {
+		t.Errorf("an object that many need has cost %d requests", reads())
+	}
+}
+
+// denyingRemovals returns a namespace in which a Deployment needs a key, and the removal of such a key is denied.
+func denyingRemovals(t *testing.T) *harness.Namespace {
+	t.Helper()
+	ns := suite.Namespace(t)
+	harness.Must(t, suite.Kubectl("annotate", "namespace", ns.Name, v1alpha1.AnnotationRules+"=still-used=deny").Err)
+	ns.MustApply(fixture.ConfigMap("app", "url") + needing("Deployment", "web") + needing("Deployment", "worker"))
+	return ns
+}
+
+func TestAWatchThatLagsCausesNoDenial(t *testing.T) {
+	ns, lag := denyingRemovals(t), &harness.Lag{Resources: []string{"deployments"}}
+	suite.StartAdmission(t, lag.Wrap)
+	lag.Pause()
+	defer lag.Resume()
+	ns.Delete("worker", &appsv1.Deployment{})
+	denied(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"), "is still needed by deployment/web")
+	ns.MustApply(fixture.Of("Deployment", "web", ""))
+	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"))
+}
+
+func TestAUserThatCannotBeConfirmedCausesNoDenial(t *testing.T) {
+	ns := denyingRemovals(t)
+	suite.StartAdmission(t, failing(func(r *http.Request) bool { return strings.Contains(r.URL.Path, ns.Name+"/deployments/") },
+		status(http.StatusInternalServerError, "injected fault")))
+	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"), "[still-used]", "[unchecked]")
+}
+
+func TestARemovalWhoseUsersCannotBeWatchedSaysSo(t *testing.T) {
+	ns := suite.Namespace(t)
+	harness.InstallStandIn(t, ns, "argoproj.io", "v1alpha1", "Rollout")
+	ns.MustApply(fixture.ConfigMap("app", "url"))
+	suite.StartAdmission(t, failing(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/rollouts") },
+		status(http.StatusForbidden, "injected fault")))
+	admitted(t, warningsOf(ns.Kubectl("delete", "configmap/app")), "[unchecked]")
 }

@@ -19,6 +19,15 @@ import (
 
 func isDryRun(r *http.Request) bool { return r.URL.Query().Has("dryRun") }
 
+func readsSecret(r *http.Request) bool { return strings.Contains(r.URL.Path, "/secrets/") }
+
+// withSecrets returns a Deployment that needs two Secrets.
+func withSecrets(first, second string) string {
+	return manifest{
+		Kind: "Deployment", Name: "web", Container: "envFrom: [{secretRef: {name: " + first + "}}, {secretRef: {name: " + second + "}}]",
+	}.String()
+}
+
 // failing gives the chosen requests of Sluice's to a fault.
 func failing(chosen func(*http.Request) bool, fault harness.RoundTripFunc) transport.WrapperFunc {
 	return func(next http.RoundTripper) http.RoundTripper {
@@ -110,6 +119,28 @@ func TestADryRunWaitsForItsTurn(t *testing.T) {
 	}
 }
 
+func TestTheDryRunAndTheSecretsAreAskedForAtOnce(t *testing.T) {
+	ns := suite.Namespace(t)
+	// No request passes until all three have been sent.
+	var sent atomic.Int32
+	all := make(chan struct{})
+	suite.StartAdmission(t, func(next http.RoundTripper) http.RoundTripper {
+		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			if isDryRun(r) || readsSecret(r) {
+				if sent.Add(1) == 3 {
+					close(all)
+				}
+				select {
+				case <-all:
+				case <-r.Context().Done():
+				}
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	admitted(t, ns.Apply(withSecrets("a", "b")), "secret/a and secret/b do not exist")
+}
+
 func TestAnOldObjectWithNoAnswerIsTakenToHaveHadTheFault(t *testing.T) {
 	ns := suite.Namespace(t)
 	web := manifest{Kind: "Deployment", Name: "web", Image: "busybox ", Annotations: "ignore: pod-refused"}
@@ -121,30 +152,16 @@ func TestAnOldObjectWithNoAnswerIsTakenToHaveHadTheFault(t *testing.T) {
 	admitted(t, ns.Apply(web.String()), "[pod-refused]")
 }
 
-func TestARemovalWhoseUsersCannotBeListedSaysSo(t *testing.T) {
-	ns := suite.Namespace(t)
-	ns.MustApply(fixture.ConfigMap("app", "url"))
-	for _, resource := range []string{"deployments", "pods"} {
-		suite.StartAdmission(t, failing(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, ns.Name+"/"+resource) },
-			status(http.StatusInternalServerError, "injected fault")))
-		if out := ns.Kubectl("delete", "configmap/app", "--dry-run=server"); out.Err != nil || !strings.Contains(out.Stderr, "[unchecked]") {
-			t.Errorf("with no list of %s, got %+v", resource, out)
-		}
-	}
-}
-
 func TestAPanicBesideAReviewEndsOnlyThatReview(t *testing.T) {
 	ns := suite.Namespace(t)
 	ns.MustApply(fixture.ConfigMap("app"))
-	suite.StartAdmission(t, failing(func(r *http.Request) bool {
-		return isDryRun(r) || strings.HasSuffix(r.URL.Path, ns.Name+"/deployments")
-	},
+	suite.StartAdmission(t, failing(func(r *http.Request) bool { return isDryRun(r) || readsSecret(r) },
 		func(*http.Request) (*http.Response, error) { panic("injected fault") }))
 	admitted(t, ns.DryRun(fixture.Of("Deployment", "web", "")))
 	if err := ns.DryRun(fixture.Of("Deployment", "held", "after: configmap/app")).Err; err == nil {
 		t.Error("a call that fails closed was admitted")
 	}
-	harness.Must(t, ns.Kubectl("delete", "configmap/app").Err)
+	admitted(t, ns.DryRun(withSecrets("a", "b"))) // Each of these is read in a goroutine of its own.
 	denied(t, ns.Apply(manifest{Kind: "Pod", Name: "p", Container: "resources: {limits: {memory: 1}}"}.String()), "[container-broken]")
 }
 

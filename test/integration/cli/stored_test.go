@@ -232,22 +232,29 @@ func TestWhatHasFinishedOrOnlyWaitsItsTurnIsNoFinding(t *testing.T) {
 
 func TestAnAuditMakesNoRequestForEachWorkload(t *testing.T) {
 	t.Parallel()
-	requests := func(workloads int) int {
+	requests := func(workloads int, quota string) int {
 		ns := suite.Namespace(t, "disabled")
 		for i := range workloads {
 			name := fmt.Sprint("web-", i)
-			ns.MustApply(manifest{Kind: "Deployment", Name: name, Spec: "replicas: 2"}.String())
+			ns.MustApply(manifest{Kind: "Deployment", Name: name, Spec: "replicas: 2"}.String() +
+				fixture.Object("v1", "Service", name, "spec: {clusterIP: None, selector: {app: "+name+"}}") +
+				fixture.Object("autoscaling/v2", "HorizontalPodAutoscaler", name,
+					"spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "+name+"}}"))
 			mutatedPod(t, ns, name, unchanged)
 		}
-		ns.MustApply(fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 1}}"))
+		ns.MustApply(quota)
 		ns.SetMode("enforce")
 		got, all := audit(t, ns)
-		perWorkload := regexp.MustCompile("/namespaces/" + ns.Name + "/(pods|replicasets|events|deployments)")
-		startWith(t, got)
+		if unscalable := strings.Count(fmt.Sprint(got), "[autoscaler-broken]"); unscalable != workloads {
+			t.Errorf("%d autoscalers lack a request, but the findings are %q", workloads, got)
+		}
+		perWorkload := regexp.MustCompile("/namespaces/" + ns.Name + "/(pods|replicasets|deployments|services|endpointslices|events\\?)")
 		return len(slices.DeleteFunc(all, func(request string) bool { return !perWorkload.MatchString(request) }))
 	}
-	if few, many := requests(1), requests(12); few != many {
-		t.Errorf("an audit of one workload took %d requests, and one of twelve took %d", few, many)
+	for _, quota := range []string{"", fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 1}}")} {
+		if few, many := requests(1, quota), requests(12, quota); few != many {
+			t.Errorf("with the quota %q, an audit of one workload took %d requests, and one of twelve took %d", quota, few, many)
+		}
 	}
 }
 

@@ -268,3 +268,17 @@ func TestFindingsGoToOpenReportsWhereThatIsServed(t *testing.T) {
 		t.Error("the report has outlived its finding")
 	}
 }
+
+// The gate caches no EndpointSlice.
+func TestAnAuditMakesNoRequestForEachService(t *testing.T) {
+	t.Parallel()
+	ns := suite.Namespace(t)
+	for i := range 8 {
+		name := fmt.Sprint("web-", i)
+		ns.MustApply(fixture.Of("Deployment", name, "") + fixture.Object("v1", "Service", name, "spec: {clusterIP: None, selector: {app: web-0}}"))
+	}
+	lists := slices.DeleteFunc(startAuditor(t, ns, nil).Requests(), func(r string) bool { return !strings.Contains(r, "/endpointslices") })
+	if len(lists) > 1 {
+		t.Errorf("got the requests %q", lists)
+	}
+}

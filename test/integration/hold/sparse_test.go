@@ -98,7 +98,7 @@ func TestAHandOverListsNoPods(t *testing.T) {
 	s.succeed("first", first)
 	s.runs(second)
 	s.shows("d", "Locked [second] waiting 0 revision 1")
-	if lists := s.podLists(); len(lists) > 0 {
+	if lists := s.podLists(); len(lists) > 1 { // One is made at the start, for the watch of all Pods.
 		t.Errorf("got the lists %q", lists)
 	}
 }
