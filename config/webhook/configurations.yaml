@@ -152,10 +152,10 @@ items:
               [object, oldObject].exists(o, o != null && (
                 [?o.metadata.?annotations, ?o.?spec.?template.?metadata.?annotations, ?o.?spec.?jobTemplate.?metadata.?annotations,
                   ?o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations
-                ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a) ||
+                ].exists(a, a != null && ('sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a)) ||
                 o.?spec.?replicatedJobs.orValue([]).exists(job,
                   [?job.?template.?metadata.?annotations, ?job.?template.?spec.?template.?metadata.?annotations
-                  ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a)))) && (
+                  ].exists(a, a != null && ('sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a))))) && (
                 oldObject == null ||
                 !has(oldObject.metadata.deletionTimestamp) && (
                   object.spec.?template != oldObject.spec.?template ||
@@ -182,10 +182,10 @@ items:
               ![object, oldObject].exists(o, o != null && (
                 [?o.metadata.?annotations, ?o.?spec.?template.?metadata.?annotations, ?o.?spec.?jobTemplate.?metadata.?annotations,
                   ?o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations
-                ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a) ||
+                ].exists(a, a != null && ('sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a)) ||
                 o.?spec.?replicatedJobs.orValue([]).exists(job,
                   [?job.?template.?metadata.?annotations, ?job.?template.?spec.?template.?metadata.?annotations
-                  ].exists(a, 'sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a))))
+                  ].exists(a, a != null && ('sluice.dev/after' in a || 'sluice.dev/reads' in a || 'sluice.dev/writes' in a)))))
           - name: new-or-changed
             expression: |-
               oldObject == null ||

@@ -26,8 +26,8 @@ import (
 // pageSize bounds how many whole objects are in memory at once while a kind is listed.
 const pageSize = 100
 
-// CacheOptions configures a cache of trimmed objects, whose lists and watches also feed an index of users.
-func CacheOptions(scope Scope, users *UserIndex) cache.Options {
+// CacheOptions configures a cache of trimmed objects, whose lists and watches also feed an index of consumers.
+func CacheOptions(scope Scope, consumers *ConsumerIndex) cache.Options {
 	clusterScoped := map[client.Object]cache.ByObject{}
 	for _, k := range kinds.All {
 		if k.ClusterScoped && k.Cached() {
@@ -43,8 +43,8 @@ func CacheOptions(scope Scope, users *UserIndex) cache.Options {
 			source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 		) toolscache.SharedIndexInformer {
 			// The Pods come from the watch of the occupants, which both profiles have.
-			if k := kinds.For(example.(metav1.Object)); validate.MayBeUser(k) && k.ID != ref.Pod {
-				source = users.storeOf(k.ID).fedBy(source)
+			if k := kinds.For(example.(metav1.Object)); validate.MayBeConsumer(k) && k.ID != ref.Pod {
+				source = consumers.storeOf(k.ID).fedBy(source)
 			}
 			return newInformer(source, example, resync, indexers)
 		},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -25,21 +26,26 @@ import (
 // reviewReads is how many reads one review may send to the API server.
 const reviewReads = 128
 
+// mostDeleted is how many deletions a replica remembers.
+const mostDeleted = 1024
+
 // FewObjects is how many objects of a namespace are cheaper to read one by one than with lists of all that it has.
 const FewObjects = 4
 
 // Cluster is the trimmed caches of a cluster, with the API server behind them.
 type Cluster struct {
 	API
-	informers   map[ref.Kind]toolscache.SharedIndexInformer
-	synced      atomic.Bool
-	custom      customKinds
-	scope       Scope
-	writer      client.Writer
-	secrets     *secretProber
-	occupants   *watchedOccupants
-	users       *UserIndex
-	customUsers customUsers
+	informers       map[ref.Kind]toolscache.SharedIndexInformer
+	synced          atomic.Bool
+	custom          customKinds
+	scope           Scope
+	writer          client.Writer
+	secrets         *secretProber
+	occupants       *watchedOccupants
+	consumers       *ConsumerIndex
+	customConsumers customConsumers
+	// deleted has the UIDs of the objects whose deletion this replica has just admitted.
+	deleted *cache.LRUExpireCache
 
 	mu       sync.RWMutex
 	trackers map[*Tracker]struct{}
@@ -70,7 +76,7 @@ func (c *Cluster) Installed(kind ref.Kind) bool {
 
 // NewCluster registers the informers with a cache that has CacheOptions and is not started yet.
 // The watches of custom kinds and of the Pods on the nodes end with ctx.
-func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope, users *UserIndex) (*Cluster, error) {
+func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope, consumers *ConsumerIndex) (*Cluster, error) {
 	untypedClient, untypedErr := dynamic.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
 	core, coreErr := corev1client.NewForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
 	root, rootErr := discovery.NewDiscoveryClientForConfigAndClient(from.GetConfig(), from.GetHTTPClient())
@@ -84,7 +90,8 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope, users *U
 		informers: map[ref.Kind]toolscache.SharedIndexInformer{},
 		trackers:  map[*Tracker]struct{}{},
 		scope:     scope,
-		users:     users,
+		deleted:   cache.NewLRUExpireCache(mostDeleted),
+		consumers: consumers,
 	}
 	c.custom = customKinds{ctx: ctx, cluster: c, client: untypedClient, watches: map[ref.Kind]*customWatch{}}
 	for _, k := range kinds.All {
@@ -112,9 +119,9 @@ func NewCluster(ctx context.Context, from cluster.Cluster, scope Scope, users *U
 		}
 		c.informers[kind] = informer
 	}
-	c.customUsers = customUsers{customKinds: &c.custom, feeds: map[ref.Kind]*feed{}}
-	c.customUsers.start()
-	c.occupants = &watchedOccupants{namespace: scope.Namespace, users: users.storeOf(ref.Pod)}
+	c.customConsumers = customConsumers{customKinds: &c.custom, feeds: map[ref.Kind]*feed{}}
+	c.customConsumers.start()
+	c.occupants = &watchedOccupants{namespace: scope.Namespace, consumers: consumers.storeOf(ref.Pod)}
 	go c.occupants.run(ctx, c.API, core.Pods(scope.Namespace))
 	return c, c.informers[ref.Node].AddIndexers(toolscache.Indexers{registryIndex: registriesOf})
 }

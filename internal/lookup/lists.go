@@ -37,7 +37,7 @@ func (s *Snapshot) read(q query) (objects []metav1.Object, err error) {
 }
 
 func (s *Snapshot) query(q query) []metav1.Object {
-	if s.AsUser && q.key == "" { // A user has no cache, so each list would be a request.
+	if s.AsUser && q.key == "" { // Most of a user's lists are requests, so each is read once.
 		return byName(slices.Clone(s.list(q).objects))
 	}
 	objects, err := s.read(q)

@@ -86,8 +86,8 @@ func (a API) eachPod(ctx context.Context, namespace string, which fields.Selecto
 type watchedOccupants struct {
 	// namespace is "" unless the Cluster has only one, whose Pods then tell nothing of the room on a node.
 	namespace string
-	// users is fed with the Pods that have no controller.
-	users *userStore
+	// consumers is fed with the Pods that have no controller.
+	consumers *consumerStore
 
 	mu sync.RWMutex
 	// all is nil until the first list has been read.
@@ -115,15 +115,15 @@ func (w *watchedOccupants) run(ctx context.Context, api API, pods corev1client.P
 
 func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev1client.PodInterface) error {
 	all := occupancy{}
-	w.users.beginList()
+	w.consumers.beginList()
 	version, err := api.eachPod(ctx, w.namespace, unfinished, func(pod *corev1.Pod) {
 		all.set(pod, pod.Spec.NodeName != "")
-		w.users.set(pod, true)
+		w.consumers.set(pod, true)
 	})
 	if err != nil {
 		return err
 	}
-	w.users.endList()
+	w.consumers.endList()
 	w.mu.Lock()
 	w.all = all
 	w.mu.Unlock()
@@ -142,7 +142,7 @@ func (w *watchedOccupants) listAndWatch(ctx context.Context, api API, pods corev
 		w.mu.Lock()
 		all.set(pod, exists && pod.Spec.NodeName != "" && !ready.Ended(pod))
 		w.mu.Unlock()
-		w.users.set(pod, exists)
+		w.consumers.set(pod, exists)
 		if observe := w.observer.Load(); observe != nil {
 			(*observe)(pod, exists)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,11 +31,16 @@ type secretProber struct {
 	// neither an audit nor a burst of applies floods the API server and the webhooks for Secrets.
 	settled *cache.LRUExpireCache
 	repeats *rate.Limiter
+	// turns keeps a burst of applies from filling Sluice's queues in the API server.
+	turns *semaphore.Weighted
 }
 
 func newSecretProber(c client.Writer) *secretProber {
-	const remembered, perSecond, burst = 16384, 5, 200
-	return &secretProber{client: c, settled: cache.NewLRUExpireCache(remembered), repeats: rate.NewLimiter(perSecond, burst)}
+	const remembered, perSecond, burst, inFlight = 16384, 5, 200, 32
+	return &secretProber{
+		client: c, settled: cache.NewLRUExpireCache(remembered), repeats: rate.NewLimiter(perSecond, burst),
+		turns: semaphore.NewWeighted(inFlight),
+	}
 }
 
 // absent is false for a Secret that exists, and where RBAC, a quota or a policy refuses the dry run, which proves nothing.
@@ -44,6 +50,10 @@ func (p *secretProber) absent(ctx context.Context, r ref.Ref) (bool, error) {
 	if _, settled := p.settled.Get(key); settled && !p.repeats.Allow() {
 		return false, nil
 	}
+	if err := p.turns.Acquire(ctx, 1); err != nil {
+		return false, err
+	}
+	defer p.turns.Release(1)
 	if deadline, hurried := ctx.Deadline(); hurried && time.Until(deadline) < 3*longest {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, longest) // The review has other look-ups to make.

@@ -62,10 +62,9 @@ type Snapshot struct {
 
 	answers map[ref.Ref]answer
 	// prefetched has a function for each look-up that Prefetch has begun, which waits for its answer.
-	prefetched map[ref.Ref]func() answer
-	lists      map[query]*listed
-	// wholeWorkloads has the JSON of the workloads of a kind and namespace, by name.
-	wholeWorkloads map[query]map[string][]byte
+	prefetched     map[ref.Ref]func() answer
+	lists          map[query]*listed
+	wholeWorkloads wholeWorkloads
 	failures       []error
 	// passedOver has the kinds that were asked for, but that this Snapshot may not read.
 	passedOver   sets.Set[ref.Kind]

@@ -3,10 +3,10 @@ package lookup
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/sluice-gate/sluice/internal/kinds"
@@ -46,37 +46,51 @@ func (s *Snapshot) wholeJSON(r ref.Ref) []byte {
 	return s.listedJSON(r)
 }
 
-// mostListedBytes bounds the JSON that a Snapshot keeps of one list of workloads. Those that do not fit are read one by one.
+// mostListedBytes bounds the JSON that a Snapshot keeps of listed workloads. Those that do not fit are read one by one.
 const mostListedBytes = 32 << 20
 
-// listedJSON returns a long-running workload from one list of its namespace, since each may have an autoscaler. It may return nil.
+// wholeWorkloads has the JSON of the workloads of one namespace, for a Snapshot that needs many, as where each has an autoscaler.
+type wholeWorkloads struct {
+	namespace string
+	// asked counts the workloads of each kind that were asked for.
+	asked map[ref.Kind]int
+	json  map[generationOf][]byte
+	bytes int
+}
+
+type generationOf struct {
+	uid        types.UID
+	generation int64
+}
+
+// listedJSON returns a long-running workload as Get has it, from one list of its namespace. It is nil for the first few of a kind.
 func (s *Snapshot) listedJSON(r ref.Ref) []byte {
-	k, q := kinds.Of(r.Kind), query{kind: r.Kind, namespace: r.Namespace}
+	k, all := kinds.Of(r.Kind), &s.wholeWorkloads
 	if !s.wholeNamespaces || k.Role != workload.LongRunning || k.Intermediate {
 		return nil
 	}
-	if s.wholeWorkloads[q] == nil {
-		api, byName, size := s.live.(API), map[string][]byte{}, 0
-		pages := Pages{REST: api.REST, Mapper: api.Mapper, Namespace: r.Namespace, Size: pageSize}
-		// If the list fails, the read of each workload says why.
-		_ = pages.Each(s.ctx, k.GVK, metav1.ListOptions{}, func(raw []byte) {
-			var object struct {
-				Metadata struct {
-					Name string `json:"name"`
-				} `json:"metadata"`
-			}
-			if size += len(raw); size <= mostListedBytes && rawjson.Unmarshal(raw, &object) == nil {
-				byName[object.Metadata.Name] = raw
-			}
-		})
-		// Callers take one namespace after another, so only the lists of the current one are kept.
-		maps.DeleteFunc(s.wholeWorkloads, func(other query, _ map[string][]byte) bool { return other.namespace != r.Namespace })
-		if s.wholeWorkloads == nil {
-			s.wholeWorkloads = map[query]map[string][]byte{}
-		}
-		s.wholeWorkloads[q] = byName
+	if all.namespace != r.Namespace { // Callers take one namespace after another.
+		*all = wholeWorkloads{namespace: r.Namespace, asked: map[ref.Kind]int{}, json: map[generationOf][]byte{}}
 	}
-	return s.wholeWorkloads[q][r.Name]
+	if all.asked[r.Kind]++; all.asked[r.Kind] == FewObjects+1 {
+		api := s.live.(API)
+		pages := Pages{REST: api.REST, Mapper: api.Mapper, Namespace: r.Namespace, Size: pageSize}
+		_ = pages.Each(s.ctx, k.GVK, metav1.ListOptions{}, all.add) // If the list fails, the read of each workload says why.
+	}
+	object, _ := s.Get(r)
+	return all.json[generationOf{object.UID(), object.Raw.GetGeneration()}]
+}
+
+func (w *wholeWorkloads) add(raw []byte) {
+	var object struct {
+		Metadata struct {
+			UID        types.UID `json:"uid"`
+			Generation int64     `json:"generation"`
+		} `json:"metadata"`
+	}
+	if w.bytes += len(raw); w.bytes <= mostListedBytes && rawjson.Unmarshal(raw, &object) == nil {
+		w.json[generationOf{object.Metadata.UID, object.Metadata.Generation}] = raw
+	}
 }
 
 // View reads one object. It returns nil for one that is absent, or that Sluice does not judge.

@@ -127,7 +127,8 @@ func (w *Watches) start(kind ref.Kind, namespace string) (_ toolscache.Store, er
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.FieldSelector, options.ResourceVersion = fields, "" // The list must have the apply that has just ended.
 			list := empty.DeepCopyObject().(client.ObjectList)
-			err := w.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
+			page := &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options}
+			err := w.client.List(ctx, list, page)
 			if err != nil {
 				offer(opened, err)
 				offer(w.Errors, err)

@@ -129,11 +129,11 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		Namespace: o.Namespace, Ignored: o.Ignored, Secrets: o.WatchSecrets, GateOnly: o.Profile == validate.Gate,
 		RetryInterval: o.KindRetryInterval,
 	}
-	users := lookup.NewUserIndex()
+	consumers := lookup.NewConsumerIndex()
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme:                 Scheme,
 		Logger:                 o.Logger,
-		Cache:                  lookup.CacheOptions(scope, users),
+		Cache:                  lookup.CacheOptions(scope, consumers),
 		Metrics:                metricsserver.Options{BindAddress: "0"}, // It would serve every label.
 		HealthProbeBindAddress: o.ProbeAddress,
 		PprofBindAddress:       o.PprofAddress,
@@ -141,7 +141,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("create manager: %w", err)
 	}
-	cluster, err := lookup.NewCluster(ctx, mgr, scope, users)
+	cluster, err := lookup.NewCluster(ctx, mgr, scope, consumers)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ import (
 const (
 	// dryRunsInFlight bounds the dry runs of all reviews together. A further one waits for its turn.
 	dryRunsInFlight = 32
-	// dryRunsAtOnce bounds those of one review.
+	// dryRunsAtOnce is the size of a pool of one review.
 	dryRunsAtOnce = 8
 )
 

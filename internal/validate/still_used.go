@@ -21,19 +21,19 @@ type Removal struct {
 	Keys []string
 }
 
-// Users answers the questions of the rule still-used with no request, from what the watches have seen.
-type Users interface {
+// Consumers answers the questions of the rule still-used from what the watches have seen.
+type Consumers interface {
 	// Of yields the workloads that refer to an object.
-	Of(needed ref.Ref) iter.Seq[*User]
+	Of(needed ref.Ref) iter.Seq[*Consumer]
 	// Get returns nil for a workload that is absent, or will start no more Pods.
-	Get(workload ref.Ref) *User
-	// Lacks reports whether an object is known to be absent.
+	Get(workload ref.Ref) *Consumer
+	// Lacks reports whether an object is known to be absent, or is being deleted.
 	Lacks(needed ref.Ref) bool
 }
 
 // JudgeRemoval applies the rule still-used. It never denies a deletion, nor on the word of a Snapshot in which a look-up has failed.
 // Basis has one workload that needs the object, and the topmost owner of that. It is nil if there is none.
-func JudgeRemoval(r Removal, all Users, p Policy, s snapshot.Snapshot, reader Reader) (v Verdict, basis []*User) {
+func JudgeRemoval(r Removal, all Consumers, p Policy, s snapshot.Snapshot, reader Reader) (v Verdict, basis []*Consumer) {
 	if alwaysThere(r.Ref) {
 		return v, nil
 	}
@@ -53,36 +53,36 @@ func JudgeRemoval(r Removal, all Users, p Policy, s snapshot.Snapshot, reader Re
 	return v, basis
 }
 
-// mostUsers is how many workloads a finding counts, so that an object which thousands need is judged as quickly.
-const mostUsers = 100
+// mostConsumers is how many workloads a finding counts, so that an object which thousands need is judged as quickly.
+const mostConsumers = 100
 
-func (r Removal) stillUsed(all Users, reader Reader) (f Finding, basis []*User) {
+func (r Removal) stillUsed(all Consumers, reader Reader) (f Finding, basis []*Consumer) {
 	f = Finding{Rule: StillUsed, Field: "metadata.name"}
-	tops, keys := sets.New[*User](), sets.New[string]()
-	var users []ref.Ref
-	for u := range all.Of(r.Ref) {
-		if len(users) > mostUsers {
+	tops, keys := sets.New[*Consumer](), sets.New[string]()
+	var consumers []ref.Ref
+	for c := range all.Of(r.Ref) {
+		if len(consumers) > mostConsumers {
 			break
 		}
-		top := u.topmostOwner(all)
-		if top == nil || top.waived || !r.breaks(u) || r.replacedIn(top) || r.lacksMore(u, all) {
+		top := c.topmostOwner(all)
+		if top == nil || top.waived || !r.breaks(c) || r.replacedIn(top) || r.lacksMore(c, all) {
 			continue
 		}
-		for _, n := range u.needs {
+		for _, n := range c.needs {
 			if r.Keys != nil && r.removes(n) {
 				keys.Insert(n.key)
 			}
 		}
 		if !tops.Has(top) {
 			tops.Insert(top)
-			users = append(users, top.Ref)
+			consumers = append(consumers, top.Ref)
 		}
 		// A workload that stands for itself is confirmed with one read.
-		if basis == nil || u == top && basis[0] != basis[1] {
-			basis = []*User{u, top}
+		if basis == nil || c == top && basis[0] != basis[1] {
+			basis = []*Consumer{c, top}
 		}
 	}
-	if users == nil {
+	if consumers == nil {
 		return f, nil
 	}
 	what, wayOut := r.Ref.String(), "create it again"
@@ -90,9 +90,9 @@ func (r Removal) stillUsed(all Users, reader Reader) (f Finding, basis []*User) 
 		f.Field, wayOut = "data", "put it back"
 		what = "the key " + text.List(sets.List(keys), 5) + " of " + what
 	}
-	who := fmt.Sprintf("more than %d workloads", mostUsers)
-	if len(users) <= mostUsers {
-		who = listOrCount(users, "workload", reader)
+	who := fmt.Sprintf("more than %d workloads", mostConsumers)
+	if len(consumers) <= mostConsumers {
+		who = listOrCount(consumers, "workload", reader)
 	}
 	f.Cause = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it", what, who)
 	f.WayOut = wayOut + ", or change the reference too"
@@ -141,24 +141,24 @@ func (r Removal) removes(n need) bool {
 	return r.Keys == nil && n.use != asFile || slices.Contains(r.Keys, n.key)
 }
 
-func (r Removal) breaks(u *User) bool { return slices.ContainsFunc(u.needs, r.removes) }
+func (r Removal) breaks(c *Consumer) bool { return slices.ContainsFunc(c.needs, r.removes) }
 
 // needsOther reports whether a workload's Pods cannot start without another object, for which a test holds.
-func (r Removal) needsOther(u *User, test func(ref.Ref) bool) bool {
-	return slices.ContainsFunc(u.needs, func(n need) bool {
-		other := ref.To(n.kind, u.Ref.Namespace, n.name)
+func (r Removal) needsOther(c *Consumer, test func(ref.Ref) bool) bool {
+	return slices.ContainsFunc(c.needs, func(n need) bool {
+		other := ref.To(n.kind, c.Ref.Namespace, n.name)
 		return n.use == toStart && other != r.Ref && test(other)
 	})
 }
 
 // lacksMore reports whether an object is deleted from under a workload that could not start a Pod anyway. The deletion of a whole
 // manifest then gets one warning for each workload, and not one for each of its ConfigMaps.
-func (r Removal) lacksMore(u *User, all Users) bool {
-	return r.Keys == nil && r.needsOther(u, all.Lacks)
+func (r Removal) lacksMore(c *Consumer, all Consumers) bool {
+	return r.Keys == nil && r.needsOther(c, all.Lacks)
 }
 
 // replacedIn reports whether a workload has moved on to another hash of a generated name, so that its rollout ends the need.
-func (r Removal) replacedIn(top *User) bool {
+func (r Removal) replacedIn(top *Consumer) bool {
 	return r.Keys == nil && !r.breaks(top) && r.needsOther(top, func(other ref.Ref) bool {
 		base := text.WithoutHash(r.Ref.Name)
 		return base != r.Ref.Name && other.Kind == r.Ref.Kind && text.WithoutHash(other.Name) == base

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/sluice-gate/sluice/internal/rawjson"
@@ -24,7 +25,7 @@ func (h *handler) validateRemoval(ctx context.Context, r request) admission.Resp
 	}
 	r.stopwatch.Enter(stopwatch.Rules)
 	snap, reader := h.snapshot(ctx, r), h.reader(ctx, r)
-	return respond(ctx, r.Request, h.Reviewer.Removal(removal, reader, snap))
+	return respond(ctx, r.Request, h.Reviewer.Removal(removal, ptr.Deref(r.DryRun, false), reader, snap))
 }
 
 // removalOf returns what a request removes, if anything. No value of a ConfigMap or Secret is decoded.

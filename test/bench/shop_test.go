@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
@@ -43,7 +44,8 @@ func endpointsOf(service string) string {
 }
 
 func ingressTo(name, service string) string {
-	return fixture.Object("networking.k8s.io/v1", "Ingress", name, "spec: {defaultBackend: {service: {name: "+service+", port: {number: 80}}}}")
+	return fixture.Object("networking.k8s.io/v1", "Ingress", name,
+		"spec: {defaultBackend: {service: {name: "+service+", port: {number: 80}}}}")
 }
 
 func autoscalerOf(name, deployment string) string {
@@ -60,7 +62,7 @@ func newShop(b *testing.B, apps int) shop {
 	ns.UpdateStatus("q", &quota, func() {
 		quota.Status.Hard, quota.Status.Used = quota.Spec.Hard, corev1.ResourceList{}
 		for name := range quota.Spec.Hard {
-			quota.Status.Used[name] = quota.Status.Used[name]
+			quota.Status.Used[name] = resource.Quantity{}
 		}
 	})
 	createConfigMaps(b, ns, 0, apps)
@@ -73,7 +75,8 @@ func newShop(b *testing.B, apps int) shop {
 			}
 		}
 		d, conf := deployment(app), configMap(i)
-		d.TypeMeta, conf.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}, metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
+		d.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
+		conf.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}
 		comesAfter(&d.Spec.Template)
 		first, firstErr := yaml.Marshal(d)
 		second, secondErr := yaml.Marshal(conf)

@@ -111,7 +111,8 @@ func faults(absentImage string) map[string]string {
 		validate.DependencyFailed:  fixture.Of("Deployment", "new", "after: job/failed"),
 		validate.DatasetMissing:    fixture.Of("Job", "new", "writes: absent"),
 		validate.DatasetLocked:     fixture.Of("Job", "new", "writes: locked"),
-		validate.DatasetUndeclared: app("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]", "volumeMounts: [{name: v, mountPath: /v}]"),
+		validate.DatasetUndeclared: app("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]",
+			"volumeMounts: [{name: v, mountPath: /v}]"),
 		validate.HoldRisk: fixture.Workload{
 			Kind: "Job", Name: "new", Annotations: "after: deployment/app-1", Spec: "activeDeadlineSeconds: 60",
 		}.String(),

@@ -1,10 +1,12 @@
 package admission
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -106,27 +108,23 @@ func TestDeletingANamespaceNamesTheTeardownsThatWillBeSkipped(t *testing.T) {
 }
 
 func TestDeletingAWholeManifestGivesOneLineForEachWorkload(t *testing.T) {
-	t.Parallel()
 	ns := suite.Namespace(t)
 	const needs = "envFrom: [{configMapRef: {name: a}}, {configMapRef: {name: b}}, {secretRef: {name: c}}]"
 	all := fixture.Object("v1", "ServiceAccount", "robot", "") + fixture.ConfigMap("a") + fixture.ConfigMap("b") +
 		fixture.Object("v1", "Secret", "c", "") +
 		manifest{Kind: "Deployment", Name: "web", PodSpec: "serviceAccountName: robot", Container: needs}.String() +
 		manifest{Kind: "StatefulSet", Name: "db", Container: needs}.String()
-	want := []string{"serviceaccount/robot is still needed by deployment/web,", "configmap/a is still needed by statefulset/db,"}
-	// A cache that has not yet seen one deletion adds a line to the next.
-	harness.Eventually(t, func() error {
-		ns.MustApply(all)
-		got := warningsOf(ns.KubectlWithInput(all, "delete", "--filename=-"))
-		if got.Err == nil && !slices.EqualFunc(got.Warnings, want, strings.Contains) {
-			return fmt.Errorf("got %q", got.Warnings)
-		}
-		return got.Err
-	})
+	ns.MustApply(all)
+	// The caches see none of the deletions.
+	lag := &harness.Lag{}
+	suite.StartAdmission(t, lag.Wrap)
+	lag.Pause()
+	defer lag.Resume()
+	admitted(t, warningsOf(ns.KubectlWithInput(all, "delete", "--filename=-")),
+		"serviceaccount/robot is still needed by deployment/web,", "configmap/a is still needed by statefulset/db,")
 }
 
 func TestPruningTheLastHashOfAGeneratedConfigMap(t *testing.T) {
-	t.Parallel()
 	ns := suite.Namespace(t)
 	const old, current = "conf-7g2h9k4tbm", "conf-5d8f7c9b64"
 	uses := func(name string) string { return "envFrom: [{configMapRef: {name: " + name + "}}]" }
@@ -136,6 +134,7 @@ func TestPruningTheLastHashOfAGeneratedConfigMap(t *testing.T) {
 		Kind: "ReplicaSet", Name: "web-1", Container: uses(old),
 		Metadata: fmt.Sprintf("ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]", web.GetUID()),
 	}.String())
+	suite.StartAdmission(t, nil) // The index then has the ReplicaSet for sure.
 	deletionSays(t, ns, "configmap/"+current, "still needed by deployment/web")
 	deletionSays(t, ns, "configmap/"+old)
 }
@@ -194,14 +193,42 @@ func TestAWatchThatLagsCausesNoDenial(t *testing.T) {
 	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"))
 }
 
-func TestAUserThatCannotBeConfirmedCausesNoDenial(t *testing.T) {
+func TestANewListReplacesWhatAWatchHasMissed(t *testing.T) {
+	ns := denyingRemovals(t)
+	var broken atomic.Bool
+	connection, cut := context.WithCancel(t.Context())
+	defer cut()
+	suite.StartAdmission(t, func(next http.RoundTripper) http.RoundTripper {
+		return harness.RoundTripFunc(func(r *http.Request) (*http.Response, error) {
+			switch {
+			case r.URL.Path != "/apis/apps/v1/deployments":
+			case broken.Load():
+				return status(http.StatusGone, "injected fault")(r)
+			case connection.Err() == nil:
+				r = r.WithContext(connection)
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	broken.Store(true)
+	cut()
+	ns.MustKubectl("delete", "deployment/web", "deployment/worker")
+	ns.MustApply(needing("Deployment", "new"))
+	broken.Store(false)
+	deletionSays(t, ns, "configmap/app", "is still needed by deployment/new,")
+	for range 10 { // Each review confirms one workload, and would name any other that the index had kept.
+		admitted(t, warningsOf(ns.Kubectl("delete", "configmap/app", "--dry-run=server")), "is still needed by deployment/new,")
+	}
+}
+
+func TestAWorkloadThatCannotBeConfirmedCausesNoDenial(t *testing.T) {
 	ns := denyingRemovals(t)
 	suite.StartAdmission(t, failing(func(r *http.Request) bool { return strings.Contains(r.URL.Path, ns.Name+"/deployments/") },
 		status(http.StatusInternalServerError, "injected fault")))
 	admitted(t, ns.TryPatch("app", &corev1.ConfigMap{}, "data: {url: null}"), "[still-used]", "[unchecked]")
 }
 
-func TestARemovalWhoseUsersCannotBeWatchedSaysSo(t *testing.T) {
+func TestARemovalWhoseWorkloadsCannotBeWatchedSaysSo(t *testing.T) {
 	ns := suite.Namespace(t)
 	harness.InstallStandIn(t, ns, "argoproj.io", "v1alpha1", "Rollout")
 	ns.MustApply(fixture.ConfigMap("app", "url"))

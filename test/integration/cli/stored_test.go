@@ -252,8 +252,8 @@ func TestAnAuditMakesNoRequestForEachWorkload(t *testing.T) {
 		return len(slices.DeleteFunc(all, func(request string) bool { return !perWorkload.MatchString(request) }))
 	}
 	for _, quota := range []string{"", fixture.Object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 1}}")} {
-		if few, many := requests(1, quota), requests(12, quota); few != many {
-			t.Errorf("with the quota %q, an audit of one workload took %d requests, and one of twelve took %d", quota, few, many)
+		if few, many := requests(6, quota), requests(14, quota); few != many {
+			t.Errorf("with the quota %q, an audit of 6 workloads took %d requests, and one of 14 took %d", quota, few, many)
 		}
 	}
 }

@@ -275,7 +275,8 @@ func TestAnAuditMakesNoRequestForEachService(t *testing.T) {
 	ns := suite.Namespace(t)
 	for i := range 8 {
 		name := fmt.Sprint("web-", i)
-		ns.MustApply(fixture.Of("Deployment", name, "") + fixture.Object("v1", "Service", name, "spec: {clusterIP: None, selector: {app: web-0}}"))
+		ns.MustApply(fixture.Of("Deployment", name, "") +
+			fixture.Object("v1", "Service", name, "spec: {clusterIP: None, selector: {app: web-0}}"))
 	}
 	lists := slices.DeleteFunc(startAuditor(t, ns, nil).Requests(), func(r string) bool { return !strings.Contains(r, "/endpointslices") })
 	if len(lists) > 1 {

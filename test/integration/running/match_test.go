@@ -78,6 +78,10 @@ func TestWhichCreatesReachSluice(t *testing.T) {
 	)
 	server := replaceSluice(t)
 	ns := suite.Namespace(t)
+	harness.InstallStandIn(t, ns, "argoproj.io", "v1alpha1", "Rollout")
+	rollout := func(metadata string) string {
+		return fixture.Object("argoproj.io/v1alpha1", "Rollout", "x", "spec: {template: {metadata: "+metadata+"}}")
+	}
 	for name, c := range map[string]struct {
 		object           string
 		mutate, validate policy
@@ -107,6 +111,10 @@ func TestWhichCreatesReachSluice(t *testing.T) {
 		"on a CronJob's pod template": {cronJob("", "", writes), closed, closed},
 		"on a ReplicaSet":             {app("ReplicaSet", after, after), closed, closed},
 		"a Deployment's ReplicaSet":   {with(app("ReplicaSet", after, after), owner("true")), skip, skip},
+
+		"on a Rollout's template": {rollout("{annotations: {" + after + "}}"), closed, closed},
+		"null annotations":        {rollout("{annotations: null}"), skip, open},
+		"null metadata":           {rollout("null"), skip, open},
 
 		"Service with a named port": {service("http"), skip, open},
 		"Service with a number":     {service("80"), skip, open},

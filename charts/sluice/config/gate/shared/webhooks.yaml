@@ -1,7 +1,7 @@
 # How the gate's webhooks differ from those of config/webhook/configurations.yaml. Kustomize and the chart both apply this file.
 #
 # Every call fails open, so the gate need not tell annotated objects from plain ones, and has one validating webhook for a resource.
-# A webhook with no rules is never called. It stays in the list for the sake of its caBundle.
+# A webhook with no rules is never called. The chart deletes none, for the sake of its caBundle: it takes away the rules.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:

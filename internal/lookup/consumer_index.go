@@ -23,22 +23,22 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// UserIndex knows which workloads refer to each ConfigMap, Secret and ServiceAccount. The caches keep no pod spec, so it is fed by
+// ConsumerIndex knows which workloads refer to each ConfigMap, Secret and ServiceAccount. The caches keep no pod spec, so it is fed by
 // their lists and watches, before those trim or drop an object.
-type UserIndex struct {
+type ConsumerIndex struct {
 	mu     sync.Mutex
-	stores map[ref.Kind]*userStore
+	stores map[ref.Kind]*consumerStore
 }
 
-// NewUserIndex returns an empty index, for CacheOptions and NewCluster to share.
-func NewUserIndex() *UserIndex { return &UserIndex{stores: map[ref.Kind]*userStore{}} }
+// NewConsumerIndex returns an empty index, for CacheOptions and NewCluster to share.
+func NewConsumerIndex() *ConsumerIndex { return &ConsumerIndex{stores: map[ref.Kind]*consumerStore{}} }
 
-func (x *UserIndex) storeOf(kind ref.Kind) *userStore {
+func (x *ConsumerIndex) storeOf(kind ref.Kind) *consumerStore {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.stores[kind] == nil {
-		users := toolscache.NewThreadSafeStore(toolscache.Indexers{indexName: neededKeys}, toolscache.Indices{})
-		x.stores[kind] = &userStore{kind: kind, users: users}
+		consumers := toolscache.NewThreadSafeStore(toolscache.Indexers{indexName: neededKeys}, toolscache.Indices{})
+		x.stores[kind] = &consumerStore{kind: kind, consumers: consumers}
 	}
 	return x.stores[kind]
 }
@@ -46,75 +46,75 @@ func (x *UserIndex) storeOf(kind ref.Kind) *userStore {
 func neededKey(r ref.Ref) string { return r.Namespace + "/" + r.Kind.Name + "/" + r.Name }
 
 func neededKeys(item any) (keys []string, _ error) {
-	for needed := range item.(*validate.User).Needed() {
+	for needed := range item.(*validate.Consumer).Needed() {
 		keys = append(keys, neededKey(needed))
 	}
 	return keys, nil
 }
 
-// userStore has the Users of one kind, by namespace and name.
-type userStore struct {
-	kind  ref.Kind
-	users toolscache.ThreadSafeStore
+// consumerStore has the Consumers of one kind, by namespace and name.
+type consumerStore struct {
+	kind      ref.Kind
+	consumers toolscache.ThreadSafeStore
 
 	mu sync.Mutex
-	// listed collects the Users of a list that is being read. Until it ends, those of the last one answer.
+	// listed collects the Consumers of a list that is being read. Until it ends, those of the last one answer.
 	listed map[string]any
 }
 
-func (s *userStore) get(r ref.Ref) *validate.User {
-	item, _ := s.users.Get(toolscache.NewObjectName(r.Namespace, r.Name).String())
-	user, _ := item.(*validate.User)
-	return user
+func (s *consumerStore) get(r ref.Ref) *validate.Consumer {
+	item, _ := s.consumers.Get(toolscache.NewObjectName(r.Namespace, r.Name).String())
+	consumer, _ := item.(*validate.Consumer)
+	return consumer
 }
 
-func (s *userStore) beginList() {
+func (s *consumerStore) beginList() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listed = map[string]any{}
 }
 
-func (s *userStore) endList() {
+func (s *consumerStore) endList() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.listed != nil {
-		s.users.Replace(s.listed, "")
+		s.consumers.Replace(s.listed, "")
 		s.listed = nil
 	}
 }
 
 // set records an object that exists, or else forgets it.
-func (s *userStore) set(object metav1.Object, exists bool) {
+func (s *consumerStore) set(object metav1.Object, exists bool) {
 	key := toolscache.MetaObjectToName(object).String()
 	before := s.get(ref.To(s.kind, object.GetNamespace(), object.GetName()))
-	var user *validate.User
+	var consumer *validate.Consumer
 	if exists {
 		var err error
-		if user, err = userOf(s.kind, object, before); err != nil {
+		if consumer, err = consumerOf(s.kind, object, before); err != nil {
 			log.Log.Error(err, "The rule still-used will pass over a workload", "kind", s.kind.String(), "workload", key)
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.listed != nil && user != nil:
-		s.listed[key] = user
+	case s.listed != nil && consumer != nil:
+		s.listed[key] = consumer
 	case s.listed != nil:
 		delete(s.listed, key)
-	case user == before:
-	case user != nil:
-		s.users.Update(key, user)
+	case consumer == before:
+	case consumer != nil:
+		s.consumers.Update(key, consumer)
 	default:
-		s.users.Delete(key)
+		s.consumers.Delete(key)
 	}
 }
 
-// userOf returns nil for an object that will start no Pod, and for a Pod that its controller stands for.
+// consumerOf returns nil for an object that will start no Pod, and for a Pod that its controller stands for.
 // It returns before if that still holds. It may drop the object's managedFields.
-func userOf(kind ref.Kind, whole metav1.Object, before *validate.User) (user *validate.User, err error) {
+func consumerOf(kind ref.Kind, whole metav1.Object, before *validate.Consumer) (consumer *validate.Consumer, err error) {
 	if kinds.Of(kind).Role == workload.SinglePod &&
 		(metav1.GetControllerOfNoCopy(whole) != nil || !kinds.MaybeBare.Matches(labels.Set(whole.GetLabels()))) {
-		return nil, nil //nolint:nilnil // It is no user.
+		return nil, nil //nolint:nilnil // It is no consumer.
 	}
 	// The object stays in the cluster, so a panic would end each replica in turn.
 	if recovered := panics.Try(func() {
@@ -123,7 +123,7 @@ func userOf(kind ref.Kind, whole metav1.Object, before *validate.User) (user *va
 			return
 		}
 		if before.HoldsFor(object) {
-			user = before
+			consumer = before
 			return
 		}
 		whole.SetManagedFields(nil)
@@ -133,16 +133,16 @@ func userOf(kind ref.Kind, whole metav1.Object, before *validate.User) (user *va
 			w, err = kinds.DecodeView(kind, whole.GetNamespace(), raw)
 		}
 		if w != nil {
-			user = validate.UserOf(w, object)
+			consumer = validate.ConsumerOf(w, object)
 		}
 	}); recovered != nil {
 		return nil, fmt.Errorf("reading it has panicked: %v", recovered.Value)
 	}
-	return user, err
+	return consumer, err
 }
 
 // fedBy returns a source for an informer, which shows the store all that passes through it.
-func (s *userStore) fedBy(source toolscache.ListerWatcher) toolscache.ListerWatcher {
+func (s *consumerStore) fedBy(source toolscache.ListerWatcher) toolscache.ListerWatcher {
 	inner := toolscache.ToListerWatcherWithContext(source)
 	return &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -165,7 +165,7 @@ func (s *userStore) fedBy(source toolscache.ListerWatcher) toolscache.ListerWatc
 	}
 }
 
-func (s *userStore) readPage(page runtime.Object, first bool) error {
+func (s *consumerStore) readPage(page runtime.Object, first bool) error {
 	info, err := meta.ListAccessor(page)
 	if err != nil {
 		return err
@@ -183,7 +183,7 @@ func (s *userStore) readPage(page runtime.Object, first bool) error {
 	return err
 }
 
-func (s *userStore) readEvent(event watch.Event) (passes bool) {
+func (s *consumerStore) readEvent(event watch.Event) (passes bool) {
 	switch object, ok := event.Object.(metav1.Object); {
 	case !ok:
 	case event.Type != watch.Bookmark:

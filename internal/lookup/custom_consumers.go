@@ -18,9 +18,9 @@ import (
 	"github.com/sluice-gate/sluice/internal/validate"
 )
 
-// customUsers feeds the UserIndex with the workloads whose CRD may be absent, such as Rollouts. Its watches cache nothing.
+// customConsumers feeds the ConsumerIndex with the workloads whose CRD may be absent, such as Rollouts. Its watches cache nothing.
 // One that has ended is started again only when a removal needs it, so that an absent CRD costs an idle cluster no request.
-type customUsers struct {
+type customConsumers struct {
 	*customKinds
 
 	mu    sync.Mutex
@@ -31,17 +31,17 @@ type customUsers struct {
 type feed struct {
 	// settled is closed once the first list has been read, or the attempt has ended.
 	settled chan struct{}
-	// ended and err are set when it has ended. They are guarded by the mutex of customUsers.
+	// ended and err are set when it has ended. They are guarded by the mutex of customConsumers.
 	ended time.Time
 	err   error
 }
 
 // start returns the feed of each such kind, and starts those that are due.
-func (c *customUsers) start() (feeds []*feed) {
+func (c *customConsumers) start() (feeds []*feed) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, k := range kinds.Known() {
-		if !validate.MayBeUser(k) || k.Cached() {
+		if !validate.MayBeConsumer(k) || k.Cached() {
 			continue
 		}
 		if f := c.feeds[k.ID]; f == nil || !f.ended.IsZero() && time.Since(f.ended) >= c.retryInterval() {
@@ -54,7 +54,7 @@ func (c *customUsers) start() (feeds []*feed) {
 }
 
 // await returns once the index has all these kinds. The error is for one that it lacks.
-func (c *customUsers) await(ctx context.Context) (err error) {
+func (c *customConsumers) await(ctx context.Context) (err error) {
 	for _, f := range c.start() {
 		select {
 		case <-f.settled:
@@ -68,8 +68,8 @@ func (c *customUsers) await(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *customUsers) run(kind ref.Kind, f *feed) {
-	store, settle := c.cluster.users.storeOf(kind), sync.OnceFunc(func() { close(f.settled) })
+func (c *customConsumers) run(kind ref.Kind, f *feed) {
+	store, settle := c.cluster.consumers.storeOf(kind), sync.OnceFunc(func() { close(f.settled) })
 	defer settle()
 	var err error = errNoCRD
 	// For a group that it does not know, the mapper would download the list of all kinds.

@@ -14,19 +14,19 @@ import (
 	"github.com/sluice-gate/sluice/internal/workload"
 )
 
-// User is what the rule still-used knows of a workload that may start a Pod. One is kept for each, so it is small. It never changes.
-type User struct {
+// Consumer is what the rule still-used knows of a workload that may start a Pod. One is kept for each, so it is small. It never changes.
+type Consumer struct {
 	Ref ref.Ref
 
-	// from is the version of the workload that the User was made from.
+	// from is the version of the workload that the Consumer was made from.
 	from revision
-	// controller is nil unless the workload has one of a kind that can be a User too.
+	// controller is nil unless the workload has one of a kind that can be a Consumer too.
 	controller *owner
 	waived     bool
 	needs      []need
 }
 
-// revision has all that changes when a workload's User does. Generation is 0 where it cannot tell.
+// revision has all that changes when a workload's Consumer does. Generation is 0 where it cannot tell.
 type revision struct {
 	uid, controller types.UID
 	generation      int64
@@ -44,9 +44,9 @@ func revisionOf(object *snapshot.Object) revision {
 	return r
 }
 
-// HoldsFor reports whether a User, which may be nil, is also that of a later version of its workload. Most changes are to the status.
-func (u *User) HoldsFor(object *snapshot.Object) bool {
-	return u != nil && u.from.generation != 0 && u.from == revisionOf(object)
+// HoldsFor reports whether a Consumer, which may be nil, is also that of a later version of its workload. Most changes are to the status.
+func (c *Consumer) HoldsFor(object *snapshot.Object) bool {
+	return c != nil && c.from.generation != 0 && c.from == revisionOf(object)
 }
 
 type owner struct {
@@ -72,23 +72,23 @@ const (
 	asFile
 )
 
-// MayBeUser reports whether objects of a kind can have a User.
-func MayBeUser(k *kinds.Kind) bool {
+// MayBeConsumer reports whether objects of a kind can have a Consumer.
+func MayBeConsumer(k *kinds.Kind) bool {
 	return k.Judged() && k.Role != workload.NoPods && k.Role != workload.Foreign
 }
 
-// StartsPods reports whether a workload may start another Pod, and so has a User.
+// StartsPods reports whether a workload may start another Pod, and so has a Consumer.
 func StartsPods(object *snapshot.Object) bool {
 	retired := object.Intermediate && object.Idle && metav1.GetControllerOfNoCopy(object.Raw) != nil
 	return object.Result == v1alpha1.Stopped && !retired && !object.Deleting()
 }
 
-// UserOf returns the User of a workload that StartsPods.
-func UserOf(w *workload.View, object *snapshot.Object) *User {
-	u := &User{Ref: w.Ref, from: revisionOf(object), waived: waivedRules(w)[StillUsed]}
-	if c := w.Controller; c != nil {
-		if kind := ref.Owner("", c).Kind; MayBeUser(kinds.Of(kind)) {
-			u.controller = &owner{kind, c.Name}
+// ConsumerOf returns the Consumer of a workload that StartsPods.
+func ConsumerOf(w *workload.View, object *snapshot.Object) *Consumer {
+	c := &Consumer{Ref: w.Ref, from: revisionOf(object), waived: waivedRules(w)[StillUsed]}
+	if above := w.Controller; above != nil {
+		if kind := ref.Owner("", above).Kind; MayBeConsumer(kinds.Of(kind)) {
+			c.controller = &owner{kind, above.Name}
 		}
 	}
 	var needs []need
@@ -118,15 +118,15 @@ func UserOf(w *workload.View, object *snapshot.Object) *User {
 			note(target, key, asFile)
 		}
 	}
-	u.needs = slices.Clone(needs) // The copy has no spare capacity.
-	return u
+	c.needs = slices.Clone(needs) // The copy has no spare capacity.
+	return c
 }
 
 // Needed yields the objects that the workload refers to. It may yield one several times.
-func (u *User) Needed() iter.Seq[ref.Ref] {
+func (c *Consumer) Needed() iter.Seq[ref.Ref] {
 	return func(yield func(ref.Ref) bool) {
-		for _, n := range u.needs {
-			if !yield(ref.To(n.kind, u.Ref.Namespace, n.name)) {
+		for _, n := range c.needs {
+			if !yield(ref.To(n.kind, c.Ref.Namespace, n.name)) {
 				return
 			}
 		}
@@ -135,19 +135,19 @@ func (u *User) Needed() iter.Seq[ref.Ref] {
 
 // topmostOwner returns the Deployment of a ReplicaSet, for example, or else the workload itself. It returns nil if an owner has
 // been deleted, so that the garbage collector is on its way.
-func (u *User) topmostOwner(all Users) *User {
+func (c *Consumer) topmostOwner(all Consumers) *Consumer {
 	const mostOwners = 8 // They may form a cycle.
 	for range mostOwners {
-		if u.controller == nil {
+		if c.controller == nil {
 			break
 		}
-		owner := all.Get(ref.To(u.controller.kind, u.Ref.Namespace, u.controller.name))
-		if owner == nil || owner.from.uid != u.from.controller {
+		owner := all.Get(ref.To(c.controller.kind, c.Ref.Namespace, c.controller.name))
+		if owner == nil || owner.from.uid != c.from.controller {
 			return nil
 		}
-		u = owner
+		c = owner
 	}
-	return u
+	return c
 }
 
 // subPathKeys yields each key that a container mounts as a single file, with the object that may have it.
