@@ -83,6 +83,9 @@ func named(prefix string, i int) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: fmt.Sprint(prefix, i)}
 }
 
+// requests is how many of each kind are sent to each side.
+const requests = 600
+
 // bounds are the greatest ratios of a request's time to that of the same request with no webhook.
 type bounds struct{ create, change, labelDeployment, others float64 }
 
@@ -102,28 +105,34 @@ func BenchmarkRequests(b *testing.B) {
 			sides := [2]side{newSide(b, true), newSide(b, false)}
 			s := startSluice(b, nil, "--profile="+string(c.profile))
 			timeRequests(b, s, sides, c.bounds)
+			s.stop()
+			startSluice(b, nil, "--profile="+string(c.profile), noDryRun)
+			b.Run("create a Deployment with no dry run", func(b *testing.B) {
+				compareTimes(b, inTurns(b, requests, sides, func(in side, i int) error {
+					return in.user.Create(b.Context(), deployment(fmt.Sprint("other-", i)))
+				}), c.create)
+			})
 		})
 	}
 }
 
 func timeRequests(b *testing.B, s sluice, sides [2]side, most bounds) {
-	const count = 600
 	ctx := b.Context()
 	line := func(name string, bound, dryRuns float64, send func(side, int) error) {
 		b.Run(name, func(b *testing.B) {
 			const answered = `sluice_dry_runs_total\{outcome="admitted"\}`
 			before, _ := s.sum(b, answered)
-			compareTimes(b, inTurns(b, count, sides, send), bound)
+			compareTimes(b, inTurns(b, requests, sides, send), bound)
 			if after, _ := s.sum(b, answered); after-before != dryRuns {
-				b.Errorf("%d requests have led to %.0f dry runs", count, after-before)
+				b.Errorf("%d requests have led to %.0f dry runs", requests, after-before)
 			}
 		})
 	}
 	label := patchOf(types.MergePatchType, `{"metadata": {"labels": {"team": "checkout"}}}`)
-	line("create a Deployment", most.create, count, func(in side, i int) error {
+	line("create a Deployment", most.create, requests, func(in side, i int) error {
 		return in.user.Create(ctx, deployment(fmt.Sprint("app-", i)))
 	})
-	line("change its template", most.change, count, func(in side, i int) error {
+	line("change its template", most.change, requests, func(in side, i int) error {
 		return in.user.Patch(ctx, &appsv1.Deployment{ObjectMeta: named("app-", i)}, patchOf(types.StrategicMergePatchType,
 			`{"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "registry.example.com/team/app-%d:2"}]}}}}`, i))
 	})
