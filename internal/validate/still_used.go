@@ -94,7 +94,11 @@ func (r Removal) stillUsed(all Consumers, reader Reader) (f Finding, basis []*Co
 	if len(consumers) <= mostConsumers {
 		who = listOrCount(consumers, "workload", reader)
 	}
-	f.Cause = fmt.Sprintf("%s is still needed by %s, whose next Pod will not start without it", what, who)
+	affected := "next Pod"
+	if !slices.ContainsFunc(consumers, func(r ref.Ref) bool { return r.Kind != ref.Pod }) {
+		affected = "containers"
+	}
+	f.Cause = fmt.Sprintf("%s is still needed by %s, whose %s will not start without it", what, who, affected)
 	f.WayOut = wayOut + ", or change the reference too"
 	return f, basis
 }

@@ -153,7 +153,7 @@ func timeRequests(b *testing.B, s sluice, sides [2]side, most bounds) {
 	for _, in := range sides {
 		harness.Must(b, in.user.Create(ctx, settings.DeepCopy()))
 	}
-	line("edit a ConfigMap of 100 keys", most.others, 0, func(in side, i int) error {
+	line("change one of 100 values of a ConfigMap", most.others, 0, func(in side, i int) error {
 		return in.user.Patch(ctx, settings.DeepCopy(), patchOf(types.MergePatchType, `{"data": {"SETTING_%d": "%d"}}`, i%100, i))
 	})
 }

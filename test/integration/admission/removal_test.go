@@ -149,7 +149,9 @@ func TestABarePodAndARolloutStillNeedTheirConfigMap(t *testing.T) {
 	harness.InstallStandIn(t, ns, "argoproj.io", "v1alpha1", "Rollout")
 	rollout := strings.NewReplacer("apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout").Replace(needing("Deployment", "web"))
 	ns.MustApply(fixture.ConfigMap("app", "url") + needing("Pod", "bare") + rollout)
-	deletionSays(t, ns, "configmap/app", "configmap/app is still needed by pod/bare and rollout.argoproj.io/web,")
+	deletionSays(t, ns, "configmap/app", "configmap/app is still needed by pod/bare and rollout.argoproj.io/web, whose next Pod")
+	ns.MustKubectl("delete", "rollout/web")
+	deletionSays(t, ns, "configmap/app", "configmap/app is still needed by pod/bare, whose containers will not start")
 }
 
 func TestARemovalCostsOneReadHoweverManyNeedTheObject(t *testing.T) {
