@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/sluice-gate/sluice/test/harness"
 )
@@ -143,6 +144,38 @@ func TestTheGateHasOneWebhookForARequestAndNoConditionOnAnnotations(t *testing.T
 						t.Errorf("%s matches %s and %s", request, taken[request], hook.Name)
 					}
 					taken[request] = hook.Name
+				}
+			}
+		}
+	}
+}
+
+// Helm 3 takes the revision of a stopped rollback for the installed one, so the next rollback removes no field and no list item.
+func TestARollbackThatRemovesNothingStillGivesTheWebhooksOfItsRevision(t *testing.T) {
+	configurations := map[string]map[string]object{}
+	for _, values := range []string{
+		"profile: gate", "defaultSpread: true", "profile: full",
+		"{profile: full, secrets: true, upstream: true, workloadKinds: [{kind: App.example.com, resource: apps, paths: [spec.template]}]}",
+	} {
+		configurations[values] = map[string]object{}
+		for _, o := range chart(t, "a", "b", values) {
+			if strings.HasSuffix(o.GetKind(), "WebhookConfiguration") {
+				configurations[values][o.GetKind()] = o
+			}
+		}
+	}
+	for from := range configurations {
+		for to := range configurations {
+			for kind, want := range configurations[to] {
+				installed := configurations[from][kind]
+				if installed == nil {
+					continue
+				}
+				got, err := strategicpatch.StrategicMergeMapPatch(installed.DeepCopy().Object, want.DeepCopy().Object,
+					admissionv1.MutatingWebhookConfiguration{})
+				harness.Must(t, err)
+				if diff := cmp.Diff(essence(want.DeepCopy().Object), essence(map[string]any(got))); diff != "" {
+					t.Errorf("the %s, from %s to %s (-want +got):\n%s", kind, from, to, diff)
 				}
 			}
 		}

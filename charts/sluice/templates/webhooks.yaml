@@ -41,13 +41,11 @@ that dropped the entry could leave that field behind alone, which the API server
 {{- if not $gate }}
 {{- $changed = print $changed " || object.metadata.?annotations != oldObject.metadata.?annotations" }}
 {{- end }}
-{{- $added := omit (first $hooks) "rules" | deepCopy }}
+{{- $added := first $hooks | deepCopy }}
 {{- $_ := set $added "name" "added-kinds.sluice.dev" }}
 {{- $_ := set $added "failurePolicy" "Ignore" }}
 {{- $_ := set $added "matchConditions" (list (dict "name" "new-or-changed" "expression" $changed)) }}
-{{- with $addedKinds }}
-{{- $_ := set $added "rules" . }}
-{{- end }}
+{{- $_ := set $added "rules" $addedKinds }}
 {{- $hooks = append $hooks $added }}
 
 {{- range $hooks }}

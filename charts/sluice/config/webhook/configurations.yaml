@@ -210,7 +210,7 @@ items:
         <<: *validate
         rules: [*scaled]
         matchConditions:
-          - name: plain-and-changed-or-only-scaled-up
+          - name: new-or-changed-or-scaled-up
             expression: |-
               (oldObject == null || !has(oldObject.metadata.deletionTimestamp)) && (
                 oldObject == null ||

@@ -2,6 +2,9 @@
 #
 # Every call fails open, so the gate need not tell annotated objects from plain ones, and has one validating webhook for a resource.
 # A webhook with no rules is never called. The chart deletes none, for the sake of its caBundle: it takes away the rules.
+#
+# A webhook that is called has the same names of conditions in both profiles, and one that the gate does not need is "true" here.
+# Helm 3 merges conditions by name, and after a stopped rollback it would leave those of the other profile in force.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -18,21 +21,28 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
     matchConditions:
-      - name: no-controller-and-no-draft
+      - {name: not-annotated, expression: "true"}
+      - name: no-controller
         expression: |-
-          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)) &&
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+      - name: no-draft
+        expression: |-
           !(request.?dryRun.orValue(false) && object.metadata.?labels[?'sluice.dev/draft'].hasValue())
+      - {name: new-or-changed, expression: "true"}
 
   - name: plain-workloads.sluice.dev
     matchConditions:
-      - name: not-relayed-and-new-or-changed
+      - name: not-relayed
         expression: |-
-          !(request.kind.kind in ['ReplicaSet', 'ReplicationController'] &&
-            object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))) && (
-            oldObject == null ||
-            object.metadata.?generation != oldObject.metadata.?generation && !has(oldObject.metadata.deletionTimestamp) &&
-            ['template', 'jobTemplate', 'replicatedJobs', 'strategy', 'updateStrategy'].exists(field,
-              object.spec[?field] != oldObject.spec[?field]))
+          !(request.kind.kind in ['ReplicaSet', 'ReplicationController']) ||
+          !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))
+      - {name: not-annotated, expression: "true"}
+      - name: new-or-changed
+        expression: |-
+          oldObject == null ||
+          object.metadata.?generation != oldObject.metadata.?generation && !has(oldObject.metadata.deletionTimestamp) &&
+          ['template', 'jobTemplate', 'replicatedJobs', 'strategy', 'updateStrategy'].exists(field,
+            object.spec[?field] != oldObject.spec[?field])
 
   - name: scaled-workloads.sluice.dev
     matchConditions:
