@@ -193,7 +193,8 @@ func TestOrphanedPoolsKeepTheirPodsAndCanBeTakenBack(t *testing.T) {
 	spec.Pools[0].After = []string{"job/removed-by-its-ttl"}
 	harness.Must(t, s.Client.Create(t.Context(), &v1alpha1.PoolSet{ObjectMeta: metav1.ObjectMeta{Name: "store"}, Spec: spec}))
 	s.await(v1alpha1.ConditionStalled, 0, 0)
-	s.MustKubectl("delete", "statefulsets,services", "--selector=sluice.dev/poolset=store", "--cascade=orphan")
+	// Sluice makes them again at once, and a kubectl that waits can take a new object for the old one.
+	s.MustKubectl("delete", "statefulsets,services", "--selector=sluice.dev/poolset=store", "--cascade=orphan", "--wait=false")
 	s.await(v1alpha1.ConditionReady, 3, 3)
 	if after := s.podUIDs(); after != before {
 		t.Errorf("the Pods were %s, and are now %s", before, after)

@@ -113,12 +113,19 @@ type Output struct {
 	Err            error
 }
 
-// execLimit ends a program that hangs, so that its test fails with what it has printed.
-const execLimit = 12 * time.Minute
+// These limits end a program that hangs, so that its test fails with what it has printed before the whole suite times out.
+const (
+	execLimit    = 12 * time.Minute // It may have to compile.
+	kubectlLimit = 6 * time.Minute
+)
 
 // Exec runs a program in the root of the checkout, with KUBECONFIG set for this cluster.
 func (c *Cluster) Exec(stdin, program string, args ...string) Output {
-	ctx, cancel := context.WithTimeout(context.Background(), execLimit)
+	limit := execLimit
+	if program == c.kubectl {
+		limit = kubectlLimit
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, program, args...)
